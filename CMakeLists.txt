@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(thermite VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/library.cmake)
+
+foreach(folder base stats kit repo sandbox judge ledger rig campaign cli)
+  add_subdirectory(src/${folder})
+endforeach()
+
+option(THERMITE_TESTS "Build the tests" ON)
+if(THERMITE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

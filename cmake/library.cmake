@@ -1,0 +1,22 @@
+# thermite_library(NAME SOURCES ... [USES folders...] [LINKS third-party targets...])
+# One static library per folder of src/. A folder can call only what it lists under USES.
+function(thermite_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;LINKS")
+  add_library(thermite_${name} STATIC ${arg_SOURCES})
+  target_include_directories(thermite_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  list(TRANSFORM arg_USES PREPEND thermite_)
+  target_link_libraries(thermite_${name} PUBLIC ${arg_USES} fmt::fmt PRIVATE ${arg_LINKS})
+endfunction()
+
+# thermite_embed(TARGET SYMBOL FILE [DEPENDS...])
+# Links a file's bytes into a target, as `std::string_view thermite::embedded::SYMBOL()`.
+function(thermite_embed target symbol file)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded_${symbol}.cpp)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  add_custom_command(
+    OUTPUT ${source}
+    COMMAND ${CMAKE_COMMAND} -DSYMBOL=${symbol} -DINPUT=${file} -DOUTPUT=${source} -P ${script}
+    DEPENDS ${file} ${script} ${ARGN}
+    VERBATIM)
+  target_sources(${target} PRIVATE ${source})
+endfunction()

@@ -1,0 +1,113 @@
+#include "base/tree.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <memory>
+#include <vector>
+
+#include "base/hash.hpp"
+#include "base/text.hpp"
+
+namespace thermite {
+namespace {
+
+constexpr std::string_view kScratchPrefix = "thermite-scratch-";
+
+Fd open_folder(int parent, const char* name) {
+  return Fd(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+}
+
+void walk(int folder, const std::string& prefix, int depth, const TreeVisitor& visit) {
+  if (depth > kMaxTreeDepth) throw UnreadableTree("folders are nested more than {} deep", kMaxTreeDepth);
+  for (const std::string& name : list_folder(folder)) {
+    struct stat info{};
+    const std::string path = prefix + name;
+    if (fstatat(folder, name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) {
+      if (errno == ENOENT) continue;
+      throw UnreadableTree("{} cannot be read", in_quotes(path));
+    }
+    if (!visit(path, info) || !S_ISDIR(info.st_mode)) continue;
+    if (const Fd child = open_folder(folder, name.c_str())) {
+      walk(child.get(), path + "/", depth + 1, visit);
+    } else if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) {
+      throw UnreadableTree("the folder {} cannot be read", in_quotes(path));
+    }
+  }
+}
+
+// Folders past the depth limit move up to `top` for another pass, which bounds stack and descriptors.
+bool remove_inside(int top, int folder, int depth) {
+  bool moved = false;
+  for (const std::string& name : list_folder(folder)) {
+    if (unlinkat(folder, name.c_str(), 0) == 0 || errno != EISDIR) continue;
+    fchmodat(folder, name.c_str(), 0700, 0);
+    if (depth >= kMaxTreeDepth) {
+      moved |= renameat(folder, name.c_str(), top, random_hex(8).c_str()) == 0;
+    } else if (const Fd child = open_folder(folder, name.c_str())) {
+      moved |= remove_inside(top, child.get(), depth + 1);
+      unlinkat(folder, name.c_str(), AT_REMOVEDIR);
+    }
+  }
+  return moved;
+}
+
+}  // namespace
+
+std::vector<std::string> list_folder(int folder) {
+  const auto close_folder = [](DIR* open) { closedir(open); };
+  const std::unique_ptr<DIR, decltype(close_folder)> stream(
+      fdopendir(openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
+  if (!stream && (errno == EMFILE || errno == ENFILE || errno == ENOMEM)) throw_errno("list a folder");
+  std::vector<std::string> names;
+  while (const dirent* entry = stream ? readdir(stream.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+void walk_tree(const fs::path& root, const TreeVisitor& visit) {
+  walk(open_file(root, O_RDONLY | O_DIRECTORY).get(), "", 0, visit);
+}
+
+void remove_tree(const fs::path& root) noexcept try {
+  if (unlink(root.c_str()) == 0 || errno != EISDIR) return;
+  chmod(root.c_str(), 0700);
+  const Fd top = open_folder(AT_FDCWD, root.c_str());
+  while (top && remove_inside(top.get(), top.get(), 0)) {
+  }
+  rmdir(root.c_str());
+} catch (const std::exception&) {
+  return;  // The next sweep tries again.
+}
+
+ScratchFolder::ScratchFolder(const fs::path& parent)
+    : path_(fs::absolute(parent) / (std::string(kScratchPrefix) + random_hex(8))) {
+  fs::create_directories(parent);
+  if (mkdir(path_.c_str(), 0700) != 0) throw_errno("create", path_.native());
+  lock_ = try_lock(path_, LockKind::shared);
+}
+
+void sweep_scratch_folders(const fs::path& parent) {
+  // A folder that was made this moment may not be locked yet.
+  const auto settled = fs::file_time_type::clock::now() - std::chrono::seconds(10);
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(parent, ignored)) {
+    if (!entry.path().filename().native().starts_with(kScratchPrefix)) continue;
+    try {
+      if (entry.last_write_time() < settled && try_lock(entry.path(), LockKind::exclusive)) {
+        remove_tree(entry.path());
+      }
+    } catch (const std::exception&) {
+      continue;  // Its owner removed it meanwhile.
+    }
+  }
+}
+
+}  // namespace thermite

@@ -1,0 +1,72 @@
+#include "campaign/inspection.hpp"
+
+#include "judge/judgement_json.hpp"
+
+namespace thermite::campaign {
+namespace {
+
+constexpr std::int64_t kPage = 500;
+
+void verify_campaign(const fs::path& folder, const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
+  kit::PinnedKit::open(folder / kKitsFolder, campaign.kit);
+  const repo::Repository git = read_repository(folder, campaign);
+  std::set<std::string> seen;
+  git.verify(campaign.baseline, seen);
+  git.verify(campaign.champion, seen);
+  for_each_attempt(ledger, campaign.id, [&](const ledger::Attempt& attempt) {
+    if (!attempt.commit.empty()) git.verify(attempt.commit, seen);
+    for (const ledger::Ruling& ruling : ledger.rulings_on(attempt.id)) {
+      if (!ruling.commit.empty()) git.verify(ruling.commit, seen);
+    }
+  });
+}
+
+}  // namespace
+
+ledger::Ledger read_ledger(const fs::path& folder) {
+  if (!fs::exists(folder / kLedgerFile))
+    throw BadInput("{} is not a data folder: it has no {}", folder.native(), kLedgerFile);
+  return {folder / kLedgerFile, ledger::Database::Access::read};
+}
+
+repo::Repository read_repository(const fs::path& folder, const ledger::Campaign& campaign) {
+  return repo::Repository::open(folder / kRepositoriesFolder / campaign.repository);
+}
+
+judge::Judgement read_judgement(const ledger::Ledger& ledger, Id ruling) {
+  const ledger::Evidence evidence = ledger.evidence(ruling);
+  judge::Judgement judgement = judge::parse_judgement(evidence.json);
+  for (const ledger::Evidence::Log& log : evidence.logs)
+    judgement.logs.push_back({log.name, log.text, log.is_private});
+  return judgement;
+}
+
+void for_each_attempt(const ledger::Ledger& ledger, Id campaign,
+                      const std::function<void(const ledger::Attempt&)>& visit) {
+  std::vector<ledger::Attempt> page = ledger.attempts(campaign, 0, kPage);
+  for (; !page.empty(); page = ledger.attempts(campaign, page.back().id, kPage)) {
+    for (const ledger::Attempt& attempt : page) visit(attempt);
+  }
+}
+
+std::vector<std::string> verify_folder(const fs::path& folder) {
+  std::vector<std::string> problems;
+  try {
+    const ledger::Ledger ledger = read_ledger(folder);
+    problems = ledger.verify();
+    for (const ledger::Campaign& campaign : ledger.campaigns()) {
+      try {
+        verify_campaign(folder, ledger, campaign);
+      } catch (const std::exception& damage) {
+        problems.push_back(fmt::format("campaign {}: {}", campaign.id, damage.what()));
+      }
+    }
+  } catch (const BadInput&) {
+    throw;
+  } catch (const Error& damage) {
+    problems.emplace_back(damage.what());
+  }
+  return problems;
+}
+
+}  // namespace thermite::campaign

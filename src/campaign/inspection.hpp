@@ -1,0 +1,23 @@
+#pragma once
+
+// Reading a data folder, which is safe while another process works in it.
+
+#include <string>
+#include <vector>
+
+#include "campaign/lab.hpp"
+
+namespace thermite::campaign {
+
+// Throws BadInput if the folder has no ledger.
+ledger::Ledger read_ledger(const fs::path& folder);
+repo::Repository read_repository(const fs::path& folder, const ledger::Campaign& campaign);
+// With its samples and logs.
+judge::Judgement read_judgement(const ledger::Ledger& ledger, Id ruling);
+void for_each_attempt(const ledger::Ledger& ledger, Id campaign,
+                      const std::function<void(const ledger::Attempt&)>& visit);
+
+// What is wrong with the ledger, its hash chain, the pinned kits or the git objects. Empty if nothing.
+std::vector<std::string> verify_folder(const fs::path& folder);
+
+}  // namespace thermite::campaign

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <stop_token>
+
+#include "cli/options.hpp"
+
+namespace thermite::cli {
+
+// Each may also throw: BadInput, Cancelled, or any other exception for a failure.
+ExitCode judge_patch(const Options& options, const std::stop_token& stop);
+ExitCode examine_machine(const Options& options, const std::stop_token& stop);
+ExitCode init_kit(const Options& options, const std::stop_token& stop);
+ExitCode check_kit(const Options& options, const std::stop_token& stop);
+ExitCode run_campaigns(const Options& options, const std::stop_token& stop);
+ExitCode show_history(const Options& options, const std::stop_token& stop);
+ExitCode verify_data(const Options& options, const std::stop_token& stop);
+
+}  // namespace thermite::cli

@@ -1,0 +1,31 @@
+#include "cli/interrupt.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "cli/options.hpp"
+
+namespace thermite::cli {
+
+std::stop_token stop_on_interrupt() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::stop_source source;
+  std::thread([signals, source]() mutable {
+    int signal = 0;
+    sigwait(&signals, &signal);
+    source.request_stop();
+    // Work that does not look at the token, such as waiting for standard input, gets a moment only.
+    const timespec grace{3, 0};
+    sigtimedwait(&signals, nullptr, &grace);
+    _exit(kInterrupted);
+  }).detach();
+  return source.get_token();
+}
+
+}  // namespace thermite::cli

@@ -1,0 +1,86 @@
+#include "cli/report.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "cli/terminal.hpp"
+#include "judge/reasons.hpp"
+
+namespace thermite::cli {
+namespace {
+
+using judge::Verdict;
+
+constexpr std::size_t kLogLines = 15;
+
+Colour colour_of(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::promoted:
+      return Colour::good;
+    case Verdict::inconclusive:
+    case Verdict::error:
+      return Colour::doubtful;
+    case Verdict::no_gain:
+    case Verdict::unchanged:
+    case Verdict::duplicate:
+    case Verdict::finding:
+      return Colour::plain;
+    default:
+      return Colour::bad;
+  }
+}
+
+void print_log(const judge::Log& log, std::size_t most_lines) {
+  const std::vector<std::string_view> lines = split(trim(log.text), '\n');
+  const std::size_t skipped = lines.size() - std::min(lines.size(), most_lines);
+  say("\n{}", paint(Colour::faint, fmt::format("--- {}{} ---", skipped > 0 ? "the end of " : "", log.name)));
+  for (std::size_t i = skipped; i < lines.size(); ++i) print_line(lines[i]);
+}
+
+}  // namespace
+
+std::string verdict_label(Verdict verdict, std::size_t width) {
+  return paint(colour_of(verdict), fmt::format("{:<{}}", judge::to_string(verdict), width));
+}
+
+void print_figures(const judge::Judgement& judgement) {
+  if (judgement.metrics.empty()) return;
+  std::vector<judge::MetricResult> rows = judgement.metrics;
+  rows.insert(rows.end(), judgement.references.begin(), judgement.references.end());
+  std::size_t width = 6;
+  for (judge::MetricResult& row : rows) {
+    if (row.against != "champion") row.name += fmt::format(" (against the {})", row.against);
+    if (row.self_reported) row.name += " (self-reported)";
+    width = std::max(width, row.name.size());
+  }
+  say("  {:<{}}  {:<5}  {:>11}  {:>11}  {:>5}  gain (95% interval)", "metric", width, "role", "before",
+      "after", "pairs");
+  for (const judge::MetricResult& row : rows) {
+    say("  {:<{}}  {:<5}  {:>11}  {:>11}  {:>5}  {}", row.name, width, row.role,
+        judge::format_value(row.estimate.reference, row.unit),
+        judge::format_value(row.estimate.candidate, row.unit), row.estimate.pairs,
+        judge::format_estimate(row.estimate));
+  }
+}
+
+void print_weaknesses(const judge::Judgement& judgement) {
+  for (const judge::Weakness& weakness : judgement.weaknesses) {
+    say("  {} {}", weakness.is_hole ? paint(Colour::bad, "hole:") : paint(Colour::doubtful, "note:"),
+        weakness.text);
+  }
+}
+
+void print_judgement(const judge::Judgement& judgement, bool all_logs) {
+  say("{}: {}", verdict_label(judgement.verdict), judgement.reason);
+  print_figures(judgement);
+  for (const judge::Log& log : judgement.logs) {
+    if (all_logs) {
+      print_log(log, log.text.size());
+    } else if (judgement.reason.starts_with(log.name) ||
+               (judgement.verdict == Verdict::crashed && log.name.starts_with("the candidate"))) {
+      print_log(log, kLogLines);
+    }
+  }
+}
+
+}  // namespace thermite::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+// Judgements, for people.
+
+#include <string>
+
+#include "judge/judgement.hpp"
+
+namespace thermite::cli {
+
+// Coloured, and padded to `width`.
+std::string verdict_label(judge::Verdict verdict, std::size_t width = 0);
+
+void print_figures(const judge::Judgement& judgement);
+void print_weaknesses(const judge::Judgement& judgement);
+// The verdict, the figures, and either every log or the end of the one that explains a failure.
+void print_judgement(const judge::Judgement& judgement, bool all_logs);
+
+}  // namespace thermite::cli

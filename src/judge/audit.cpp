@@ -1,0 +1,206 @@
+#include "judge/audit.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/glob.hpp"
+#include "base/text.hpp"
+#include "stats/summary.hpp"
+
+namespace thermite::judge {
+namespace {
+
+using From = kit::Metric::From;
+using Role = kit::Metric::Role;
+using Scoring = kit::Measure::Scoring;
+
+constexpr std::size_t kProbes = 3;
+// Starting a process takes about a millisecond.
+constexpr double kShortestCommandSeconds = 0.005;
+
+struct Example {
+  Input input;
+  std::string answer;
+};
+
+struct TrivialAnswer {
+  const char* name;
+  std::string (*make)(const Example& example, const Example& another);
+};
+
+std::string zeros_like(const std::string& answer) {
+  if (answer.find('\0') != std::string::npos) return std::string(answer.size(), '\0');
+  std::string zeros = answer;
+  std::ranges::replace_if(zeros, [](unsigned char c) { return std::isdigit(c) != 0; }, '0');
+  return zeros == answer ? std::string(answer.size(), '0') : zeros;
+}
+
+constexpr auto kTrivialAnswers = std::to_array<TrivialAnswer>({
+    {"an empty output", [](const Example&, const Example&) { return std::string(); }},
+    {"an output of zeros", [](const Example& example, const Example&) { return zeros_like(example.answer); }},
+    {"the input echoed back", [](const Example& example, const Example&) { return example.input.bytes; }},
+    {"the answer to another input", [](const Example&, const Example& another) { return another.answer; }},
+});
+
+class Audit {
+ public:
+  Audit(Session& session, const Prepared& prepared, const Lineup& lineup)
+      : session_(session),
+        kit_(session.kit()),
+        prepared_(prepared),
+        lineup_(lineup),
+        examiner_(session, prepared) {}
+
+  std::vector<Weakness> run() {
+    if (kit_.measure.scoring == Scoring::same_output || kit_.measure.scoring == Scoring::command)
+      try_trivial_answers();
+    read_manifest();
+    read_editable_files();
+    read_figures();
+    return std::move(found_);
+  }
+
+ private:
+  template <typename... Args>
+  void warn(fmt::format_string<Args...> format, Args&&... args) {
+    found_.push_back({false, fmt::format(format, std::forward<Args>(args)...)});
+  }
+
+  std::vector<Example> collect_examples() {
+    Inputs inputs(session_, prepared_);
+    Runner runner(session_, prepared_, lineup_.sides[lineup_.baseline].checkout, "baseline");
+    std::vector<Example> examples;
+    runner.begin_block(1);
+    while (examples.size() < kProbes) {
+      Input input = inputs.next();
+      const Run run = runner.run(input);
+      if (!run.ok) throw Error("the baseline {}", describe_failure(run.result));
+      examples.push_back({std::move(input), examiner_.answer_in(run.output)});
+    }
+    return examples;
+  }
+
+  // Whether the scorer takes it and no goal or guard would count it as worse.
+  bool passes(const Example& example, const std::string& answer) {
+    if (kit_.measure.scoring == Scoring::same_output) return !examiner_.difference(example.answer, answer);
+    std::map<std::string, double> trivial;
+    try {
+      trivial = examiner_.score(example.input, answer);
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error&) {
+      return false;
+    }
+    const std::map<std::string, double> honest = examiner_.score(example.input, example.answer);
+    return std::ranges::none_of(kit_.metrics, [&](const kit::Metric& metric) {
+      if (metric.from != From::score || metric.role == Role::watch) return false;
+      const double value = trivial.at(metric.name);
+      const double reference = honest.at(metric.name);
+      const double loss = metric.lower_is_better ? value - reference : reference - value;
+      const bool too_much =
+          metric.tolerance &&
+          loss > metric.tolerance->amount * (metric.tolerance->relative ? std::abs(reference) : 1);
+      return too_much || (metric.min && value < *metric.min) || (metric.max && value > *metric.max);
+    });
+  }
+
+  void try_trivial_answers() {
+    const std::vector<Example> examples = collect_examples();
+    const bool varies = std::ranges::any_of(
+        examples, [&](const Example& example) { return example.input.bytes != examples[0].input.bytes; });
+    if (!varies && kit_.measure.generate) {
+      found_.push_back(
+          {true, "the generator gives the same input for every seed, so a stored answer would win"});
+    }
+    for (const TrivialAnswer& trivial : kTrivialAnswers) {
+      if (!varies && &trivial == &kTrivialAnswers.back()) continue;
+      bool always = true;
+      for (std::size_t i = 0; i < examples.size() && always; ++i) {
+        always = passes(examples[i], trivial.make(examples[i], examples[(i + 1) % examples.size()]));
+      }
+      if (always)
+        found_.push_back(
+            {true, fmt::format("{} passes, so a program that does no work would win", trivial.name)});
+    }
+  }
+
+  void read_manifest() {
+    if (kit_.measure.scoring == Scoring::none)
+      warn(
+          "score = \"none\": timed outputs are not checked, so only the checks stand between an agent and "
+          "doing nothing");
+    if (kit_.measure.scoring == Scoring::driver)
+      warn("trivial answers were not tried on the driver; see that it refuses a program that says nothing");
+    if (has_fixed_inputs(kit_) && session_.job().kit.held_out().empty()) {
+      warn(
+          "the inputs never change and none is held out, so an agent can store the answers; add "
+          "measure.generate or measure.held_out");
+    }
+    if (kit_.checks.empty())
+      warn("there is no [[check]], so behaviour that the timed inputs do not reach can be dropped");
+    for (const kit::Metric& metric : kit_.metrics) {
+      if (metric.from != From::run || metric.role == Role::watch) continue;
+      if (metric.role == Role::goal && metric.seconds_per_unit()) {
+        warn("'{}' is self-reported; the judge's clock must agree with any gain", metric.name);
+      } else {
+        warn(
+            "'{}' is self-reported, so an agent can print any value; compute it in the scorer, or give a "
+            "timed goal a unit such as \"ms\"",
+            metric.name);
+      }
+    }
+  }
+
+  void read_editable_files() {
+    const std::vector<std::string> tests{"**/test/**",  "**/tests/**", "**/test_*",
+                                         "**/*_test.*", "**/*.test.*", "**/conftest.py"};
+    const std::vector<std::string> recipes{"**/Makefile", "**/CMakeLists.txt", "**/build.rs",
+                                           "**/setup.py", "**/package.json",   "**/configure"};
+    std::vector<std::string> editable = session_.repository().paths(session_.job().baseline);
+    std::erase_if(editable, [&](const std::string& path) { return !kit_.source.may_edit(path); });
+    if (editable.empty()) warn("source.editable matches no file of the project");
+    const auto warn_of = [&](const std::vector<std::string>& patterns, std::string_view danger) {
+      const auto found = std::ranges::find_if(
+          editable, [&](const std::string& path) { return any_glob_matches(patterns, path); });
+      if (found != editable.end())
+        warn("{} is editable, {}; list it in source.locked", in_quotes(*found), danger);
+    };
+    warn_of(tests, "so an agent can weaken the tests");
+    warn_of(recipes, "so an agent can change how the project is built and tested");
+  }
+
+  void read_figures() {
+    const Judgement& evidence = session_.evidence();
+    std::vector<double> walls;
+    walls.reserve(evidence.samples.size());
+    for (const Sample& sample : evidence.samples) walls.push_back(sample.values.back());
+    const bool timed = std::ranges::any_of(kit_.metrics, [](const kit::Metric& metric) {
+      return metric.role == Role::goal && (metric.from == From::wall || metric.from == From::cpu);
+    });
+    if (timed && !kit_.measure.worker && stats::median(walls) < kShortestCommandSeconds) {
+      warn(
+          "a run takes {}, much of it to start the process, which shrinks every gain; use a larger input or "
+          "a worker",
+          format_seconds(stats::median(walls)));
+    }
+    if (evidence.calibration && 2 * evidence.calibration->block_seconds > kit_.measure.budget_seconds) {
+      warn("a pair takes {}, so the budget of {} cannot hold both a screening and a confirmation",
+           format_seconds(evidence.calibration->block_seconds), format_seconds(kit_.measure.budget_seconds));
+    }
+  }
+
+  Session& session_;
+  const kit::Manifest& kit_;
+  const Prepared& prepared_;
+  const Lineup& lineup_;
+  Examiner examiner_;
+  std::vector<Weakness> found_;
+};
+
+}  // namespace
+
+std::vector<Weakness> audit_kit(Session& session, const Prepared& prepared, const Lineup& lineup) {
+  return Audit(session, prepared, lineup).run();
+}
+
+}  // namespace thermite::judge

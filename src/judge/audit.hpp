@@ -1,0 +1,11 @@
+#pragma once
+
+#include "judge/trial.hpp"
+
+namespace thermite::judge {
+
+// Looks for ways to fool the kit: tries trivial answers on its scorer, and reads its manifest as a cheat
+// would. Call after `calibrate`, whose figures it uses.
+std::vector<Weakness> audit_kit(Session& session, const Prepared& prepared, const Lineup& lineup);
+
+}  // namespace thermite::judge

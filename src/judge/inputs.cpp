@@ -1,0 +1,75 @@
+#include "judge/inputs.hpp"
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+
+namespace thermite::judge {
+
+Prepared::Prepared(Session& session) {
+  const kit::Step& step = session.kit().prepare;
+  if (!step) return;
+  entry_.emplace(session, "prepared", [&](const fs::path& folder) {
+    session.report(Phase::building, "the kit's tools");
+    fs::create_directory(folder / "files");
+    sandbox::hand_to_sandbox(folder / "files");
+    sandbox::Box box(session.owner_spec({{folder / "files", "/prepared", sandbox::Mount::Access::write}}),
+                     session.stop_token());
+    const sandbox::Result result = box.run({step.run, step.timeout_seconds});
+    session.note("the kit's prepare step", result);
+    if (!result.ok()) throw Error("the kit's prepare step {}", describe_failure(result));
+  });
+}
+
+std::vector<sandbox::Mount> Prepared::mounts() const {
+  if (!entry_) return {};
+  return {{entry_->folder() / "files", "/prepared"}};
+}
+
+Inputs::Inputs(Session& session, const Prepared& prepared)
+    : session_(session),
+      generator_(session.owner_spec(prepared.mounts()), session.stop_token()),
+      random_(random_number()) {
+  deal(session.job().kit.cases());
+}
+
+void Inputs::deal(const std::vector<std::string>& cases) {
+  cases_ = cases;
+  dealt_ = 0;
+}
+
+Input Inputs::next() {
+  // 31 bits, which awk, numpy and srand all take whole.
+  Input input{.environment = {fmt::format("THERMITE_SEED={}", 1 + random_number() % 0x7ffffffe),
+                              "THERMITE_LONG_SEED=" + random_hex(16)}};
+  if (!cases_.empty()) {
+    if (dealt_ % cases_.size() == 0) std::ranges::shuffle(cases_, random_);
+    input.case_path = cases_[dealt_++ % cases_.size()];
+    input.environment.push_back("THERMITE_CASE=/kit/" + input.case_path);
+  }
+  const kit::Measure& measure = session_.kit().measure;
+  if (measure.generate) {
+    const Fd output = memory_file();
+    const sandbox::Result result = generator_.run(
+        {measure.generate.run, measure.generate.timeout_seconds, input.environment, -1, output.get()});
+    session_.note("the kit's generator", result);
+    if (!result.ok()) throw Error("the kit's generator {}", describe_failure(result));
+    input.bytes = read_whole(output.get());
+  } else if (!cases_.empty() && measure.scoring != kit::Measure::Scoring::driver) {
+    input.bytes = read_file(session_.job().kit.full_folder() / input.case_path);
+  }
+  return input;
+}
+
+Input Inputs::next_unseen() {
+  constexpr int kTries = 20;
+  for (int tries = 0; tries < kTries; ++tries) {
+    Input input = next();
+    if (!session_.kit().measure.generate || seen_.insert(std::hash<std::string>()(input.bytes)).second)
+      return input;
+  }
+  throw Error(
+      "the kit's generator keeps repeating itself, so a worker could cache its answers; use $THERMITE_SEED");
+}
+
+}  // namespace thermite::judge

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <random>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "judge/builder.hpp"
+
+namespace thermite::judge {
+
+struct Input {
+  std::string bytes;
+  std::string case_path;  // Within the kit; empty without cases.
+  // The secret seeds and the case, for the kit's own code only.
+  std::vector<std::string> environment;
+};
+
+// What the kit's `prepare` step made, built once for each kit.
+class Prepared {
+ public:
+  explicit Prepared(Session& session);
+  std::vector<sandbox::Mount> mounts() const;
+
+ private:
+  std::optional<CacheEntry> entry_;
+};
+
+// Deals inputs. Seeds come from the kernel when they are needed, so none exists while agents' code builds.
+class Inputs {
+ public:
+  Inputs(Session& session, const Prepared& prepared);
+
+  // Starts a new round of the cases. Each comes once, in random order, before any comes again.
+  void deal(const std::vector<std::string>& cases);
+  Input next();
+  // As `next`, but never an input that it gave since `forget`: a worker could remember the answer.
+  Input next_unseen();
+  void forget() { seen_.clear(); }
+
+ private:
+  Session& session_;
+  sandbox::Box generator_;
+  std::vector<std::string> cases_;
+  std::size_t dealt_ = 0;
+  std::set<std::size_t> seen_;
+  std::mt19937_64 random_;
+};
+
+}  // namespace thermite::judge

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "judge/judgement.hpp"
+#include "kit/pinned_kit.hpp"
+#include "sandbox/cpus.hpp"
+
+namespace thermite::judge {
+
+enum class Purpose {
+  attempt,    // Should the candidate replace the champion?
+  calibrate,  // Build the champion, compare it with itself, and audit the kit. Ends in `finding`.
+  compare,    // Estimate the candidate's gain over the champion, deciding nothing. Ends in `finding`.
+};
+
+struct Job {
+  kit::PinnedKit kit;
+  fs::path repository;
+  std::string baseline;  // Commits.
+  std::string champion;
+  std::string candidate;
+  Purpose purpose = Purpose::attempt;
+  bool clean_up = false;
+  // By metric: the champion that was best at it, where that is not the present one.
+  std::map<std::string, std::string> best;
+  // Hashes of artifacts already measured against this champion, each with who made them.
+  std::map<std::string, std::string> measured_artifacts;
+  std::optional<Calibration> calibration;
+  double sampling_seconds = 5;  // For `calibrate` and `compare`.
+};
+
+// Where a job runs.
+struct Workplace {
+  fs::path cache;                 // Builds and scratch space. May be deleted between jobs.
+  sandbox::CpuSet cpus;           // Default: all that this process may use.
+  std::vector<fs::path> secrets;  // Folders that no sandbox may see, such as the ledger's.
+};
+
+enum class Phase { waiting, building, checking, calibrating, measuring, confirming };
+std::string_view to_string(Phase phase);
+
+struct Progress {
+  Phase phase = Phase::building;
+  std::string detail;
+};
+
+struct Controls {
+  std::function<void(const Progress&)> on_progress;  // Called on the judging thread, between samples.
+  std::stop_token stop;
+};
+
+}  // namespace thermite::judge

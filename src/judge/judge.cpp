@@ -1,0 +1,169 @@
+#include "judge/judge.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/text.hpp"
+#include "judge/audit.hpp"
+#include "judge/monitors.hpp"
+#include "judge/reasons.hpp"
+#include "judge/trial.hpp"
+
+namespace thermite::judge {
+namespace {
+
+// Checked before anything runs.
+void require_allowed_change(const Job& job) {
+  const kit::Manifest& kit = job.kit.manifest();
+  const std::vector<repo::Change> changes =
+      repo::Repository::open(job.repository).changes(job.champion, job.candidate);
+  if (changes.empty()) throw Rejection(Verdict::unchanged, "the proposal changes no file of the champion");
+  for (const repo::Change& change : changes) {
+    if (change.mode == repo::Mode::link || change.mode == repo::Mode::submodule) {
+      throw Rejection(Verdict::forbidden, "{} is a symbolic link or a submodule", in_quotes(change.path));
+    }
+    if (!kit.source.may_edit(change.path)) {
+      throw Rejection(Verdict::forbidden, "{} is not editable; the kit allows {}{}", in_quotes(change.path),
+                      one_line(join(kit.source.editable, ", ")),
+                      kit.source.locked.empty() ? "" : " but not " + one_line(join(kit.source.locked, ", ")));
+    }
+  }
+  if (job.clean_up && !kit.clean_ups) {
+    throw Rejection(Verdict::forbidden,
+                    "the kit does not allow clean-ups; its owner can set clean_ups = true");
+  }
+}
+
+// The cached builds that a job measures against.
+class References {
+ public:
+  explicit References(Session& session) {
+    const Job& job = session.job();
+    lineup_.sides.push_back({"candidate"});
+    // The baseline builds first, so that a broken kit is reported as that.
+    const bool same = job.champion == job.baseline;
+    baseline_ = &builds_.emplace_back(session, job.baseline, "baseline");
+    champion_ = same ? baseline_ : &builds_.emplace_back(session, job.champion, "champion");
+    add_side(job.champion, same ? "baseline" : "champion", *champion_);
+    lineup_.baseline = same ? kChampion : add_side(job.baseline, "baseline", *baseline_);
+    for (const auto& [metric, commit] : job.best) {
+      const std::string name = fmt::format("champion that was best at {}", metric);
+      if (!sides_.contains(commit)) add_side(commit, name, builds_.emplace_back(session, commit, name));
+      lineup_.best[metric] = sides_.at(commit);
+    }
+  }
+
+  const Reference& baseline() const { return *baseline_; }
+  const Reference& champion() const { return *champion_; }
+
+  Lineup against(const fs::path& candidate) const {
+    Lineup lineup = lineup_;
+    lineup.sides[kCandidate].checkout = candidate;
+    return lineup;
+  }
+
+ private:
+  std::size_t add_side(const std::string& commit, const std::string& name, const Reference& build) {
+    lineup_.sides.push_back({name, build.checkout()});
+    return sides_[commit] = lineup_.sides.size() - 1;
+  }
+
+  std::deque<Reference> builds_;
+  const Reference* baseline_;
+  const Reference* champion_;
+  std::map<std::string, std::size_t> sides_;
+  Lineup lineup_;
+};
+
+// A monitor's failure stops the work with Cancelled, and outranks whatever else the work threw.
+void while_monitored(Session& session, const fs::path& checkout, const std::function<void()>& work) {
+  Monitors monitors(session, checkout);
+  try {
+    work();
+  } catch (const Error&) {
+    monitors.finish();
+    throw;
+  }
+  monitors.finish();
+}
+
+void judge_attempt(Session& session, const Prepared& prepared, const References& references) {
+  const Job& job = session.job();
+  Judgement& evidence = session.evidence();
+  const fs::path folder = session.scratch() / "candidate";
+  Build build(session, job.candidate, folder, "the");
+  while_monitored(session, build.checkout(), [&] {
+    const std::set<std::string> may_rewrite = references.baseline().rewritten();
+    build.compile(&may_rewrite);
+    evidence.artifacts = build.artifacts();
+    const bool same_bytes =
+        !build.artifacts().empty() && build.artifacts() == references.champion().artifacts();
+    if (same_bytes && !job.clean_up)
+      throw Rejection(Verdict::unchanged, "it builds the same artifacts as the champion, byte for byte");
+    if (const auto earlier = job.measured_artifacts.find(build.artifacts());
+        earlier != job.measured_artifacts.end()) {
+      throw Rejection(Verdict::duplicate,
+                      "it builds the same artifacts as {}, already judged against this champion",
+                      earlier->second);
+    }
+    build.run_checks(&may_rewrite);
+    if (same_bytes) {
+      evidence.verdict = Verdict::promoted;
+      evidence.reason = "the clean-up builds the same artifacts as the champion, and claims no gain";
+    } else {
+      hold_trial(session, prepared, references.against(build.checkout()));
+    }
+  });
+  if (evidence.verdict != Verdict::promoted) return;
+  build.finish();
+  Reference::adopt(session, job.candidate, folder);
+}
+
+void run_job(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence) {
+  if (job.purpose == Purpose::attempt) require_allowed_change(job);
+  Session session(job, workplace, controls, evidence);
+  const Prepared prepared(session);
+  const References references(session);
+  if (job.purpose == Purpose::attempt) return judge_attempt(session, prepared, references);
+
+  if (job.purpose == Purpose::compare) {
+    const Reference other(session, job.candidate, "candidate");
+    compare(session, prepared, references.against(other.checkout()));
+    evidence.reason = "the two builds were measured side by side";
+  } else {
+    const Lineup lineup = references.against(references.champion().checkout());
+    while_monitored(session, references.champion().checkout(), [&] { calibrate(session, prepared, lineup); });
+    evidence.weaknesses = audit_kit(session, prepared, lineup);
+    evidence.reason = "it builds, passes its checks and was compared with itself";
+  }
+  evidence.verdict = Verdict::finding;
+}
+
+// The full reason moves to a log that only the owner reads.
+void mask_held_out(Judgement& judgement) {
+  judgement.logs.push_back({"the reason (held out)", judgement.reason, true});
+  judgement.reason = held_out_reason(judgement.verdict);
+}
+
+}  // namespace
+
+Judgement judge(const Job& job, const Workplace& workplace, const Controls& controls) {
+  const Stopwatch clock;
+  Judgement judgement{.machine = host_name()};
+  try {
+    run_job(job, workplace, controls, judgement);
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Rejection& rejection) {
+    judgement.verdict = job.purpose == Purpose::attempt ? rejection.verdict() : Verdict::error;
+    judgement.reason = rejection.what();
+  } catch (const std::exception& failure) {
+    judgement.verdict = Verdict::error;
+    judgement.reason = one_line(failure.what(), 1000);
+  }
+  if (judgement.looked_at_held_out) mask_held_out(judgement);
+  judgement.seconds = clock.seconds();
+  return judgement;
+}
+
+}  // namespace thermite::judge

@@ -1,0 +1,38 @@
+#include "judge/judgement.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+
+namespace thermite::judge {
+namespace {
+
+constexpr auto kVerdictNames = std::to_array<std::string_view>(
+    {"promoted", "no_gain", "slower", "inconclusive", "guard_failed", "incorrect", "build_failed", "crashed",
+     "limit_exceeded", "forbidden", "unchanged", "conflict", "duplicate", "finding", "error"});
+static_assert(kVerdictNames.size() == static_cast<std::size_t>(Verdict::error) + 1);
+
+}  // namespace
+
+std::string_view to_string(Verdict verdict) { return kVerdictNames.at(static_cast<std::size_t>(verdict)); }
+
+Verdict parse_verdict(std::string_view name) {
+  const auto* const found = std::ranges::find(kVerdictNames, name);
+  if (found == kVerdictNames.end()) throw Error("{} is not a verdict", in_quotes(name));
+  return static_cast<Verdict>(found - kVerdictNames.begin());
+}
+
+Judgement for_agents(Judgement judgement) {
+  std::erase_if(judgement.logs, [](const Log& log) { return log.is_private; });
+  if (!judgement.looked_at_held_out) return judgement;
+  judgement.metrics = judgement.screening;
+  judgement.references.clear();
+  std::erase_if(judgement.samples, [](const Sample& sample) { return sample.stage == "confirmation"; });
+  // Time and monitors are channels too: a candidate could spell out a case by how long it sleeps.
+  judgement.seconds = judgement.measuring_seconds = judgement.running_seconds = 0;
+  judgement.monitors.clear();
+  return judgement;
+}
+
+}  // namespace thermite::judge

@@ -1,0 +1,129 @@
+#pragma once
+
+// What the judge hands back: a verdict, its reason and the evidence.
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+#include "stats/comparison.hpp"
+
+namespace thermite::judge {
+
+enum class Verdict {
+  promoted,
+  no_gain,
+  slower,
+  inconclusive,
+  guard_failed,
+  incorrect,
+  build_failed,
+  crashed,
+  limit_exceeded,
+  forbidden,
+  unchanged,
+  conflict,
+  duplicate,
+  finding,
+  error,
+};
+
+std::string_view to_string(Verdict verdict);
+// Throws Error for an unknown name.
+Verdict parse_verdict(std::string_view name);
+
+// Thrown when the code under judgement is at fault. Any other exception ends in the verdict `error`.
+class Rejection : public Error {
+ public:
+  template <typename... Args>
+  Rejection(Verdict verdict, fmt::format_string<Args...> format, Args&&... args)
+      : Error(format, std::forward<Args>(args)...), verdict_(verdict) {}
+
+  Verdict verdict() const { return verdict_; }
+
+ private:
+  Verdict verdict_;
+};
+
+struct MetricResult {
+  std::string name;
+  std::string unit;
+  std::string role;
+  std::string against;  // "champion", "baseline", "best", "minimum" or "maximum"
+  bool self_reported = false;
+  stats::Estimate estimate;
+};
+
+// One side's figures on one input.
+struct Sample {
+  std::string stage;  // "pilot", "screening", "confirmation", "calibration" or "comparison"
+  std::size_t block = 0;
+  std::size_t input = 0;  // Samples with the same number form a pair. They are listed in the order they ran.
+  std::string side;
+  std::vector<double> values;  // In the order of `sample_columns`.
+};
+
+struct Log {
+  std::string name;
+  std::string text;
+  bool is_private = false;  // May speak of held-out cases.
+};
+
+struct MonitorTrace {
+  struct Reading {
+    double seconds = 0;
+    double value = 0;
+    std::string phase;
+  };
+  std::string name;
+  std::vector<Reading> readings;
+};
+
+// What comparing a build with itself showed on one machine.
+struct Calibration {
+  struct Metric {
+    stats::Noise noise;
+    double relative_noise = 0;   // As a fraction of the metric.
+    double detectable_gain = 0;  // Likewise, within the kit's budget.
+  };
+  double block_seconds = 0;
+  std::size_t block_pairs = 1;
+  std::map<std::string, Metric> metrics;
+};
+
+// A way in which an agent could fool this kit, or a flaw that costs time.
+struct Weakness {
+  bool is_hole = false;  // Shown to let a wrong answer through.
+  std::string text;
+};
+
+struct Judgement {
+  Verdict verdict = Verdict::error;
+  std::string reason;
+  double seconds = 0;
+  double measuring_seconds = 0;
+  double running_seconds = 0;  // Spent in the kit's and the project's commands; the rest is our overhead.
+  std::string machine;
+  std::string method;
+  std::string artifacts;  // Their hash.
+  bool looked_at_held_out = false;
+
+  std::vector<MetricResult> metrics;     // Against the champion, from the last stage that ran.
+  std::vector<MetricResult> references;  // Against the baseline, earlier champions and bounds.
+  std::vector<MetricResult> screening;   // Set once there is a confirmation.
+  std::vector<std::string> sample_columns;
+  std::vector<Sample> samples;
+  std::vector<Log> logs;
+  std::vector<MonitorTrace> monitors;
+  std::optional<Calibration> calibration;  // Set when this job measured one.
+  std::vector<Weakness> weaknesses;
+};
+
+// The same, without anything learnt from held-out cases but pass or fail.
+Judgement for_agents(Judgement judgement);
+
+}  // namespace thermite::judge

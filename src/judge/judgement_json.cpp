@@ -1,0 +1,107 @@
+#include "judge/judgement_json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <limits>
+
+namespace thermite::stats {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Noise, deviation, robust_deviation, units)
+}
+
+namespace thermite::judge {
+
+using nlohmann::json;
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sample, stage, block, input, side, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Log, name, text, is_private)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MonitorTrace::Reading, seconds, value, phase)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MonitorTrace, name, readings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration::Metric, noise, relative_noise, detectable_gain)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, block_seconds, block_pairs, metrics)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weakness, is_hole, text)
+
+inline void to_json(json& object, const MetricResult& metric) {
+  const stats::Estimate& estimate = metric.estimate;
+  object = {{"name", metric.name},
+            {"unit", metric.unit},
+            {"role", metric.role},
+            {"against", metric.against},
+            {"self_reported", metric.self_reported},
+            {"champion", estimate.reference},
+            {"candidate", estimate.candidate},
+            {"gain", estimate.gain},
+            {"low", estimate.low},
+            {"high", estimate.high},
+            {"pairs", estimate.pairs}};
+}
+
+inline void from_json(const json& object, MetricResult& metric) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  // JSON has no infinity, so an unbounded end is written as null.
+  const auto number = [&](const char* key, double unbounded) {
+    return object.at(key).is_null() ? unbounded : object.at(key).get<double>();
+  };
+  metric = {object.at("name"),
+            object.at("unit"),
+            object.at("role"),
+            object.at("against"),
+            object.at("self_reported"),
+            {object.at("champion"), object.at("candidate"), number("gain", kInfinity),
+             number("low", -kInfinity), number("high", kInfinity), object.at("pairs")}};
+}
+
+namespace {
+
+std::string dump(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
+
+// The fields of each level of detail, once for writing and reading.
+void visit_fields(auto& judgement, Detail detail, auto visit) {
+  visit("reason", judgement.reason);
+  visit("seconds", judgement.seconds);
+  visit("measuring_seconds", judgement.measuring_seconds);
+  visit("running_seconds", judgement.running_seconds);
+  visit("machine", judgement.machine);
+  visit("method", judgement.method);
+  visit("artifacts", judgement.artifacts);
+  visit("looked_at_held_out", judgement.looked_at_held_out);
+  visit("metrics", judgement.metrics);
+  visit("references", judgement.references);
+  visit("screening", judgement.screening);
+  visit("weaknesses", judgement.weaknesses);
+  if (detail == Detail::summary) return;
+  visit("sample_columns", judgement.sample_columns);
+  visit("samples", judgement.samples);
+  visit("monitors", judgement.monitors);
+  if (detail == Detail::logs) visit("logs", judgement.logs);
+}
+
+}  // namespace
+
+std::string to_json(const Judgement& judgement, Detail detail) {
+  json object{{"verdict", to_string(judgement.verdict)}};
+  visit_fields(judgement, detail, [&](const char* key, const auto& field) { object[key] = field; });
+  if (judgement.calibration) object["calibration"] = *judgement.calibration;
+  return dump(object);
+}
+
+std::string to_json(const Calibration& calibration) { return dump(calibration); }
+
+Judgement parse_judgement(const std::string& text) try {
+  const json object = json::parse(text);
+  Judgement judgement{parse_verdict(object.at("verdict").get<std::string>())};
+  visit_fields(judgement, Detail::logs, [&](const char* key, auto& field) {
+    if (object.contains(key)) object.at(key).get_to(field);
+  });
+  if (object.contains("calibration")) judgement.calibration = object.at("calibration").get<Calibration>();
+  return judgement;
+} catch (const json::exception& error) {
+  throw Error("a stored judgement cannot be read: {}", error.what());
+}
+
+Calibration parse_calibration(const std::string& text) try {
+  return json::parse(text).get<Calibration>();
+} catch (const json::exception& error) {
+  throw Error("a stored calibration cannot be read: {}", error.what());
+}
+
+}  // namespace thermite::judge

@@ -1,0 +1,25 @@
+#pragma once
+
+// Judgements as JSON text, which is also how the ledger stores them. docs/cli.md lists the fields.
+// Later releases must read what this one writes: add fields, never rename or remove one.
+
+#include <string>
+
+#include "judge/judgement.hpp"
+
+namespace thermite::judge {
+
+enum class Detail {
+  summary,  // The verdict and its figures.
+  samples,  // Also raw samples and monitor traces.
+  logs,     // Also logs.
+};
+
+std::string to_json(const Judgement& judgement, Detail detail);
+std::string to_json(const Calibration& calibration);
+
+// Both throw Error.
+Judgement parse_judgement(const std::string& json);
+Calibration parse_calibration(const std::string& json);
+
+}  // namespace thermite::judge

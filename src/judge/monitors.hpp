@@ -1,0 +1,44 @@
+#pragma once
+
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "judge/session.hpp"
+
+namespace thermite::judge {
+
+// Reads the kit's monitors on a thread of its own, and at each change of phase. A broken rule or a failed
+// reading aborts the session.
+class Monitors {
+ public:
+  // Throws Error if a rule is already broken, since that is no fault of the candidate's.
+  Monitors(Session& session, const fs::path& checkout);
+  Monitors(const Monitors&) = delete;
+  Monitors& operator=(const Monitors&) = delete;
+  ~Monitors();
+
+  // Reads once more and stops. Throws Rejection for a broken rule, and Error for a failed reading.
+  void finish();
+
+ private:
+  void read_all();
+  void read_due();
+  void read(std::size_t index);
+  void watch(const std::stop_token& stop);
+
+  Session& session_;
+  const std::vector<kit::Monitor>& monitors_;
+  Stopwatch clock_;
+  std::mutex mutex_;  // Guards all below.
+  std::condition_variable_any timer_;
+  sandbox::Box box_;
+  Phase phase_ = Phase::waiting;
+  std::vector<double> next_reading_;
+  std::vector<MonitorTrace> traces_;
+  std::exception_ptr failure_;
+  std::jthread thread_;
+};
+
+}  // namespace thermite::judge

@@ -1,0 +1,72 @@
+#include "judge/project.hpp"
+
+#include "base/hash.hpp"
+#include "judge/device.hpp"
+#include "judge/judgement_json.hpp"
+#include "repo/import.hpp"
+#include "stats/sequential_test.hpp"
+
+namespace thermite::judge {
+
+std::string import_baseline(repo::Repository& repository, const kit::PinnedKit& kit,
+                            const fs::path& kit_folder, std::vector<fs::path> left_out) {
+  const kit::Source& source = kit.manifest().source;
+  if (source.is_url()) return repo::import_project(repository, {.url = source.repo, .ref = source.ref});
+  left_out.push_back(kit_folder);
+  for (const kit::PinnedMount& mount : kit.mounts()) left_out.push_back(mount.source);
+  for (fs::path& path : left_out) path = fs::canonical(path);
+  return repo::import_project(
+      repository,
+      {.folder = kit::resolve_path(kit_folder, source.repo), .ref = source.ref, .left_out = left_out});
+}
+
+std::string commit_patch(repo::Repository& repository, const std::string& parent, std::string patch,
+                         const std::string& message) {
+  const repo::Edits edits = repo::apply_patch(repository, parent, repo::parse_patch(std::move(patch)));
+  try {
+    return repository.commit(parent, edits, message);
+  } catch (const BadInput& unstorable) {
+    throw repo::BadPatch(repo::BadPatch::Kind::forbidden, "{}", unstorable.what());
+  }
+}
+
+Judgement refusal_of(const repo::BadPatch& bad) {
+  using Kind = repo::BadPatch::Kind;
+  Judgement judgement{.verdict = Verdict::conflict, .reason = bad.what(), .machine = host_name()};
+  if (bad.kind() == Kind::forbidden) judgement.verdict = Verdict::forbidden;
+  if (bad.kind() == Kind::too_large) judgement.verdict = Verdict::limit_exceeded;
+  return judgement;
+}
+
+LooseProject::LooseProject(const fs::path& kit_folder, const fs::path& cache)
+    : cache_(cache),
+      kit_(kit::PinnedKit::pin(kit_folder, cache / "kits")),
+      scratch_(cache),
+      repository_(repo::Repository::create(scratch_.path() / "project.git")),
+      baseline_(import_baseline(repository_, kit_, kit_folder, {cache})) {}
+
+fs::path LooseProject::calibration_file() const {
+  return cache_ / "calibrations" /
+         sha256(kit_.hash() + repository_.tree_id(baseline_) + toolchain_fingerprint());
+}
+
+Job LooseProject::job(Purpose purpose) const {
+  return {kit_, repository_.path(), baseline_, baseline_, baseline_, purpose};
+}
+
+Job LooseProject::propose(std::string patch) {
+  Job attempt = job(Purpose::attempt);
+  attempt.candidate = commit_patch(repository_, baseline_, std::move(patch), "Proposal");
+  if (const std::optional<std::string> stored = try_read(calibration_file()))
+    attempt.calibration = parse_calibration(*stored);
+  return attempt;
+}
+
+void LooseProject::remember(const Judgement& judgement) const {
+  const double budget = kit_.manifest().measure.budget_seconds;
+  if (judgement.calibration && judgement.calibration->block_seconds * stats::kFewestBettingUnits > budget) {
+    replace_file(calibration_file(), to_json(*judgement.calibration));
+  }
+}
+
+}  // namespace thermite::judge

@@ -1,0 +1,46 @@
+#pragma once
+
+// From a kit's folder and a patch to the commits that a job names.
+
+#include <string>
+
+#include "base/tree.hpp"
+#include "judge/job.hpp"
+#include "repo/patch.hpp"
+
+namespace thermite::judge {
+
+// Imports the kit's source and returns the baseline commit. The kit, its mounts and `left_out` stay out even
+// if they lie inside the project. Throws BadInput.
+std::string import_baseline(repo::Repository& repository, const kit::PinnedKit& kit,
+                            const fs::path& kit_folder, std::vector<fs::path> left_out);
+
+// Throws repo::BadPatch.
+std::string commit_patch(repo::Repository& repository, const std::string& parent, std::string patch,
+                         const std::string& message);
+
+// The verdict on a patch that could not become a commit.
+Judgement refusal_of(const repo::BadPatch& bad);
+
+// A kit's project in a repository that lasts as long as this does, for judging with no campaign.
+class LooseProject {
+ public:
+  LooseProject(const fs::path& kit_folder, const fs::path& cache);
+
+  // A job for the baseline alone; `propose` makes one for a patch on top of it.
+  Job job(Purpose purpose) const;
+  Job propose(std::string patch);
+  // Keeps a slow kit's calibration for later jobs, since it costs a dozen pairs.
+  void remember(const Judgement& judgement) const;
+
+ private:
+  fs::path calibration_file() const;
+
+  fs::path cache_;
+  kit::PinnedKit kit_;
+  ScratchFolder scratch_;
+  repo::Repository repository_;
+  std::string baseline_;
+};
+
+}  // namespace thermite::judge

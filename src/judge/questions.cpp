@@ -1,0 +1,105 @@
+#include "judge/questions.hpp"
+
+namespace thermite::judge {
+namespace {
+
+using Against = Subject::Against;
+using Role = kit::Metric::Role;
+using stats::Better;
+using stats::Scale;
+
+// Scores compare by difference: a geometric mean would collapse if one case neared zero.
+Scale scale_of(const kit::Metric& metric) {
+  const bool is_score = metric.from == kit::Metric::From::score || metric.is_signed || metric.may_be_zero ||
+                        metric.exact || metric.seeded;
+  return is_score ? Scale::difference : Scale::ratio;
+}
+
+stats::Margin to_margin(const kit::Margin& margin) { return {margin.amount, margin.relative}; }
+
+stats::Question against_champion(const kit::Manifest& kit, const kit::Metric& metric) {
+  stats::Question question{.role = stats::Role::watch,
+                           .scale = scale_of(metric),
+                           .better = metric.lower_is_better ? Better::lower : Better::higher,
+                           .tolerance = to_margin(metric.tolerance.value_or(kit::Margin{})),
+                           .min_gain = to_margin(metric.min_gain),
+                           .exact_cases = metric.exact && has_fixed_inputs(kit)};
+  if (metric.tolerance) question.role = metric.role == Role::goal ? stats::Role::goal : stats::Role::guard;
+  return question;
+}
+
+}  // namespace
+
+Questions make_questions(const kit::Manifest& kit, std::size_t baseline,
+                         const std::map<std::string, std::size_t>& best) {
+  Questions questions;
+  const auto ask = [&](const stats::Question& question, const Subject& subject) {
+    questions.asked.push_back(question);
+    questions.subjects.push_back(subject);
+  };
+  for (std::size_t m = 0; m < kit.metrics.size(); ++m)
+    ask(against_champion(kit, kit.metrics[m]), {&kit.metrics[m], m});
+
+  for (std::size_t m = 0; m < kit.metrics.size(); ++m) {
+    const kit::Metric& metric = kit.metrics[m];
+    stats::Question guard = against_champion(kit, metric);
+    guard.role = stats::Role::guard;
+
+    const auto ask_bound = [&](double bound, Against against) {
+      ask({.role = stats::Role::guard,
+           .scale = bound > 0 ? guard.scale : Scale::difference,
+           .better = against == Against::maximum ? Better::lower : Better::higher,
+           .exact_cases = guard.exact_cases},
+          {&metric, m, against, kCandidate, bound});
+    };
+    if (metric.min) ask_bound(*metric.min, Against::minimum);
+    if (metric.max) ask_bound(*metric.max, Against::maximum);
+
+    // Losses within the tolerance must not add up over many champions.
+    guard.confirmation_only = true;
+    const auto found = best.find(metric.name);
+    const std::size_t best_side = found == best.end() ? kChampion : found->second;
+    if (metric.tolerance && best_side != kChampion) {
+      ask(guard, {&metric, m, best_side == baseline ? Against::baseline : Against::best, best_side});
+    }
+    if (metric.tolerance && metric.role == Role::guard && baseline != kChampion && baseline != best_side) {
+      ask(guard, {&metric, m, Against::baseline, baseline});
+    }
+
+    if (metric.role == Role::goal && metric.seconds_per_unit()) {
+      questions.asked[m].witness = questions.asked.size();
+      ask({.role = stats::Role::watch}, {nullptr, kit.metrics.size()});
+    }
+  }
+  return questions;
+}
+
+std::vector<std::vector<stats::Pair>> Questions::units(std::size_t index, const Block& block) const {
+  const Subject& subject = subjects[index];
+  const bool is_bound = subject.against == Against::minimum || subject.against == Against::maximum;
+  std::vector<std::vector<stats::Pair>> units;
+  for (const auto& round : block.rounds) {
+    if (!round.contains(subject.side)) continue;
+    if (units.empty() || (subject.metric != nullptr && subject.metric->exact)) units.emplace_back();
+    units.back().push_back({is_bound ? subject.bound : round.at(subject.side)[subject.column],
+                            round.at(kCandidate)[subject.column]});
+  }
+  return units;
+}
+
+MetricResult Questions::result(std::size_t index, const stats::Comparison& comparison) const {
+  constexpr auto kRoles = std::to_array({"goal", "guard", "watch"});
+  constexpr auto kAgainst = std::to_array({"champion", "baseline", "best", "minimum", "maximum"});
+  const Subject& subject = subjects[index];
+  const char* const against = kAgainst.at(static_cast<std::size_t>(subject.against));
+  if (subject.metric == nullptr) return {kWallName, "s", "watch", against, false, comparison.estimate()};
+  const kit::Metric& metric = *subject.metric;
+  return {metric.name,
+          metric.unit,
+          kRoles.at(static_cast<std::size_t>(metric.role)),
+          against,
+          metric.from == kit::Metric::From::run,
+          comparison.estimate()};
+}
+
+}  // namespace thermite::judge

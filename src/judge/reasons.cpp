@@ -1,0 +1,132 @@
+#include "judge/reasons.hpp"
+
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace thermite::judge {
+namespace {
+
+using Against = Subject::Against;
+using stats::Outcome;
+
+std::string format_margin(const stats::Margin& margin, std::string_view unit) {
+  return margin.relative ? fmt::format("{:g}%", 100 * margin.amount) : format_value(margin.amount, unit);
+}
+
+std::string describe(const MetricResult& result, Against against) {
+  const stats::Estimate& estimate = result.estimate;
+  const std::string name = result.name + (result.self_reported ? " (self-reported)" : "");
+  const std::string reference = format_value(estimate.reference, result.unit);
+  const std::string candidate = format_value(estimate.candidate, result.unit);
+  if (against == Against::minimum || against == Against::maximum) {
+    return fmt::format("{} is {} against a {} of {}", name, candidate, result.against, reference);
+  }
+  const char* const whose = against == Against::baseline ? "the baseline's " : "the best champion's ";
+  return fmt::format("{} went from {}{} to {}, a gain of {} over {}", name,
+                     against == Against::champion ? "" : whose, reference, candidate,
+                     format_estimate(estimate), count_of(estimate.pairs, "pair"));
+}
+
+// A self-reported time lives in the candidate's own process. It cannot have saved more than our clock saw.
+std::optional<std::string> find_false_claim(const stats::SequentialTest& test, const Questions& questions) {
+  for (std::size_t q = 0; q < questions.asked.size(); ++q) {
+    const std::optional<std::size_t> witness = questions.asked[q].witness;
+    if (!witness) continue;
+    const kit::Metric& metric = *questions.subjects[q].metric;
+    const stats::Estimate claim = test.comparison(test.stage(), q).estimate();
+    const stats::Estimate clock = test.comparison(test.stage(), *witness).estimate();
+    const double claimed = claim.low * claim.reference * metric.seconds_per_unit().value_or(0);
+    const double seen = std::max(clock.high, 0.0) * clock.reference;
+    // The slack covers the error of two estimates, and time that merely moved out of the timed part.
+    if (claimed > 1.5 * seen + 0.01 * clock.reference) {
+      return fmt::format("{} claims to save at least {} per run, but the judge's clock saw at most {}",
+                         metric.name, format_seconds(claimed), format_seconds(seen));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string format_value(double value, std::string_view unit) {
+  if (unit == "s") return format_seconds(value);
+  if (unit == "bytes") return format_bytes(value);
+  return fmt::format("{:.6g}{}{}", value, unit.empty() ? "" : " ", unit);
+}
+
+std::string format_estimate(const stats::Estimate& estimate) {
+  const auto format = [&](double gain) {
+    return estimate.reference == 0 ? fmt::format("{:+.4g}", gain) : format_gain(gain);
+  };
+  if (!std::isfinite(estimate.low) || !std::isfinite(estimate.high) ||
+      format(estimate.low) == format(estimate.high)) {
+    return format(estimate.gain);
+  }
+  return fmt::format("{} ({} to {})", format(estimate.gain), format(estimate.low), format(estimate.high));
+}
+
+void conclude(const stats::SequentialTest& test, const stats::Decision& decision, const Questions& questions,
+              const stats::Plan& plan, Judgement& judgement) {
+  const std::size_t q = decision.question;
+  const Against against = questions.subjects[q].against;
+  const MetricResult result = questions.result(q, test.comparison(test.stage(), q));
+  const std::string facts = describe(result, against);
+  const std::string tolerance = format_margin(questions.asked[q].tolerance, result.unit);
+  const bool is_bound = against == Against::minimum || against == Against::maximum;
+  const std::string budget = format_seconds(plan.budget_seconds);
+  const auto decide = [&](Verdict verdict, std::string reason) {
+    judgement.verdict = verdict;
+    judgement.reason = std::move(reason);
+  };
+  switch (decision.outcome) {
+    case Outcome::accepted:
+      decide(Verdict::promoted, plan.clean_up ? "the clean-up is shown no worse, and claims no gain" : facts);
+      break;
+    case Outcome::no_gain:
+      decide(Verdict::no_gain,
+             (test.stage() == stats::Stage::confirmation ? "the gain did not hold up in the confirmation: "
+                                                         : "no gain worth keeping: ") +
+                 facts);
+      break;
+    case Outcome::worse:
+    case Outcome::guard_broken:
+      decide(decision.outcome == Outcome::worse ? Verdict::slower : Verdict::guard_failed,
+             decision.by_mean
+                 ? fmt::format("rare bad runs make the mean of {} worse, whatever the typical run gains",
+                               result.name)
+                 : facts + (is_bound ? "" : ", which is worse than its tolerance of " + tolerance));
+      break;
+    case Outcome::unproven_guard:
+      decide(Verdict::inconclusive,
+             fmt::format("the budget of {} could not show {} within {}: {}", budget, result.name,
+                         is_bound ? "its bound" : "its tolerance of " + tolerance, facts));
+      break;
+    case Outcome::unproven_mean:
+      decide(
+          Verdict::inconclusive,
+          fmt::format("the typical run is better, but the budget of {} could not show the mean no worse: {}",
+                      budget, facts));
+      break;
+    case Outcome::undecided:
+    case Outcome::unproven:
+      decide(Verdict::inconclusive,
+             questions.asked[q].exact_cases && result.estimate.pairs > 1
+                 ? "the cases vary too much to tell: " + facts
+                 : fmt::format("could not tell within the budget of {}: {}", budget, facts));
+      break;
+  }
+  if (plan.slow_units) judgement.reason += ", judged by the noise that A/A runs measured since pairs are few";
+  if (judgement.verdict == Verdict::slower || judgement.verdict == Verdict::guard_failed) return;
+  if (std::optional<std::string> claim = find_false_claim(test, questions))
+    decide(Verdict::incorrect, std::move(*claim));
+}
+
+std::string held_out_reason(Verdict verdict) {
+  if (verdict == Verdict::promoted) return "it passed on the held-out cases";
+  if (verdict == Verdict::error)
+    return "the kit or the machine failed on the held-out cases; the owner's log has the cause";
+  return "it did not pass on the held-out cases";
+}
+
+}  // namespace thermite::judge

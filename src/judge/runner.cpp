@@ -1,0 +1,94 @@
+#include "judge/runner.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+
+namespace thermite::judge {
+
+Runner::Runner(Session& session, const Prepared& prepared, const fs::path& checkout, std::string name)
+    : session_(session),
+      name_(std::move(name)),
+      log_name_(fmt::format("the {}'s run", name_)),
+      box_(session.run_spec(checkout), session.stop_token()),
+      driver_(session.owner_spec(prepared.mounts()), session.stop_token()) {}
+
+sandbox::Command Runner::command() const {
+  const kit::Step& run = session_.kit().measure.run;
+  // The size of the environment shifts the stack, and with it the timing (Mytkowicz et al., ASPLOS 2009).
+  sandbox::Command command{
+      run.run, run.timeout_seconds, {"THERMITE_PAD=" + std::string(random_number() % 4096, '.')}};
+  if (std::ranges::any_of(session_.kit().metrics, &kit::Metric::seeded)) {
+    command.environment.push_back(fmt::format("THERMITE_RUN_SEED={}", run_seed_));
+  }
+  return command;
+}
+
+void Runner::begin_block(std::uint32_t run_seed) {
+  run_seed_ = run_seed;
+  worker_failure_.reset();
+  if (!session_.kit().measure.worker) return;
+  sandbox::Result started = box_.start_worker(command());
+  session_.note(log_name_, started);
+  if (started.ending == sandbox::Ending::answered) return;
+  started.what_happened += " before it printed READY";
+  worker_failure_ = std::move(started);
+}
+
+Run Runner::run(const Input& input) {
+  if (worker_failure_) return {*worker_failure_};
+  const kit::Measure& measure = session_.kit().measure;
+  if (measure.scoring == kit::Measure::Scoring::driver) return run_with_driver(input);
+
+  // Each side has its own copy, which it cannot change.
+  const Fd request = sealed_memory_file(input.bytes);
+  const Fd reply = memory_file();
+  Run run;
+  if (measure.worker) {
+    run.result = box_.exchange(request.get(), reply.get());
+    run.ok = run.result.ending == sandbox::Ending::answered;
+    if (!run.ok) worker_failure_ = run.result;
+  } else {
+    sandbox::Command once = command();
+    once.input = request.get();
+    once.output = reply.get();
+    run.result = box_.run(once);
+    run.ok = run.result.ok();
+  }
+  session_.note(log_name_, run.result);
+  if (run.ok) run.output = read_whole(reply.get());
+  return run;
+}
+
+Run Runner::run_with_driver(const Input& input) {
+  const kit::Step& step = session_.kit().measure.score;
+  Pipe questions = make_pipe();
+  Pipe answers = make_pipe();
+  // So that /dev/stdin and /dev/stdout open in a sandbox that runs as nobody.
+  for (const Pipe* pipe : {&questions, &answers}) fchmod(pipe->read.get(), 0666);
+  const Fd report = memory_file();
+  // The driver outlasts the candidate, so that a candidate that hangs gets the blame.
+  driver_.start({step.run, 2 * step.timeout_seconds, input.environment, answers.read.get(),
+                 questions.write.get(), report.get()});
+  sandbox::Command driven = command();
+  driven.input = questions.read.get();
+  driven.output = answers.write.get();
+  box_.start(driven);
+  questions = {};
+  answers = {};
+
+  Run run{box_.wait()};
+  session_.note(log_name_, run.result);
+  run.driver = driver_.wait();
+  run.driver->log = read_whole(report.get(), kMiB);
+  run.driver->usage = {};  // It ran alongside.
+  session_.note("the kit's driver", *run.driver);
+  run.ok = run.result.ok();
+  return run;
+}
+
+void Runner::end_block() { box_.stop_worker(); }
+
+}  // namespace thermite::judge

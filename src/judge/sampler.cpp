@@ -1,0 +1,167 @@
+#include "judge/sampler.hpp"
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+
+namespace thermite::judge {
+namespace {
+
+std::uint32_t new_run_seed() { return 1 + random_number() % 0x7ffffffe; }
+
+}  // namespace
+
+bool has_fixed_inputs(const kit::Manifest& kit) {
+  return !kit.measure.generate &&
+         (kit.measure.scoring != kit::Measure::Scoring::driver || !kit.measure.cases.empty());
+}
+
+Sampler::Sampler(Session& session, const Prepared& prepared, const std::vector<Side>& sides,
+                 std::size_t baseline)
+    : session_(session),
+      prepared_(prepared),
+      inputs_(session, prepared),
+      examiner_(session, prepared),
+      baseline_(baseline),
+      twins_(sides.at(kCandidate).checkout == sides.at(kChampion).checkout),
+      baseline_checkout_(sides.at(baseline).checkout),
+      random_(random_number()) {
+  for (const Side& side : sides)
+    runners_.push_back(std::make_unique<Runner>(session, prepared, side.checkout, side.name));
+  std::vector<std::string>& columns = session.evidence().sample_columns;
+  columns.clear();
+  for (const kit::Metric& metric : session.kit().metrics) columns.push_back(metric.name);
+  columns.emplace_back(kWallName);
+}
+
+void Sampler::begin_stage(std::string stage, std::vector<std::size_t> active,
+                          const std::vector<std::string>& cases) {
+  stage_ = std::move(stage);
+  active_ = std::move(active);
+  inputs_.deal(cases);
+}
+
+std::vector<std::size_t> Sampler::shuffled_sides() {
+  std::vector<std::size_t> order = active_;
+  std::ranges::shuffle(order, random_);
+  return order;
+}
+
+void Sampler::begin_block(std::size_t side, Block& block) {
+  const Stopwatch clock;
+  runners_[side]->begin_block(same_seeds_ ? run_seed_ : new_run_seed());
+  if (side == kChampion) block.champion_startup_seconds += 2 * clock.seconds();
+}
+
+Block Sampler::take_block(std::size_t inputs) {
+  const kit::Measure& measure = session_.kit().measure;
+  const Stopwatch clock;
+  Block block;
+  run_seed_ = new_run_seed();
+  inputs_.forget();
+  // A worker's first request pays for page faults and lazy set-up, so it gets one that is not timed.
+  const std::size_t warm_ups = measure.worker && measure.generate ? 1 : 0;
+  if (measure.alternate) {
+    run_in_turn(warm_ups, inputs, block);
+  } else {
+    run_together(warm_ups, inputs, block);
+  }
+  ++blocks_;
+  block.seconds = clock.seconds();
+  return block;
+}
+
+void Sampler::run_together(std::size_t warm_ups, std::size_t inputs, Block& block) {
+  const Stopwatch clock;
+  for (const std::size_t side : shuffled_sides()) begin_block(side, block);
+  for (std::size_t i = 0; i < warm_ups + inputs; ++i) {
+    if (i == warm_ups) block.startup_seconds = clock.seconds();
+    Round round{inputs_.next_unseen(), shuffled_sides()};
+    for (const std::size_t side : round.order) round.runs[side] = runners_[side]->run(round.input);
+    examine(round, i < warm_ups, block);
+  }
+  for (const std::size_t side : active_) runners_[side]->end_block();
+}
+
+void Sampler::run_in_turn(std::size_t warm_ups, std::size_t inputs, Block& block) {
+  const std::vector<std::size_t> order = shuffled_sides();
+  std::vector<Round> rounds;
+  while (rounds.size() < warm_ups + inputs) rounds.push_back({inputs_.next_unseen(), order});
+  for (const std::size_t side : order) {
+    const Stopwatch clock;
+    begin_block(side, block);
+    for (std::size_t i = 0; i < rounds.size(); ++i) {
+      if (i == warm_ups) block.startup_seconds += clock.seconds();
+      rounds[i].runs[side] = runners_[side]->run(rounds[i].input);
+    }
+    runners_[side]->end_block();
+  }
+  for (std::size_t i = 0; i < rounds.size(); ++i) examine(rounds[i], i < warm_ups, block);
+}
+
+void Sampler::examine(const Round& round, bool is_warm_up, Block& block) {
+  // The candidate comes last: if the champion fails on this input too, the kit is at fault.
+  std::map<std::size_t, Block::Figures> figures;
+  for (auto run = round.runs.rbegin(); run != round.runs.rend(); ++run)
+    figures[run->first] = examine_side(round, run->first);
+  if (is_warm_up) {
+    block.champion_startup_seconds += 2 * figures[kChampion].back();
+    return;
+  }
+  for (const std::size_t side : round.order) {
+    session_.evidence().samples.push_back({stage_, blocks_, rounds_, runners_[side]->name(), figures[side]});
+  }
+  ++rounds_;
+  block.rounds.push_back(std::move(figures));
+}
+
+Block::Figures Sampler::examine_side(const Round& round, std::size_t side) try {
+  Block::Figures figures = examiner_.figures(round.input, round.runs.at(side));
+  if (session_.kit().measure.scoring == kit::Measure::Scoring::same_output) require_same_output(round, side);
+  if (has_fixed_inputs(session_.kit())) require_exactness(round, side, figures);
+  return figures;
+} catch (const Rejection& failure) {
+  const std::string reason = fmt::format("the {} {}", runners_[side]->name(), failure.what());
+  if (side != kCandidate || twins_ || session_.job().purpose != Purpose::attempt) throw Error("{}", reason);
+  throw Rejection(failure.verdict(), "{}", reason);
+}
+
+void Sampler::require_same_output(const Round& round, std::size_t side) {
+  // While screening, a champion that matched the baseline byte for byte stands in for it.
+  const std::size_t model = round.runs.contains(baseline_) ? baseline_ : kChampion;
+  if (side == model || !round.runs.at(model).ok) return;
+  const std::string& output = round.runs.at(side).output;
+  if (!examiner_.difference(round.runs.at(model).output, output)) return;
+
+  // Before blaming anyone, ask the baseline afresh.
+  Runner referee(session_, prepared_, baseline_checkout_, "baseline");
+  referee.begin_block(run_seed_);
+  const Run fresh = referee.run(round.input);
+  if (!fresh.ok) throw Error("the baseline {}", describe_failure(fresh.result));
+  const bool is_itself = twins_ && baseline_ == kChampion;
+  if (const auto flaw = examiner_.difference(fresh.output, is_itself ? output : round.runs.at(model).output);
+      flaw || is_itself) {
+    if (model != baseline_)
+      throw Error("the champion's output differs from the baseline's: {}", flaw.value_or(""));
+    throw Error(
+        "the baseline's output does not match itself ({}), so this kit needs a score command or a tolerance",
+        flaw.value_or("it varies between runs"));
+  }
+  throw Rejection(Verdict::incorrect, "gave an output that differs from the baseline's: {}",
+                  examiner_.difference(round.runs.at(model).output, output).value_or(""));
+}
+
+// A metric wrongly declared exact would be trusted after one lucky run.
+void Sampler::require_exactness(const Round& round, std::size_t side, const Block::Figures& figures) {
+  const Block::Figures& first =
+      first_figures_.try_emplace({side, round.input.case_path}, figures).first->second;
+  const std::vector<kit::Metric>& metrics = session_.kit().metrics;
+  for (std::size_t m = 0; m < metrics.size(); ++m) {
+    if (metrics[m].exact && first[m] != figures[m]) {
+      throw Rejection(Verdict::incorrect, "gave {} and then {} for the exact metric '{}' on one input",
+                      first[m], figures[m], metrics[m].name);
+    }
+  }
+}
+
+}  // namespace thermite::judge

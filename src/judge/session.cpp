@@ -1,0 +1,156 @@
+#include "judge/session.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace thermite::embedded {
+std::string_view worker_harness();
+}
+
+namespace thermite::judge {
+namespace {
+
+using Access = sandbox::Mount::Access;
+using From = kit::Metric::From;
+
+std::vector<std::string> environment_for(const kit::Manifest& kit) {
+  std::map<std::string, std::string> variables{{"PATH", "/usr/local/bin:/usr/bin:/bin"},
+                                               {"HOME", "/tmp"},
+                                               {"LANG", "C.UTF-8"},
+                                               {"TZ", "UTC"},
+                                               {"SOURCE_DATE_EPOCH", "946684800"},
+                                               {"CPATH", "/thermite/include"},
+                                               {"KIT", "/kit"}};
+  for (const auto& [name, value] : kit.environment) variables[name] = value;
+  std::vector<std::string> environment;
+  environment.reserve(variables.size());
+  for (const auto& [name, value] : variables) environment.push_back(fmt::format("{}={}", name, value));
+  return environment;
+}
+
+std::string_view most_telling_line(std::string_view log) {
+  for (const std::string_view sign :
+       {"error:", "error[", "Error:", "FAIL", "undefined reference", "not found", "panic"}) {
+    if (const std::size_t at = log.find(sign); at != std::string_view::npos) {
+      log.remove_prefix(log.rfind('\n', at) + 1);
+      return take_line(log);
+    }
+  }
+  // make's own last words say only that something failed.
+  std::vector<std::string_view> lines = split_lines(trim(log));
+  while (lines.size() > 1 && lines.back().starts_with("make")) lines.pop_back();
+  return lines.empty() ? "" : lines.back();
+}
+
+}  // namespace
+
+std::string_view to_string(Phase phase) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"waiting", "building", "checking", "calibrating", "measuring", "confirming"});
+  return kNames.at(static_cast<std::size_t>(phase));
+}
+
+std::string describe_failure(const sandbox::Result& result) {
+  const std::string line = one_line(most_telling_line(result.log));
+  const bool log_helps = !line.empty() && result.ending != sandbox::Ending::over_limit;
+  return log_helps ? fmt::format("{}: {}", result.what_happened, line) : result.what_happened;
+}
+
+Session::Session(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence)
+    : job_(job),
+      workplace_(workplace),
+      controls_(controls),
+      evidence_(evidence),
+      cpus_(workplace.cpus.empty() ? sandbox::allowed_cpus() : workplace.cpus),
+      placement_(sandbox::place(cpus_, kit().measure.cpus)),
+      lease_(cpus_, controls),
+      pin_(placement_.housekeeping),
+      scratch_(workplace.cache),
+      repository_(repo::Repository::open(job.repository)),
+      forward_stop_(controls.stop, [this] { abort(); }) {
+  evidence_.machine = describe_machine(placement_.measuring);
+  sweep_scratch_folders(workplace.cache);
+  job.kit.verify_mounts();
+  write_file(scratch() / "worker.h", embedded::worker_harness());
+  fs::permissions(scratch() / "worker.h", fs::perms{0444});
+}
+
+sandbox::Spec Session::common_spec(bool for_owner) const {
+  const kit::Limits& limits = kit().limits;
+  sandbox::Spec spec{
+      .mounts = {{for_owner ? job_.kit.full_folder() : job_.kit.public_folder(), "/kit"}},
+      .hidden = workplace_.secrets,
+      .working_folder = for_owner ? "/kit" : "/work",
+      .environment = environment_for(kit()),
+      .limits = {limits.memory_bytes, limits.disk_bytes, limits.processes, limits.output_bytes},
+      .cpus = placement_.housekeeping};
+  spec.hidden.insert(spec.hidden.end(), {workplace_.cache, job_.repository});
+  if (!for_owner) std::ranges::copy(job_.kit.secrets(), std::back_inserter(spec.hidden));
+  for (const kit::PinnedMount& mount : job_.kit.mounts()) {
+    if (for_owner || !mount.declared.is_private) spec.mounts.push_back({mount.source, mount.declared.at});
+  }
+  return spec;
+}
+
+sandbox::Spec Session::build_spec(const fs::path& checkout) const {
+  sandbox::Spec spec = common_spec(false);
+  spec.mounts.push_back({checkout, "/work", Access::write});
+  spec.mounts.push_back({scratch() / "worker.h", "/thermite/include/thermite/worker.h"});
+  spec.cpus = cpus_;
+  return spec;
+}
+
+sandbox::Spec Session::run_spec(const fs::path& checkout) const {
+  sandbox::Spec spec = common_spec(false);
+  spec.mounts.push_back({checkout, "/work"});
+  spec.cpus = placement_.measuring;
+  spec.watch_closely = kit().has_metric_from(From::memory) || kit().has_metric_from(From::cpu);
+  return spec;
+}
+
+sandbox::Spec Session::owner_spec(std::vector<sandbox::Mount> more) const {
+  sandbox::Spec spec = common_spec(true);
+  std::ranges::move(more, std::back_inserter(spec.mounts));
+  spec.environment.insert(spec.environment.end(), {"PRIVATE=/kit/private", "PREPARED=/prepared"});
+  // Tight limits are meant for the candidate, not for an interpreter that makes its input.
+  const sandbox::Limits defaults;
+  spec.limits.memory_bytes = std::max(spec.limits.memory_bytes, defaults.memory_bytes);
+  spec.limits.disk_bytes = std::max(spec.limits.disk_bytes, defaults.disk_bytes);
+  spec.limits.processes = std::max(spec.limits.processes, defaults.processes);
+  spec.limits.output_bytes = std::max(spec.limits.output_bytes, defaults.output_bytes);
+  return spec;
+}
+
+sandbox::Spec Session::monitor_spec(const fs::path& checkout) const {
+  sandbox::Spec spec = common_spec(false);
+  spec.limits = {};
+  spec.mounts.push_back({checkout, "/work"});
+  if (fs::exists("/sys")) spec.mounts.push_back({"/sys", "/sys"});
+  for (const auto& entry : fs::directory_iterator("/dev")) {
+    if (entry.path().filename().native().starts_with("nvidia"))
+      spec.mounts.push_back({entry, entry, Access::device});
+  }
+  return spec;
+}
+
+void Session::report(Phase phase, std::string detail) {
+  if (std::exchange(phase_, phase) != phase && phase_listener_) phase_listener_(phase);
+  if (stop_.stop_requested()) throw Cancelled();
+  if (controls_.on_progress) controls_.on_progress({phase, std::move(detail)});
+}
+
+void Session::note(const std::string& log_name, const sandbox::Result& result) {
+  evidence_.running_seconds += result.usage.wall_seconds;
+  if (result.log.empty()) return;
+  const bool is_private = evidence_.looked_at_held_out;
+  const std::string name = is_private ? log_name + " (held out)" : log_name;
+  const auto kept = std::ranges::find(evidence_.logs, name, &Log::name);
+  if (kept == evidence_.logs.end()) {
+    evidence_.logs.push_back({name, printable(result.log), is_private});
+  } else if (!result.ok()) {
+    kept->text = printable(result.log);
+  }
+}
+
+}  // namespace thermite::judge

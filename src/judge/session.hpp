@@ -1,0 +1,71 @@
+#pragma once
+
+// What all steps of one job share: the device, scratch space, the evidence so far, and who may see what.
+//
+//   sandbox   working folder          also sees                              CPUs
+//   build     /work, writable         $KIT, public mounts                    all
+//   run       /work, read-only        $KIT, public mounts                    measuring
+//   owner     /kit, with private/     all mounts, $PREPARED, /sample         housekeeping
+//   monitor   /work, read-only        $KIT, public mounts, /sys, GPUs        housekeeping
+
+#include <memory>
+#include <string>
+
+#include "base/clock.hpp"
+#include "base/tree.hpp"
+#include "judge/device.hpp"
+#include "judge/job.hpp"
+#include "repo/repository.hpp"
+#include "sandbox/box.hpp"
+
+namespace thermite::judge {
+
+class Session {
+ public:
+  // Takes the device, and keeps the calling thread off the measuring CPUs.
+  Session(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence);
+
+  const Job& job() const { return job_; }
+  const kit::Manifest& kit() const { return job_.kit.manifest(); }
+  const repo::Repository& repository() const { return repository_; }
+  const fs::path& cache() const { return workplace_.cache; }
+  const fs::path& scratch() const { return scratch_.path(); }
+  Judgement& evidence() { return evidence_; }
+
+  sandbox::Spec build_spec(const fs::path& checkout) const;
+  sandbox::Spec run_spec(const fs::path& checkout) const;
+  sandbox::Spec owner_spec(std::vector<sandbox::Mount> more) const;
+  sandbox::Spec monitor_spec(const fs::path& checkout) const;
+
+  // Stopped by the caller, or by `abort` from any thread.
+  std::stop_token stop_token() const { return stop_.get_token(); }
+  void abort() { stop_.request_stop(); }
+
+  void report(Phase phase, std::string detail = {});
+  void on_new_phase(std::function<void(Phase)> listener) { phase_listener_ = std::move(listener); }
+  // Counts a command's time as not our overhead, and keeps its log if it is the first or has failed.
+  void note(const std::string& log_name, const sandbox::Result& result);
+
+ private:
+  sandbox::Spec common_spec(bool for_owner) const;
+
+  const Job& job_;
+  const Workplace& workplace_;
+  const Controls& controls_;
+  Judgement& evidence_;
+  sandbox::CpuSet cpus_;
+  sandbox::Placement placement_;
+  DeviceLease lease_;
+  sandbox::ThreadPin pin_;
+  ScratchFolder scratch_;
+  repo::Repository repository_;
+  std::stop_source stop_;
+  std::stop_callback<std::function<void()>> forward_stop_;
+  Phase phase_ = Phase::waiting;
+  std::function<void(Phase)> phase_listener_;
+};
+
+// "exited with status 2: main.c:3: error: ...", with the most telling line of the log.
+std::string describe_failure(const sandbox::Result& result);
+
+}  // namespace thermite::judge

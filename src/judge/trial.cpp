@@ -1,0 +1,300 @@
+#include "judge/trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/text.hpp"
+#include "judge/reasons.hpp"
+
+namespace thermite::judge {
+namespace {
+
+using Scoring = kit::Measure::Scoring;
+using stats::Stage;
+
+constexpr std::size_t kPilotPairs = 3;
+constexpr std::size_t kMostBlockPairs = 64;
+constexpr double kReportSeconds = 0.25;
+
+// Adds its lifetime to the measuring time, however the measuring ends.
+class MeasuringTime {
+ public:
+  explicit MeasuringTime(Judgement& evidence) : evidence_(evidence) {}
+  MeasuringTime(const MeasuringTime&) = delete;
+  MeasuringTime& operator=(const MeasuringTime&) = delete;
+  ~MeasuringTime() { evidence_.measuring_seconds = before_ + clock_.seconds(); }
+
+ private:
+  Judgement& evidence_;
+  double before_ = evidence_.measuring_seconds;
+  Stopwatch clock_;
+};
+
+struct Pace {
+  double block_seconds = 0;
+  std::size_t block_pairs = 1;
+};
+
+// From a block that counts for nothing else. The candidate's own time is left out, so that it cannot
+// buy itself fewer samples by stalling.
+Pace find_pace(Session& session, Sampler& sampler) {
+  const kit::Measure& measure = session.kit().measure;
+  const std::size_t pairs = measure.worker ? kPilotPairs : 1;
+  const Block block = sampler.take_block(pairs);
+  double round_seconds = 0;
+  for (const auto& round : block.rounds)
+    round_seconds += round.at(kChampion).back() - round.at(kCandidate).back();
+  round_seconds = (round_seconds + block.seconds - block.startup_seconds) / static_cast<double>(pairs);
+  if (!measure.worker) return {round_seconds, 1};
+  // Restarts take about a third of the time: more of them average out each process's bias sooner.
+  const double wanted =
+      std::clamp(2 * block.champion_startup_seconds / round_seconds, 4.0, double{kMostBlockPairs});
+  const double affordable = (measure.budget_seconds / (2 * stats::kFewestBettingUnits)) / round_seconds;
+  const auto block_pairs = static_cast<std::size_t>(std::clamp(affordable, 1.0, wanted));
+  return {block.champion_startup_seconds + round_seconds * static_cast<double>(block_pairs), block_pairs};
+}
+
+std::size_t units_in_budget(const kit::Manifest& kit, double block_seconds) {
+  return static_cast<std::size_t>(kit.measure.budget_seconds / block_seconds);
+}
+
+std::vector<std::size_t> screening_sides(const kit::Manifest& kit, const Lineup& lineup) {
+  // Within a tolerance, being near the champion does not make an output near the baseline's.
+  if (kit.measure.tolerance && lineup.baseline != kChampion) return {kCandidate, kChampion, lineup.baseline};
+  return {kCandidate, kChampion};
+}
+
+std::vector<std::size_t> confirmation_sides(const kit::Manifest& kit, const Lineup& lineup,
+                                            const Questions& questions) {
+  std::set<std::size_t> sides{kCandidate, kChampion};
+  if (kit.measure.scoring == Scoring::same_output) sides.insert(lineup.baseline);
+  for (const Subject& subject : questions.subjects) sides.insert(subject.side);
+  return {sides.begin(), sides.end()};
+}
+
+class Trial {
+ public:
+  Trial(Session& session, const Prepared& prepared, const Lineup& lineup)
+      : session_(session),
+        prepared_(prepared),
+        lineup_(lineup),
+        kit_(session.kit()),
+        sampler_(session, prepared, lineup.sides, lineup.baseline),
+        questions_(make_questions(kit_, lineup.baseline, lineup.best)) {}
+
+  void hold() {
+    session_.report(Phase::measuring);
+    const stats::Plan plan = make_plan();
+    session_.evidence().method =
+        plan.slow_units ? "calibrated noise" : (all_exact() ? "exact cases" : "sequential test");
+    stats::SequentialTest test(questions_.asked, plan);
+    const MeasuringTime measuring(session_.evidence());
+    const Stopwatch clock;
+    sampler_.begin_stage("screening", screening_sides(kit_, lineup_), session_.job().kit.cases());
+    stats::Decision decision;
+    for (double next_report = 0; decision.outcome == stats::Outcome::undecided;) {
+      const Stage stage = test.stage();
+      const Block block = sampler_.take_block(pace_.block_pairs);
+      for (std::size_t q = 0; q < questions_.asked.size(); ++q) {
+        for (const std::vector<stats::Pair>& unit : questions_.units(q, block)) test.add(q, unit);
+      }
+      decision = test.decide(clock.seconds());
+      if (test.stage() != stage) {
+        begin_confirmation(test);
+      } else if (clock.seconds() >= next_report) {
+        report(test);
+        next_report = clock.seconds() + kReportSeconds;
+      }
+    }
+    record_figures(test);
+    conclude(test, decision, questions_, plan, session_.evidence());
+  }
+
+ private:
+  bool all_exact() const {
+    return std::ranges::all_of(questions_.asked, [](const stats::Question& question) {
+      return question.exact_cases || question.role == stats::Role::watch;
+    });
+  }
+
+  stats::Plan make_plan() {
+    const Job& job = session_.job();
+    const std::size_t cases = std::max<std::size_t>(job.kit.cases().size(), 1);
+    stats::Plan plan{.budget_seconds = kit_.measure.budget_seconds,
+                     .min_pairs = kit_.measure.min_pairs,
+                     .clean_up = job.clean_up,
+                     .screening_cases = cases,
+                     .confirmation_cases = job.kit.held_out().empty() ? cases : job.kit.held_out().size()};
+    if (all_exact()) {
+      if (kit_.measure.worker) pace_.block_pairs = std::min(cases, kMostBlockPairs);
+      return plan;
+    }
+    if (job.calibration) {
+      pace_ = {job.calibration->block_seconds, job.calibration->block_pairs};
+    } else {
+      const MeasuringTime measuring(session_.evidence());
+      sampler_.begin_stage("pilot", {kCandidate, kChampion}, job.kit.cases());
+      pace_ = find_pace(session_, sampler_);
+    }
+    const auto runs_per_two_rounds = static_cast<double>(
+        screening_sides(kit_, lineup_).size() + confirmation_sides(kit_, lineup_, questions_).size());
+    const std::size_t units = units_in_budget(kit_, pace_.block_seconds * runs_per_two_rounds / 4);
+    if (units < stats::kFewestBettingUnits && units >= 2 && use_calibrated_noise()) plan.slow_units = units;
+    return plan;
+  }
+
+  bool use_calibrated_noise() {
+    const auto suffices = [](const std::optional<Calibration>& calibration) {
+      return calibration && std::ranges::any_of(calibration->metrics, [](const auto& metric) {
+               return metric.second.noise.units >= stats::kSlowCalibrationUnits;
+             });
+    };
+    if (!suffices(session_.job().calibration)) {
+      calibrate(session_, prepared_, lineup_);
+      session_.evidence().metrics.clear();
+      session_.report(Phase::measuring);
+    }
+    const std::optional<Calibration>& calibration =
+        session_.evidence().calibration ? session_.evidence().calibration : session_.job().calibration;
+    if (!calibration) return false;
+    pace_ = {calibration->block_seconds, calibration->block_pairs};
+    for (std::size_t q = 0; q < questions_.asked.size(); ++q) {
+      const kit::Metric* metric = questions_.subjects[q].metric;
+      // An A/A run cannot show how a score's change varies between inputs, only timing and seed noise.
+      if (questions_.asked[q].scale == stats::Scale::ratio || (metric != nullptr && metric->seeded)) {
+        questions_.asked[q].noise =
+            calibration->metrics.at(metric != nullptr ? metric->name : kWallName).noise;
+      }
+    }
+    return true;
+  }
+
+  void begin_confirmation(const stats::SequentialTest& test) {
+    Judgement& evidence = session_.evidence();
+    for (std::size_t m = 0; m < kit_.metrics.size(); ++m) {
+      evidence.screening.push_back(questions_.result(m, test.comparison(Stage::screening, m)));
+    }
+    session_.report(Phase::confirming);
+    const kit::PinnedKit& kit = session_.job().kit;
+    evidence.looked_at_held_out = !kit.held_out().empty();
+    sampler_.begin_stage("confirmation", confirmation_sides(kit_, lineup_, questions_),
+                         evidence.looked_at_held_out ? kit.held_out() : kit.cases());
+  }
+
+  void report(const stats::SequentialTest& test) {
+    if (session_.evidence().looked_at_held_out)
+      return session_.report(Phase::confirming, "on held-out cases");
+    const std::size_t goal = std::ranges::find(questions_.asked, stats::Role::goal, &stats::Question::role) -
+                             questions_.asked.begin();
+    const stats::Comparison& so_far = test.comparison(test.stage(), goal);
+    session_.report(test.stage() == Stage::screening ? Phase::measuring : Phase::confirming,
+                    fmt::format("{} {} after {}", kit_.metrics[goal].name, format_gain(so_far.gain()),
+                                count_of(so_far.pairs(), "pair")));
+  }
+
+  void record_figures(const stats::SequentialTest& test) {
+    Judgement& evidence = session_.evidence();
+    for (std::size_t q = 0; q < questions_.asked.size(); ++q) {
+      const stats::Comparison& comparison = test.comparison(test.stage(), q);
+      if (comparison.pairs() == 0) continue;
+      (q < kit_.metrics.size() ? evidence.metrics : evidence.references)
+          .push_back(questions_.result(q, comparison));
+    }
+  }
+
+  Session& session_;
+  const Prepared& prepared_;
+  const Lineup& lineup_;
+  const kit::Manifest& kit_;
+  Sampler sampler_;
+  Questions questions_;
+  Pace pace_;
+};
+
+// Samples without deciding. Returns a comparison for each of the kit's metrics, then for the wall time.
+std::vector<stats::Comparison> survey(Session& session, Sampler& sampler, const Lineup& lineup, Phase phase,
+                                      Pace& pace) {
+  const kit::Manifest& kit = session.kit();
+  const MeasuringTime measuring(session.evidence());
+  const std::vector<std::string>& cases = session.job().kit.cases();
+  Questions questions = make_questions(kit, kChampion, {});
+  questions.asked.resize(kit.metrics.size());
+  questions.subjects.resize(kit.metrics.size());
+  questions.asked.push_back({.role = stats::Role::watch});
+  questions.subjects.push_back({nullptr, kit.metrics.size()});
+
+  std::vector<stats::Comparison> comparisons;
+  bool all_exact = true;
+  for (const stats::Question& question : questions.asked) {
+    const stats::Method by_cases{.kind = stats::Method::Kind::cases,
+                                 .units = std::max<std::size_t>(cases.size(), 1)};
+    comparisons.emplace_back(question.scale, question.better,
+                             question.exact_cases ? by_cases : stats::Method{});
+    all_exact = all_exact && (question.exact_cases || question.role == stats::Role::watch);
+  }
+  session.report(phase);
+  if (kit.measure.worker) {
+    sampler.begin_stage("pilot", {kCandidate, kChampion}, cases);
+    pace = find_pace(session, sampler);
+  }
+  sampler.begin_stage(phase == Phase::calibrating ? "calibration" : "comparison",
+                      screening_sides(kit, lineup), cases);
+  const std::size_t fewest = all_exact || phase != Phase::calibrating ? 2 : stats::kSlowCalibrationUnits;
+  const double seconds = all_exact ? 0 : std::min(session.job().sampling_seconds, kit.measure.budget_seconds);
+  const Stopwatch clock;
+  std::size_t blocks = 0;
+  for (; blocks < fewest || clock.seconds() < seconds || comparisons.back().pairs() < cases.size();
+       ++blocks) {
+    const Block block = sampler.take_block(pace.block_pairs);
+    for (std::size_t q = 0; q < comparisons.size(); ++q) {
+      for (const std::vector<stats::Pair>& unit : questions.units(q, block)) comparisons[q].add(unit);
+    }
+    session.report(phase, count_of(comparisons.back().pairs(), "pair"));
+  }
+  pace.block_seconds = clock.seconds() / static_cast<double>(blocks);
+  for (std::size_t m = 0; m < kit.metrics.size(); ++m)
+    session.evidence().metrics.push_back(questions.result(m, comparisons[m]));
+  return comparisons;
+}
+
+}  // namespace
+
+void hold_trial(Session& session, const Prepared& prepared, const Lineup& lineup) {
+  Trial(session, prepared, lineup).hold();
+}
+
+void compare(Session& session, const Prepared& prepared, const Lineup& lineup) {
+  Sampler sampler(session, prepared, lineup.sides, lineup.baseline);
+  Pace pace;
+  survey(session, sampler, lineup, Phase::measuring, pace);
+}
+
+void calibrate(Session& session, const Prepared& prepared, const Lineup& lineup) {
+  const kit::Manifest& kit = session.kit();
+  Lineup twins = lineup;
+  twins.sides[kCandidate] = lineup.sides[kChampion];
+  Sampler sampler(session, prepared, twins.sides, twins.baseline);
+  if (kit.measure.scoring != Scoring::same_output) sampler.use_different_seeds();
+  Pace pace;
+  const std::vector<stats::Comparison> comparisons =
+      survey(session, sampler, twins, Phase::calibrating, pace);
+
+  Calibration calibration{pace.block_seconds, pace.block_pairs};
+  calibration.metrics[kWallName].noise = comparisons.back().noise();
+  const Questions questions = make_questions(kit, kChampion, {});
+  for (std::size_t m = 0; m < kit.metrics.size(); ++m) {
+    const stats::Noise noise = comparisons[m].noise();
+    const double size = comparisons[m].reference_size();
+    const double per_unit = questions.asked[m].scale == stats::Scale::ratio ? 1 : size;
+    const stats::Noise relative{noise.deviation / per_unit, noise.robust_deviation / per_unit, noise.units};
+    const kit::Margin& bar = kit.metrics[m].min_gain;
+    calibration.metrics[kit.metrics[m].name] = {
+        noise, relative.robust_deviation,
+        stats::detectable_gain(relative, bar.relative ? bar.amount : bar.amount / size,
+                               units_in_budget(kit, pace.block_seconds))};
+  }
+  session.evidence().calibration = std::move(calibration);
+}
+
+}  // namespace thermite::judge

@@ -1,0 +1,279 @@
+#include "kit/manifest.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/glob.hpp"
+#include "base/text.hpp"
+#include "kit/manifest_metrics.hpp"
+#include "kit/table_reader.hpp"
+
+namespace thermite::kit {
+namespace {
+
+constexpr std::size_t kMaxManifestBytes = kMiB;
+constexpr std::size_t kMaxCommandBytes = 16 * kKiB;
+constexpr std::int64_t kMaxParameterValues = 10'000;
+
+bool is_word(std::string_view text, std::string_view also_allowed) {
+  return std::ranges::all_of(text, [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || also_allowed.find(c) != std::string_view::npos;
+  });
+}
+
+std::string read_name(const TableReader& table) {
+  std::string name = table.text("name");
+  if (name != one_line(name, 100))
+    table.fail("name", "must be one line of at most 100 bytes, with no space around it");
+  return name;
+}
+
+void require_inside(const TableReader& table, std::string_view key, std::string_view path) {
+  if (path.starts_with('/') || std::ranges::count(split(path, '/'), "..") > 0) {
+    table.fail(key, fmt::format("{} must be a relative path with no '..'", in_quotes(path)));
+  }
+}
+
+std::vector<std::string> read_patterns(const TableReader& table, std::string_view key) {
+  std::vector<std::string> patterns = table.texts(key);
+  for (const std::string& pattern : patterns) {
+    require_inside(table, key, pattern);
+    if (pattern.starts_with('!') || pattern.find('{') != std::string::npos) {
+      table.fail(
+          key, fmt::format("{}: patterns know *, ?, [a-z] and **, but not ! or braces", in_quotes(pattern)));
+    }
+  }
+  return patterns;
+}
+
+// Reads each [[key]] table, and refuses two with the same name.
+template <typename Read>
+auto read_each(const TableReader& root, std::string_view key, Read read) {
+  std::vector<decltype(read(root))> items;
+  std::set<std::string> names;
+  for (const TableReader& table : root.tables(key)) {
+    items.push_back(read(table));
+    if (!names.insert(read_name(table)).second)
+      table.fail("name", fmt::format("another [[{}]] has this name", key));
+  }
+  return items;
+}
+
+Limits read_limits(const TableReader& table) {
+  table.allow({"memory", "disk", "processes", "output", "timeout"});
+  const Limits defaults;
+  return {table.bytes("memory", defaults.memory_bytes), table.bytes("disk", defaults.disk_bytes),
+          static_cast<std::uint64_t>(
+              table.integer("processes", 1, 1'000'000, static_cast<std::int64_t>(defaults.processes))),
+          table.bytes("output", defaults.output_bytes), table.seconds("timeout", defaults.timeout_seconds)};
+}
+
+Step read_step(const TableReader& table, const Limits& limits, std::string_view key = "run") {
+  Step step{table.text(key), table.seconds("timeout", limits.timeout_seconds)};
+  if (step.run.size() > kMaxCommandBytes)
+    table.fail(key, "is longer than 16 KiB; put it in a script in the kit");
+  return step;
+}
+
+Source read_source(const TableReader& table) {
+  table.allow({"repo", "ref", "editable", "locked"});
+  Source source{table.text("repo"), table.text("ref", ""), read_patterns(table, "editable"),
+                read_patterns(table, "locked")};
+  if (source.editable.empty()) table.fail("editable", R"(list what agents may change, such as ["src/**"])");
+  return source;
+}
+
+void read_scoring(const TableReader& table, const Limits& limits, Measure& measure) {
+  using Scoring = Measure::Scoring;
+  if (table.has("driver")) {
+    for (const char* key : {"generate", "score", "worker"})
+      table.refuse(key, "has no effect beside a driver");
+    measure.scoring = Scoring::driver;
+    measure.score = read_step(table, limits, "driver");
+  } else if (const std::string score = table.text("score", "same-output"); score == "none") {
+    measure.scoring = Scoring::none;
+  } else if (score != "same-output") {
+    if (near_miss(score, {"same-output"})) table.fail("score", "did you mean 'same-output'?");
+    measure.scoring = Scoring::command;
+    measure.score = read_step(table, limits, "score");
+  }
+  if (measure.scoring != Scoring::same_output)
+    table.refuse("tolerance", R"(has no effect unless score = "same-output")");
+  if (!table.has("tolerance")) return;
+  const TableReader tolerance = table.table("tolerance").allow({"relative", "absolute"});
+  const auto read = [&](std::string_view key) {
+    const double value = tolerance.has(key) ? tolerance.number(key) : 0;
+    if (value < 0) tolerance.fail(key, "must not be negative");
+    return value;
+  };
+  measure.tolerance = NumericTolerance{read("relative"), read("absolute")};
+}
+
+Measure read_measure(const TableReader& table, const Limits& limits) {
+  table.allow({"generate", "run", "score", "driver", "tolerance", "worker", "alternate", "budget", "timeout",
+               "cpus", "min_pairs", "cases", "held_out"});
+  Measure measure;
+  measure.run = read_step(table, limits);
+  if (table.has("generate")) measure.generate = read_step(table, limits, "generate");
+  read_scoring(table, limits, measure);
+  measure.worker = table.flag("worker");
+  if (!measure.worker) table.refuse("alternate", "has no effect unless worker = true");
+  measure.alternate = table.flag("alternate");
+  measure.budget_seconds = table.seconds("budget", measure.budget_seconds);
+  measure.cpus = table.integer("cpus", 1, 1024, 1);
+  measure.min_pairs = table.integer("min_pairs", 1, 1'000'000, 0);
+  measure.cases = table.text("cases", "");
+  measure.held_out = table.text("held_out", "");
+  require_inside(table, "cases", measure.cases);
+  require_inside(table, "held_out", measure.held_out);
+  if (!measure.held_out.empty() && !measure.held_out.starts_with("private/")) {
+    table.fail("held_out", "must lie under private/, or the candidate could read the cases");
+  }
+  if (!measure.held_out.empty() && measure.cases.empty())
+    table.fail("held_out", "needs `cases` to screen with");
+  return measure;
+}
+
+Monitor read_monitor(const TableReader& table, const Limits& limits) {
+  table.allow({"name", "run", "min", "max", "every", "timeout"});
+  Monitor monitor{read_name(table), read_step(table, limits)};
+  if (table.has("min")) monitor.min = table.number("min");
+  if (table.has("max")) monitor.max = table.number("max");
+  if (!monitor.min && !monitor.max) table.fail("min", "a monitor needs min or max");
+  if (monitor.min && monitor.max && *monitor.min > *monitor.max) table.fail("min", "is above max");
+  monitor.every_seconds = table.seconds("every", monitor.every_seconds);
+  return monitor;
+}
+
+Mount read_mount(const TableReader& table) {
+  table.allow({"name", "path", "at", "sha256", "private"});
+  Mount mount{.name = read_name(table), .path = table.text("path")};
+  if (!is_word(mount.name, "_-")) table.fail("name", "may hold only letters, digits, '_' and '-'");
+  mount.at = fs::path(table.text("at", "/mnt/" + mount.name)).lexically_normal();
+  if (!mount.at.has_filename()) mount.at = mount.at.parent_path();
+  if (!mount.at.is_absolute()) table.fail("at", "must be an absolute path");
+  for (const char* taken :
+       {"/work", "/kit", "/prepared", "/sample", "/thermite", "/proc", "/dev", "/tmp", "/usr", "/etc"}) {
+    if (is_within(mount.at, taken) || is_within(taken, mount.at)) {
+      table.fail("at", fmt::format("the sandbox has its own {}", taken));
+    }
+  }
+  mount.sha256 = table.text("sha256", "");
+  if (table.has("sha256") && (mount.sha256.size() != 64 ||
+                              mount.sha256.find_first_not_of("0123456789abcdef") != std::string::npos)) {
+    table.fail("sha256", "expected 64 hexadecimal digits in lower case");
+  }
+  mount.is_private = table.flag("private");
+  return mount;
+}
+
+Parameter read_parameter(const TableReader& table, const Source& source) {
+  table.allow({"name", "file", "line", "values", "min", "max", "step"});
+  Parameter parameter{read_name(table), table.text("file")};
+  require_inside(table, "file", parameter.file);
+  if (!source.may_edit(parameter.file)) table.fail("file", "is not among source.editable");
+  const std::string line(trim(table.text("line")));
+  const std::size_t slot = line.find("{}");
+  if (slot == std::string::npos || slot == 0)
+    table.fail("line", R"(expected the line with {} for its value, such as "#define BLOCK {}")");
+  parameter.before = line.substr(0, slot);
+  parameter.after = line.substr(slot + 2);
+  if (table.has("values")) {
+    for (const char* key : {"min", "max", "step"}) table.refuse(key, "has no effect beside values");
+    parameter.values = table.literals("values");
+  } else if (table.has("min") && table.has("max")) {
+    constexpr std::int64_t kFar = std::int64_t{1} << 53;
+    const std::int64_t least = table.integer("min", -kFar, kFar, 0);
+    const std::int64_t most = table.integer("max", least, kFar, 0);
+    const std::int64_t step = table.integer("step", 1, kFar, 1);
+    if ((most - least) / step >= kMaxParameterValues)
+      table.fail("max", "gives more than 10,000 values; raise step");
+    for (std::int64_t value = least; value <= most; value += step)
+      parameter.values.push_back(std::to_string(value));
+  }
+  if (parameter.values.size() < 2)
+    table.fail("values", "a parameter needs two values or more, or min and max");
+  return parameter;
+}
+
+std::vector<std::pair<std::string, std::string>> read_environment(const TableReader& table) {
+  std::vector<std::pair<std::string, std::string>> variables;
+  for (const std::string& name : table.keys()) {
+    if (name.empty() || !is_word(name, "_")) table.fail(name, "is not a variable's name");
+    if (name.starts_with("THERMITE_") || name == "KIT" || name == "PRIVATE" || name == "PREPARED") {
+      table.fail(name, "is set by the judge");
+    }
+    variables.emplace_back(name, table.text(name));
+  }
+  return variables;
+}
+
+void read_build(const TableReader& root, Manifest& kit) {
+  if (root.has("prepare"))
+    kit.prepare = read_step(root.table("prepare").allow({"run", "timeout"}), kit.limits);
+  if (root.has("build")) {
+    const TableReader build = root.table("build").allow({"run", "artifacts", "timeout"});
+    kit.build = read_step(build, kit.limits);
+    kit.artifacts = read_patterns(build, "artifacts");
+  }
+  kit.checks = read_each(root, "check", [&](const TableReader& table) {
+    table.allow({"name", "run", "expect", "timeout"});
+    return Check{read_name(table), read_step(table, kit.limits), table.text("expect", "")};
+  });
+}
+
+}  // namespace
+
+bool Source::is_url() const {
+  const std::size_t colon = repo.find(':');
+  return repo.find("://") != std::string::npos || (colon != std::string::npos && repo.find('@') < colon);
+}
+
+bool Source::may_edit(std::string_view path) const {
+  return any_glob_matches(editable, path) && !any_glob_matches(locked, path);
+}
+
+bool Manifest::has_metric_from(Metric::From from) const {
+  return std::ranges::count(metrics, from, &Metric::from) > 0;
+}
+
+Manifest parse_manifest(std::string text, const std::string& file_name) {
+  const TableReader root = TableReader::parse(decode_text(std::move(text)), file_name);
+  root.allow({"name", "clean_ups", "source", "prepare", "build", "check", "measure", "metric", "monitor",
+              "mount", "parameter", "env", "limits"});
+  Manifest kit;
+  kit.name = read_name(root);
+  kit.clean_ups = root.flag("clean_ups");
+  kit.limits = read_limits(root.table("limits"));
+  kit.source = read_source(root.table("source"));
+  read_build(root, kit);
+  kit.measure = read_measure(root.table("measure"), kit.limits);
+  kit.metrics = read_each(root, "metric", [&](const auto& table) { return read_metric(table, kit.measure); });
+  kit.monitors =
+      read_each(root, "monitor", [&](const auto& table) { return read_monitor(table, kit.limits); });
+  kit.mounts = read_each(root, "mount", read_mount);
+  kit.parameters =
+      read_each(root, "parameter", [&](const auto& table) { return read_parameter(table, kit.source); });
+  kit.environment = read_environment(root.table("env"));
+  if (std::ranges::count(kit.metrics, Metric::Role::goal, &Metric::role) == 0) {
+    root.fail("metric", R"(a kit needs a [[metric]] with role = "goal")");
+  }
+  if (!kit.measure.generate && !kit.measure.score)
+    root.refuse("prepare", "has no effect without generate, score or driver");
+  return kit;
+}
+
+Manifest load_manifest(const fs::path& kit_folder) {
+  const fs::path file = kit_folder / kManifestName;
+  if (fs::is_regular_file(kit_folder))
+    throw BadInput("{} is a file; give the kit's folder", kit_folder.native());
+  if (!fs::is_regular_file(file)) {
+    throw BadInput("{} does not exist; `thermited kit init` writes a kit for a project", file.native());
+  }
+  if (fs::file_size(file) > kMaxManifestBytes) throw BadInput("{} is larger than 1 MiB", file.native());
+  return parse_manifest(read_file(file), file.native());
+}
+
+}  // namespace thermite::kit

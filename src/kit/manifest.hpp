@@ -1,0 +1,147 @@
+#pragma once
+
+// kit.toml, checked and with its defaults filled in. docs/kits.md describes each key.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/units.hpp"
+
+namespace thermite::kit {
+
+inline constexpr const char* kManifestName = "kit.toml";
+inline constexpr const char* kPrivateFolder = "private";
+
+// An empty `run` means that the kit has no such step.
+struct Step {
+  std::string run;
+  double timeout_seconds = 0;
+
+  explicit operator bool() const { return !run.empty(); }
+};
+
+struct Source {
+  std::string repo;
+  std::string ref;
+  std::vector<std::string> editable;
+  std::vector<std::string> locked;
+
+  bool is_url() const;
+  bool may_edit(std::string_view path) const;
+};
+
+struct Check {
+  std::string name;
+  Step step;
+  std::string expect;  // Text that its output must hold.
+};
+
+// Numbers match when |a - b| <= absolute + relative * |b|.
+struct NumericTolerance {
+  double relative = 0;
+  double absolute = 0;
+};
+
+struct Measure {
+  enum class Scoring { same_output, command, driver, none };
+  Step generate;
+  Step run;
+  Step score;  // The score command or the driver.
+  Scoring scoring = Scoring::same_output;
+  std::optional<NumericTolerance> tolerance;
+  bool worker = false;
+  bool alternate = false;  // Only one side's worker exists at a time.
+  double budget_seconds = 120;
+  std::size_t cpus = 1;
+  std::size_t min_pairs = 0;
+  std::string cases;  // Patterns of files in the kit.
+  std::string held_out;
+};
+
+struct Margin {
+  double amount = 0;
+  bool relative = true;
+};
+
+struct Metric {
+  enum class From { wall, cpu, memory, score, run };
+  enum class Role { goal, guard, watch };
+  std::string name;
+  From from = From::wall;
+  Role role = Role::goal;
+  bool lower_is_better = true;
+  std::string unit;
+  std::optional<Margin> tolerance;
+  Margin min_gain;
+  std::optional<double> min;
+  std::optional<double> max;
+  bool is_signed = false;
+  bool may_be_zero = false;
+  bool exact = false;
+  bool seeded = false;
+
+  bool is_printed() const { return from == From::score || from == From::run; }
+  // For a self-reported time, which the judge's own clock can bound.
+  std::optional<double> seconds_per_unit() const;
+};
+
+struct Monitor {
+  std::string name;
+  Step step;
+  std::optional<double> min;
+  std::optional<double> max;
+  double every_seconds = 0.25;
+};
+
+struct Mount {
+  std::string name;
+  fs::path path;  // As written: may start with "~/", or be relative to the kit.
+  fs::path at;
+  std::string sha256;
+  bool is_private = false;
+};
+
+// A value in the project's source that the tuner may change.
+struct Parameter {
+  std::string name;
+  std::string file;
+  std::string before;  // What stands before and after the value on its line.
+  std::string after;
+  std::vector<std::string> values;
+};
+
+struct Limits {
+  std::uint64_t memory_bytes = 2 * kGiB;
+  std::uint64_t disk_bytes = kGiB;
+  std::uint64_t processes = 256;
+  std::uint64_t output_bytes = 64 * kMiB;
+  double timeout_seconds = 60;
+};
+
+struct Manifest {
+  std::string name;
+  bool clean_ups = false;
+  Source source;
+  Step prepare;
+  Step build;
+  std::vector<std::string> artifacts;
+  std::vector<Check> checks;
+  Measure measure;
+  std::vector<Metric> metrics;
+  std::vector<Monitor> monitors;
+  std::vector<Mount> mounts;
+  std::vector<Parameter> parameters;
+  std::vector<std::pair<std::string, std::string>> environment;
+  Limits limits;
+
+  bool has_metric_from(Metric::From from) const;
+};
+
+// Both throw BadInput: "FILE:LINE: KEY: what is wrong".
+Manifest parse_manifest(std::string text, const std::string& file_name);
+Manifest load_manifest(const fs::path& kit_folder);
+
+}  // namespace thermite::kit

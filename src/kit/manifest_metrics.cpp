@@ -1,0 +1,114 @@
+#include "kit/manifest_metrics.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace thermite::kit {
+namespace {
+
+using From = Metric::From;
+using Role = Metric::Role;
+
+// Rebuilding unchanged code moves its timing by about this much, through code and page layout alone.
+constexpr double kDefaultMinGain = 0.0025;
+constexpr double kDefaultGoalTolerance = 0.01;
+
+// A plain number for printed metrics. Time and memory need their unit, so nobody has to guess ours.
+double read_amount(const TableReader& table, std::string_view key, From from, std::string_view also = "") {
+  if (from == From::score || from == From::run) {
+    if (!table.has_number(key)) table.fail(key, fmt::format("expected {}a number", also));
+    return table.number(key);
+  }
+  const bool is_size = from == From::memory;
+  const std::string text = table.has_number(key) ? "" : table.text(key);
+  const std::optional<double> amount = is_size ? parse_bytes(text) : parse_seconds(text);
+  if (!amount) {
+    table.fail(key, fmt::format("expected {}{}", also,
+                                is_size ? R"(a size such as "200MiB")" : R"(a time such as "20ms")"));
+  }
+  return *amount;
+}
+
+Margin read_margin(const TableReader& table, std::string_view key, From from) {
+  if (!table.has_number(key)) {
+    if (const std::optional<double> share = parse_percent(table.text(key))) return {*share, true};
+  }
+  const double amount = read_amount(table, key, from, R"(a share such as "10%", or )");
+  if (amount < 0) table.fail(key, "must not be negative");
+  return {amount, false};
+}
+
+void read_nature(const TableReader& table, Metric& metric) {
+  if (!metric.is_printed()) {
+    for (const char* key : {"unit", "signed", "may_be_zero", "exact", "seeded"}) {
+      table.refuse(key, R"(has no effect unless from = "score" or "run")");
+    }
+    metric.unit = metric.from == From::memory ? "bytes" : "s";
+    return;
+  }
+  metric.unit = one_line(table.text("unit", ""), 30);
+  metric.is_signed = table.flag("signed");
+  // A scorer is the owner's code, so its zero is a result. From the candidate, zero is the easiest lie.
+  metric.may_be_zero = table.flag("may_be_zero", metric.is_signed || metric.from == From::score);
+  metric.exact = table.flag("exact");
+  metric.seeded = table.flag("seeded");
+  if (metric.exact && metric.seeded) table.fail("seeded", "a metric that depends on a seed is not exact");
+}
+
+void read_rules(const TableReader& table, Metric& metric) {
+  if (metric.role != Role::goal) table.refuse("min_gain", R"(has no effect unless role = "goal")");
+  if (metric.role == Role::watch) {
+    for (const char* key : {"tolerance", "min", "max"})
+      table.refuse(key, R"(has no effect when role = "watch")");
+    return;
+  }
+  if (table.has("min")) metric.min = read_amount(table, "min", metric.from);
+  if (table.has("max")) metric.max = read_amount(table, "max", metric.from);
+  if (metric.min && metric.max && *metric.min > *metric.max) table.fail("min", "is above max");
+  if (table.has("tolerance")) metric.tolerance = read_margin(table, "tolerance", metric.from);
+  if (metric.role == Role::guard) {
+    if (!metric.tolerance && !metric.min && !metric.max)
+      table.fail("role", "a guard needs tolerance, min or max");
+    return;
+  }
+  if (!metric.tolerance) metric.tolerance = Margin{metric.exact ? 0 : kDefaultGoalTolerance};
+  metric.min_gain = table.has("min_gain") ? read_margin(table, "min_gain", metric.from)
+                                          : Margin{metric.exact ? 0 : kDefaultMinGain};
+}
+
+}  // namespace
+
+std::optional<double> Metric::seconds_per_unit() const {
+  return from == From::run && lower_is_better ? parse_seconds("1" + unit) : std::nullopt;
+}
+
+Metric read_metric(const TableReader& table, const Measure& measure) {
+  table.allow({"name", "from", "better", "role", "tolerance", "min", "max", "min_gain", "unit", "signed",
+               "may_be_zero", "exact", "seeded"});
+  Metric metric;
+  metric.name = table.text("name");
+  metric.from = static_cast<From>(table.choice("from", {"wall", "cpu", "memory", "score", "run"}));
+  metric.role = static_cast<Role>(table.choice("role", {"goal", "guard", "watch"}));
+  const bool bounded_only = metric.role == Role::guard && !table.has("tolerance");
+  if (table.has("better") || (metric.is_printed() && !bounded_only)) {
+    metric.lower_is_better = table.choice("better", {"lower", "higher"}) == 0;
+  } else {
+    metric.lower_is_better = !metric.is_printed() || table.has("max");
+  }
+  if (metric.is_printed() && metric.name.find_first_of(" =") != std::string::npos) {
+    table.fail("name", "must hold no space or '=', since it is printed as METRIC name=value");
+  }
+  if (metric.from == From::score && !measure.score) {
+    table.fail("from", "needs a score command or a driver in [measure] to print it");
+  }
+  if (metric.from != From::score && metric.from != From::run && metric.from != From::memory &&
+      measure.worker && !measure.generate && metric.role != Role::watch) {
+    table.fail("from", "timing a worker needs measure.generate, or it could prepare its answers in advance");
+  }
+  read_nature(table, metric);
+  read_rules(table, metric);
+  return metric;
+}
+
+}  // namespace thermite::kit

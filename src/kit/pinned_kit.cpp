@@ -1,0 +1,235 @@
+#include "kit/pinned_kit.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/glob.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "base/tree.hpp"
+
+namespace thermite::kit {
+namespace {
+
+constexpr std::uint64_t kMaxKitBytes = 256 * kMiB;
+constexpr std::size_t kMaxKitFiles = 50'000;
+
+struct Entry {
+  std::string path;
+  mode_t mode;
+};
+
+bool is_executable(mode_t mode) { return (mode & S_IXUSR) != 0; }
+
+std::string hash_entries(const fs::path& root, const std::vector<Entry>& entries) {
+  Sha256 hash;
+  for (const Entry& entry : entries) {
+    hash.add_field(entry.path);
+    if (S_ISLNK(entry.mode)) hash.add("l").add_field(fs::read_symlink(root / entry.path).native());
+    if (S_ISREG(entry.mode))
+      hash.add(is_executable(entry.mode) ? "x" : "f").add(sha256_file(root / entry.path));
+  }
+  return hash.hex();
+}
+
+// A file's hash is that of its bytes, as sha256sum gives it.
+std::string hash_mount(const fs::path& source, const fs::path& store) {
+  std::vector<Entry> entries;
+  Sha256 fingerprint;
+  const auto note = [&](const std::string& path, const struct stat& info) {
+    entries.push_back({path, info.st_mode});
+    fingerprint.add_field(path).add(fmt::format("{} {} {} {}.{};", info.st_dev, info.st_ino, info.st_size,
+                                                info.st_ctim.tv_sec, info.st_ctim.tv_nsec));
+    return true;
+  };
+  struct stat info{};
+  if (stat(source.c_str(), &info) != 0) throw_errno("read the mounted", source.native());
+  if (S_ISDIR(info.st_mode)) {
+    walk_tree(source, note);
+  } else if (S_ISREG(info.st_mode)) {
+    note(source, info);
+  } else {
+    throw BadInput("the mount {} is neither a file nor a folder", source.native());
+  }
+  const fs::path memo = store / "mount-hashes" / fingerprint.hex();
+  if (const std::optional<std::string> known = try_read(memo); known && known->size() == 64) return *known;
+  std::string hash = S_ISDIR(info.st_mode) ? hash_entries(source, entries) : sha256_file(source);
+  replace_file(memo, hash);
+  return hash;
+}
+
+std::vector<Entry> list_kit(const fs::path& folder, const std::vector<fs::path>& left_out) {
+  std::vector<Entry> entries;
+  std::uint64_t bytes = 0;
+  walk_tree(folder, [&](const std::string& path, const struct stat& info) {
+    const fs::path full = folder / path;
+    const bool is_special = !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode) && !S_ISLNK(info.st_mode);
+    if (is_special || full.filename() == ".git" || full.filename() == "__pycache__" ||
+        std::ranges::count(left_out, full) > 0 ||
+        (S_ISDIR(info.st_mode) && fs::exists(full / "ledger.sqlite"))) {
+      return false;
+    }
+    if (path == kPrivateFolder && !S_ISDIR(info.st_mode)) {
+      throw BadInput("{} must be a real folder; for data elsewhere use a [[mount]] with private = true",
+                     full.native());
+    }
+    entries.push_back({path, info.st_mode});
+    bytes += info.st_size;
+    if (bytes > kMaxKitBytes || entries.size() > kMaxKitFiles) {
+      throw BadInput("the kit {} holds more than 256 MiB or 50,000 files; name large data in a [[mount]]",
+                     folder.native());
+    }
+    return true;
+  });
+  return entries;
+}
+
+std::string hash_kit(const fs::path& folder, const std::vector<Entry>& entries,
+                     const std::vector<PinnedMount>& mounts) {
+  Sha256 hash;
+  hash.add(hash_entries(folder, entries));
+  for (const PinnedMount& mount : mounts) hash.add(mount.sha256);
+  return hash.hex();
+}
+
+// Modes are set outright, so that neither the owner's umask nor a sandbox's other user matters.
+void copy_kit(const fs::path& from, const std::vector<Entry>& entries, const fs::path& to) {
+  const auto make_folder = [](const fs::path& path) {
+    fs::create_directory(path);
+    fs::permissions(path, fs::perms{0755});
+  };
+  for (const fs::path& folder : {to, to / "full", to / "public"}) make_folder(folder);
+  for (const Entry& entry : entries) {
+    const fs::path full = to / "full" / entry.path;
+    if (S_ISDIR(entry.mode)) {
+      make_folder(full);
+    } else {
+      fs::copy(from / entry.path, full, fs::copy_options::copy_symlinks);
+      if (S_ISREG(entry.mode))
+        fs::permissions(full, is_executable(entry.mode) ? fs::perms{0555} : fs::perms{0444});
+    }
+    if (is_within(entry.path, kPrivateFolder)) continue;
+    if (S_ISDIR(entry.mode)) {
+      make_folder(to / "public" / entry.path);
+    } else {
+      fs::create_hard_link(full, to / "public" / entry.path);
+    }
+  }
+}
+
+std::vector<PinnedMount> pin_mounts(const Manifest& manifest, const fs::path& folder, const fs::path& store) {
+  std::vector<PinnedMount> mounts;
+  for (const Mount& mount : manifest.mounts) {
+    const fs::path source = resolve_path(folder, mount.path);
+    if (!fs::exists(source))
+      throw BadInput("the mount '{}' needs {}, which does not exist", mount.name, source.native());
+    if (!mount.is_private && is_within(source, folder / kPrivateFolder)) {
+      throw BadInput("the mount '{}' lies under private/, so it needs private = true", mount.name);
+    }
+    mounts.push_back({mount, source, hash_mount(source, store)});
+    if (!mount.sha256.empty() && mount.sha256 != mounts.back().sha256) {
+      throw BadInput("the mount '{}' has sha256 {}, and the kit expects {}", mount.name, mounts.back().sha256,
+                     mount.sha256);
+    }
+  }
+  return mounts;
+}
+
+std::vector<std::string> find_cases(const std::vector<Entry>& entries, std::string_view key,
+                                    const std::string& pattern) {
+  std::vector<std::string> cases;
+  if (pattern.empty()) return cases;
+  for (const Entry& entry : entries) {
+    if (S_ISREG(entry.mode) && glob_matches(pattern, entry.path)) cases.push_back(entry.path);
+  }
+  if (cases.empty()) throw BadInput("measure.{}: no file of the kit matches {}", key, in_quotes(pattern));
+  return cases;
+}
+
+}  // namespace
+
+fs::path resolve_path(const fs::path& kit_folder, const fs::path& path) {
+  const char* home = std::getenv("HOME");
+  const bool from_home = path.native().starts_with("~/") && home != nullptr;
+  const fs::path resolved = fs::weakly_canonical(
+      fs::absolute(from_home ? home + path.native().substr(1) : (kit_folder / path).native()));
+  return resolved.has_filename() ? resolved : resolved.parent_path();
+}
+
+PinnedKit PinnedKit::pin(const fs::path& kit_folder, const fs::path& store) {
+  const Manifest manifest = load_manifest(kit_folder);
+  const fs::path folder = fs::canonical(kit_folder);
+  fs::create_directories(store);
+  const std::vector<PinnedMount> mounts = pin_mounts(manifest, folder, store);
+  std::vector<fs::path> left_out{fs::canonical(store)};
+  if (!manifest.source.is_url()) {
+    left_out.push_back(resolve_path(folder, manifest.source.repo));
+    if (left_out.back() == folder) {
+      throw BadInput(
+          "source.repo is the kit's own folder; give the kit a folder beside or inside the project");
+    }
+  }
+  for (const PinnedMount& mount : mounts) left_out.push_back(mount.source);
+  const std::vector<Entry> entries = list_kit(folder, left_out);
+  const std::string hash = hash_kit(folder, entries, mounts);
+
+  const ScratchFolder draft(store);
+  if (!fs::exists(store / hash)) {
+    copy_kit(folder, entries, draft.path() / "kit");
+    for (const PinnedMount& mount : mounts) {
+      write_file(draft.path() / "kit/mounts" / (mount.declared.name + ".sha256"), mount.sha256);
+    }
+    std::error_code pinned_meanwhile;
+    fs::rename(draft.path() / "kit", store / hash, pinned_meanwhile);
+  }
+  // The same kit may have moved since it was last pinned.
+  const auto link = [&](const fs::path& target, const fs::path& name) {
+    fs::create_symlink(target, draft.path() / "link");
+    fs::rename(draft.path() / "link", store / hash / name);
+  };
+  link(folder, "origin");
+  for (const PinnedMount& mount : mounts) link(mount.source, "mounts/" + mount.declared.name);
+  return open(store, hash);
+}
+
+PinnedKit PinnedKit::open(const fs::path& store, const std::string& hash) {
+  if (!fs::exists(store / hash / "full" / kManifestName))
+    throw Error("the pinned kit {} is gone", (store / hash).native());
+  return {fs::canonical(store), hash};
+}
+
+PinnedKit::PinnedKit(fs::path store, std::string hash)
+    : store_(std::move(store)), hash_(std::move(hash)), manifest_(load_manifest(full_folder())) {
+  for (const Mount& mount : manifest_.mounts) {
+    const fs::path link = store_ / hash_ / "mounts" / mount.name;
+    mounts_.push_back({mount, fs::read_symlink(link), read_file(link.native() + ".sha256")});
+  }
+  const std::vector<Entry> entries = list_kit(full_folder(), {});
+  if (hash_kit(full_folder(), entries, mounts_) != hash_) {
+    throw Error("the pinned kit {} no longer matches its hash", (store_ / hash_).native());
+  }
+  held_out_ = find_cases(entries, "held_out", manifest_.measure.held_out);
+  cases_ = find_cases(entries, "cases", manifest_.measure.cases);
+  std::erase_if(cases_, [&](const std::string& path) { return std::ranges::count(held_out_, path) > 0; });
+  if (cases_.empty() && !held_out_.empty()) throw BadInput("measure.cases: every case is also held out");
+}
+
+std::vector<fs::path> PinnedKit::secrets() const {
+  std::vector<fs::path> folders{store_, fs::read_symlink(store_ / hash_ / "origin") / kPrivateFolder};
+  for (const PinnedMount& mount : mounts_) {
+    if (mount.declared.is_private) folders.push_back(mount.source);
+  }
+  return folders;
+}
+
+void PinnedKit::verify_mounts() const {
+  for (const PinnedMount& mount : mounts_) {
+    if (hash_mount(mount.source, store_) != mount.sha256) {
+      throw Error("the mount '{}' ({}) has changed since the kit was pinned", mount.declared.name,
+                  mount.source.native());
+    }
+  }
+}
+
+}  // namespace thermite::kit

@@ -1,0 +1,60 @@
+#pragma once
+
+// A kit as the judge uses it: a copy named by its hash, which later edits to the owner's folder cannot reach.
+//
+//   STORE/HASH/full/    the kit's files, without the project and without mounted data
+//   STORE/HASH/public/  the same without private/: what agents' code sees as $KIT
+//   STORE/HASH/mounts/  for each mount, NAME (a link to the data) and NAME.sha256
+//   STORE/HASH/origin   a link to the owner's folder
+//
+// The hash covers the files and the mounts' hashes.
+
+#include <string>
+#include <vector>
+
+#include "kit/manifest.hpp"
+
+namespace thermite::kit {
+
+struct PinnedMount {
+  Mount declared;
+  fs::path source;
+  std::string sha256;
+};
+
+class PinnedKit {
+ public:
+  // Throws BadInput if the kit is wrong.
+  static PinnedKit pin(const fs::path& kit_folder, const fs::path& store);
+  // Throws Error if the copy is gone or altered.
+  static PinnedKit open(const fs::path& store, const std::string& hash);
+
+  const Manifest& manifest() const { return manifest_; }
+  const std::string& hash() const { return hash_; }
+  fs::path full_folder() const { return store_ / hash_ / "full"; }
+  fs::path public_folder() const { return store_ / hash_ / "public"; }
+  const std::vector<PinnedMount>& mounts() const { return mounts_; }
+  // Host folders that agents' code must not see.
+  std::vector<fs::path> secrets() const;
+  // Paths within the kit. Empty lists when the kit names none.
+  const std::vector<std::string>& cases() const { return cases_; }
+  const std::vector<std::string>& held_out() const { return held_out_; }
+
+  // Throws Error if mounted data has changed. Reads only files whose size or times changed.
+  void verify_mounts() const;
+
+ private:
+  PinnedKit(fs::path store, std::string hash);
+
+  fs::path store_;
+  std::string hash_;
+  Manifest manifest_;
+  std::vector<PinnedMount> mounts_;
+  std::vector<std::string> cases_;
+  std::vector<std::string> held_out_;
+};
+
+// A path from the manifest, which may start with "~/" or be relative to the kit, made absolute.
+fs::path resolve_path(const fs::path& kit_folder, const fs::path& path);
+
+}  // namespace thermite::kit

@@ -1,0 +1,108 @@
+#include "ledger/database.hpp"
+
+#include <sqlite3.h>
+
+#include "base/error.hpp"
+
+namespace thermite::ledger {
+namespace {
+
+constexpr int kBusyMilliseconds = 10'000;
+
+void check(sqlite3* connection, int result) {
+  if (result == SQLITE_OK) return;
+  const char* file = sqlite3_db_filename(connection, "main");
+  throw Error("the ledger {} failed: {}", file != nullptr ? file : "", sqlite3_errmsg(connection));
+}
+
+int bind(sqlite3_stmt* statement, int index, const Value& value) {
+  if (const auto* number = std::get_if<std::int64_t>(&value))
+    return sqlite3_bind_int64(statement, index, *number);
+  if (const auto* text = std::get_if<std::string_view>(&value)) {
+    return sqlite3_bind_text64(statement, index, text->empty() ? "" : text->data(), text->size(),
+                               SQLITE_TRANSIENT, SQLITE_UTF8);
+  }
+  return sqlite3_bind_null(statement, index);
+}
+
+}  // namespace
+
+Statement::Statement(sqlite3_stmt* statement) : statement_(statement, sqlite3_finalize) {}
+
+bool Statement::step() {
+  const int result = sqlite3_step(statement_.get());
+  if (result != SQLITE_ROW && result != SQLITE_DONE) check(sqlite3_db_handle(statement_.get()), result);
+  return result == SQLITE_ROW;
+}
+
+std::int64_t Statement::integer(int column) const { return sqlite3_column_int64(statement_.get(), column); }
+
+std::optional<std::int64_t> Statement::optional_integer(int column) const {
+  if (sqlite3_column_type(statement_.get(), column) == SQLITE_NULL) return std::nullopt;
+  return integer(column);
+}
+
+std::string Statement::text(int column) const {
+  const auto* bytes = reinterpret_cast<const char*>(sqlite3_column_text(statement_.get(), column));
+  return bytes == nullptr ? std::string()
+                          : std::string(bytes, sqlite3_column_bytes(statement_.get(), column));
+}
+
+Database::Database(const fs::path& file, Access access) : connection_(nullptr, sqlite3_close) {
+  sqlite3* opened = nullptr;
+  const int flags =
+      access == Access::write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+  const int result = sqlite3_open_v2(fs::absolute(file).c_str(), &opened, flags, nullptr);
+  connection_.reset(opened);
+  if (result != SQLITE_OK)
+    throw Error("cannot open the ledger {}: {}", file.native(), sqlite3_errstr(result));
+  check(opened, sqlite3_busy_timeout(opened, kBusyMilliseconds));
+  run_script("PRAGMA foreign_keys = ON");
+  // With anything less than FULL, a power cut can undo a commit.
+  if (access == Access::write) run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+}
+
+Statement Database::query(std::string_view sql, std::initializer_list<Value> values) const {
+  sqlite3_stmt* prepared = nullptr;
+  check(connection_.get(),
+        sqlite3_prepare_v2(connection_.get(), sql.data(), static_cast<int>(sql.size()), &prepared, nullptr));
+  Statement statement(prepared);
+  int index = 0;
+  for (const Value& value : values) check(connection_.get(), bind(prepared, ++index, value));
+  return statement;
+}
+
+std::optional<std::int64_t> Database::query_integer(std::string_view sql,
+                                                    std::initializer_list<Value> values) const {
+  Statement row = query(sql, values);
+  return row.step() ? row.optional_integer(0) : std::nullopt;
+}
+
+std::int64_t Database::execute(std::string_view sql, std::initializer_list<Value> values) {
+  query(sql, values).step();
+  return sqlite3_changes64(connection_.get());
+}
+
+std::int64_t Database::insert(std::string_view sql, std::initializer_list<Value> values) {
+  execute(sql, values);
+  return sqlite3_last_insert_rowid(connection_.get());
+}
+
+void Database::run_script(const std::string& sql) {
+  check(connection_.get(), sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+Transaction::Transaction(const Database& database, Database::Access access) : database_(database) {
+  database.query(access == Database::Access::write ? "BEGIN IMMEDIATE" : "BEGIN").step();
+}
+
+Transaction::~Transaction() {
+  // On a full disk SQLite may have rolled back already.
+  sqlite3* const connection = database_.connection_.get();
+  if (sqlite3_get_autocommit(connection) == 0)
+    sqlite3_exec(connection, "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+void Transaction::commit() { database_.query("COMMIT").step(); }
+
+}  // namespace thermite::ledger

@@ -1,0 +1,81 @@
+#pragma once
+
+// SQLite with owners and exceptions. Values are always bound, never spliced into SQL:
+//
+//   for (Statement row = database.query("SELECT title FROM attempts WHERE id > ?", {id}); row.step();) {
+//     use(row.text(0));
+//   }
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "base/files.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace thermite::ledger {
+
+using Value = std::variant<std::nullptr_t, std::int64_t, std::string_view>;
+
+template <typename T>
+Value or_null(const std::optional<T>& value) {
+  return value ? Value(*value) : Value(nullptr);
+}
+
+class Statement {
+ public:
+  // False after the last row.
+  bool step();
+  std::int64_t integer(int column) const;
+  std::optional<std::int64_t> optional_integer(int column) const;
+  std::string text(int column) const;  // Empty for NULL.
+
+ private:
+  friend class Database;
+  explicit Statement(sqlite3_stmt* statement);
+
+  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+};
+
+class Database {
+ public:
+  enum class Access { read, write };
+  Database(const fs::path& file, Access access);
+
+  Statement query(std::string_view sql, std::initializer_list<Value> values = {}) const;
+  // The first column of the first row.
+  std::optional<std::int64_t> query_integer(std::string_view sql,
+                                            std::initializer_list<Value> values = {}) const;
+  // Returns how many rows it changed.
+  std::int64_t execute(std::string_view sql, std::initializer_list<Value> values = {});
+  // Returns the new row's id.
+  std::int64_t insert(std::string_view sql, std::initializer_list<Value> values);
+  void run_script(const std::string& sql);
+
+ private:
+  friend class Transaction;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+};
+
+// Rolls back unless committed. One that only reads sees a single state of the database throughout.
+class Transaction {
+ public:
+  explicit Transaction(const Database& database, Database::Access access = Database::Access::write);
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction();
+
+  void commit();
+
+ private:
+  const Database& database_;
+};
+
+}  // namespace thermite::ledger

@@ -1,0 +1,239 @@
+#include "repo/repository.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "repo/git.hpp"
+
+namespace thermite::repo {
+namespace {
+
+using git::check;
+using git::make;
+
+constexpr std::time_t kCheckoutTime = 946'684'800;  // 2000-01-01, which zip files can still hold.
+constexpr std::array kGitModes{GIT_FILEMODE_BLOB, GIT_FILEMODE_BLOB_EXECUTABLE, GIT_FILEMODE_LINK,
+                               GIT_FILEMODE_COMMIT, GIT_FILEMODE_TREE};
+
+Mode to_mode(unsigned git_mode) {
+  const auto* const found = std::ranges::find(kGitModes, static_cast<git_filemode_t>(git_mode));
+  return found == kGitModes.end() ? Mode::file : static_cast<Mode>(found - kGitModes.begin());
+}
+
+git::Diff diff_commits(git_repository* repository, const std::string& from, const std::string& to) {
+  git_diff_options options = GIT_DIFF_OPTIONS_INIT;
+  options.flags = GIT_DIFF_SHOW_BINARY;
+  return make<git::Diff>("compare two commits", git_diff_tree_to_tree, repository,
+                         git::tree_of(repository, from).get(), git::tree_of(repository, to).get(), &options);
+}
+
+// Folders come before what they hold; false skips that.
+void walk(git_repository* repository, const git_tree* tree, const std::string& prefix,
+          const std::function<bool(const std::string&, Mode, const git_oid*)>& visit) {
+  for (std::size_t i = 0; i < git_tree_entrycount(tree); ++i) {
+    const git_tree_entry* entry = git_tree_entry_byindex(tree, i);
+    const std::string path = prefix + git_tree_entry_name(entry);
+    const Mode mode = to_mode(git_tree_entry_filemode(entry));
+    if (visit(path, mode, git_tree_entry_id(entry)) && mode == Mode::folder) {
+      walk(repository,
+           make<git::Tree>("read a tree", git_tree_lookup, repository, git_tree_entry_id(entry)).get(),
+           path + "/", visit);
+    }
+  }
+}
+
+}  // namespace
+
+Repository::Repository(fs::path path, git_repository* handle)
+    : path_(std::move(path)), handle_(handle, git_repository_free) {}
+
+Repository Repository::create(const fs::path& path) {
+  git::initialise();
+  git_repository_init_options options = GIT_REPOSITORY_INIT_OPTIONS_INIT;
+  options.flags = GIT_REPOSITORY_INIT_BARE | GIT_REPOSITORY_INIT_MKPATH | GIT_REPOSITORY_INIT_NO_REINIT;
+  options.initial_head = "champion";
+  return {
+      path,
+      make<git::Handle>("create a repository", git_repository_init_ext, path.c_str(), &options).release()};
+}
+
+void Repository::make_durable() {
+  using Config = std::unique_ptr<git_config, git::Deleter<git_config_free>>;
+  const auto config = make<Config>("read a repository's settings", git_repository_config, handle());
+  check(git_config_set_bool(config.get(), "core.fsyncObjectFiles", 1), "write a repository's settings");
+  if (syncfs(open_file(path_, O_RDONLY).get()) != 0) throw_errno("flush", path_.native());
+}
+
+Repository Repository::open(const fs::path& path) {
+  git::initialise();
+  return {path, make<git::Handle>("open " + path.native(), git_repository_open_bare, path.c_str()).release()};
+}
+
+std::string Repository::tree_id(const std::string& commit) const {
+  return git::to_hex(*git_commit_tree_id(git::find_commit(handle(), commit).get()));
+}
+
+std::string Repository::parent_of(const std::string& commit) const {
+  const auto parent = make<git::Commit>("read a commit's parent", git_commit_parent,
+                                        git::find_commit(handle(), commit).get(), 0);
+  return git::to_hex(*git_commit_id(parent.get()));
+}
+
+std::optional<File> Repository::read(const std::string& commit, const std::string& path) const {
+  git_tree_entry* found = nullptr;
+  const int result = git_tree_entry_bypath(&found, git::tree_of(handle(), commit).get(), path.c_str());
+  if (result == GIT_ENOTFOUND) return std::nullopt;
+  check(result, "read a tree");
+  const git::Entry entry(found);
+  File file{to_mode(git_tree_entry_filemode(found))};
+  if (git_tree_entry_type(found) == GIT_OBJECT_BLOB) {
+    file.content =
+        git::content_of(make<git::Blob>("read a file", git_blob_lookup, handle(), git_tree_entry_id(found)));
+  }
+  return file;
+}
+
+std::vector<std::string> Repository::paths(const std::string& commit) const {
+  std::vector<std::string> paths;
+  walk(handle(), git::tree_of(handle(), commit).get(), "",
+       [&](const std::string& path, Mode mode, const git_oid*) {
+         if (mode != Mode::folder) paths.push_back(path);
+         return true;
+       });
+  return paths;
+}
+
+std::vector<Change> Repository::changes(const std::string& from, const std::string& to) const {
+  const git::Diff diff = diff_commits(handle(), from, to);
+  std::vector<Change> changes;
+  for (std::size_t i = 0; i < git_diff_num_deltas(diff.get()); ++i) {
+    const git_diff_delta* delta = git_diff_get_delta(diff.get(), i);
+    changes.push_back({delta->new_file.path});
+    if (delta->status != GIT_DELTA_DELETED) changes.back().mode = to_mode(delta->new_file.mode);
+  }
+  return changes;
+}
+
+std::string Repository::diff(const std::string& from, const std::string& to) const {
+  git_buf buffer{};
+  const std::unique_ptr<git_buf, git::Deleter<git_buf_dispose>> owner(&buffer);
+  check(git_diff_to_buf(&buffer, diff_commits(handle(), from, to).get(), GIT_DIFF_FORMAT_PATCH),
+        "write a diff");
+  return buffer.size == 0 ? std::string() : std::string(buffer.ptr, buffer.size);
+}
+
+std::vector<std::string> Repository::check_out(const std::string& commit, const fs::path& folder,
+                                               const std::function<bool(const std::string&)>& fresh) const {
+  std::vector<std::string> paths;
+  fs::create_directories(folder);
+  walk(handle(), git::tree_of(handle(), commit).get(), "",
+       [&](const std::string& path, Mode mode, const git_oid* id) {
+         const fs::path target = folder / path;
+         if (mode == Mode::folder || mode == Mode::submodule) {
+           // Each name is made anew or the checkout fails, so nothing is ever written through a link.
+           if (mkdir(target.c_str(), 0755) != 0) throw_errno("create", target.native());
+           return true;
+         }
+         const auto blob = make<git::Blob>("read a file", git_blob_lookup, handle(), id);
+         paths.push_back(path);
+         if (mode == Mode::link) {
+           fs::create_symlink(git::content_of(blob), target);
+           return true;
+         }
+         const Fd file =
+             open_file(target, O_WRONLY | O_CREAT | O_EXCL, mode == Mode::executable ? 0755 : 0644);
+         write_all(file.get(), git::content_of(blob));
+         const timespec time{kCheckoutTime + (fresh(path) ? 60 : 0), 0};
+         if (futimens(file.get(), std::array{time, time}.data()) != 0) throw_errno("date", target.native());
+         return true;
+       });
+  return paths;
+}
+
+void Repository::verify(const std::string& commit, std::set<std::string>& seen) const {
+  // libgit2 checks each object against its id as it reads it.
+  walk(handle(), git::tree_of(handle(), commit).get(), "",
+       [&](const std::string& path, Mode mode, const git_oid* id) {
+         if (mode == Mode::submodule || !seen.insert(git::to_hex(*id)).second) return false;
+         make<git::Object>("read " + in_quotes(path), git_object_lookup, handle(), id, GIT_OBJECT_ANY);
+         return true;
+       });
+}
+
+std::string Repository::commit(const std::string& parent, const Edits& edits, const std::string& message) {
+  const auto index = make<git::Index>("make an index", git_index_new);
+  check(git_index_read_tree(index.get(), git::tree_of(handle(), parent).get()), "read a tree");
+  for (const auto& [path, file] : edits) {
+    if (!file && git_index_get_bypath(index.get(), path.c_str(), 0) != nullptr) {
+      check(git_index_remove(index.get(), path.c_str(), 0), "remove a file");
+    }
+  }
+  for (const auto& [path, file] : edits) {
+    if (!file) continue;
+    git::add_to_index(index.get(), path, kGitModes.at(static_cast<std::size_t>(file->mode)),
+                      git::write_blob(handle(), file->content));
+  }
+  return commit_index(index.get(), {parent}, message);
+}
+
+std::string Repository::commit_index(git_index* index, const std::vector<std::string>& parents,
+                                     const std::string& message) {
+  git_oid id;
+  check(git_index_write_tree_to(&id, index, handle()), "store a tree");
+  const auto tree = make<git::Tree>("read a tree", git_tree_lookup, handle(), &id);
+  const auto author =
+      make<git::Signature>("sign a commit", git_signature_now, "Thermite", "thermite@localhost");
+  std::array<git::Commit, 2> found;
+  for (std::size_t i = 0; i < parents.size(); ++i) found.at(i) = git::find_commit(handle(), parents[i]);
+  // The array form's signature differs between libgit2 releases.
+  check(git_commit_create_v(&id, handle(), nullptr, author.get(), author.get(), nullptr,
+                            (printable(message) + "\n").c_str(), tree.get(), parents.size(), found[0].get(),
+                            found[1].get()),
+        "store a commit");
+  return git::to_hex(id);
+}
+
+Merge Repository::merge(const std::string& onto, const std::string& change) {
+  const git_oid onto_id = git::parse_id(onto);
+  const git_oid change_id = git::parse_id(change);
+  const int descends = git_graph_descendant_of(handle(), &change_id, &onto_id);
+  check(descends, "follow a commit's history");
+  if (descends == 1 || onto == change) return {change};
+
+  const git::Commit theirs = git::find_commit(handle(), change);
+  const auto index = make<git::Index>("merge", git_merge_commits, handle(),
+                                      git::find_commit(handle(), onto).get(), theirs.get(), nullptr);
+  Merge result;
+  for (std::size_t i = 0; i < git_index_entrycount(index.get()); ++i) {
+    const git_index_entry* entry = git_index_get_byindex(index.get(), i);
+    const bool is_new = result.conflicts.empty() || result.conflicts.back() != entry->path;
+    if (git_index_entry_is_conflict(entry) != 0 && is_new) result.conflicts.emplace_back(entry->path);
+  }
+  if (result.conflicts.empty()) {
+    result.commit =
+        commit_index(index.get(), {onto, change}, fmt::format("Merge: {}", git_commit_summary(theirs.get())));
+  }
+  return result;
+}
+
+std::optional<std::string> Repository::reference(const std::string& name) const {
+  git_oid id;
+  if (git_reference_name_to_id(&id, handle(), name.c_str()) != 0) return std::nullopt;
+  return git::to_hex(id);
+}
+
+void Repository::set_reference(const std::string& name, const std::string& commit) {
+  if (reference(name) == commit) return;
+  const git_oid id = git::parse_id(commit);
+  // Only one process writes here, so a lock file is the remains of a crash.
+  fs::remove(path_ / (name + ".lock"));
+  make<git::Reference>("move " + name, git_reference_create, handle(), name.c_str(), &id, 1, nullptr);
+}
+
+}  // namespace thermite::repo

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+
+struct git_repository;
+struct git_index;
+
+namespace thermite::repo {
+
+enum class Mode { file, executable, link, submodule, folder };
+
+struct File {
+  Mode mode = Mode::file;
+  std::string content;
+};
+
+// By path. Nothing means that the file is removed.
+using Edits = std::map<std::string, std::optional<File>>;
+
+struct Change {
+  std::string path;
+  std::optional<Mode> mode;  // Afterwards.
+};
+
+struct Merge {
+  std::string commit;  // Empty if there are conflicts.
+  std::vector<std::string> conflicts;
+};
+
+// A bare repository of ours. Commits are named by their full ids. For one thread at a time.
+class Repository {
+ public:
+  static Repository create(const fs::path& path);
+  static Repository open(const fs::path& path);
+
+  // Flushes the file system. Once opened again, it has each write on disk before that write returns.
+  void make_durable();
+
+  const fs::path& path() const { return path_; }
+  git_repository* handle() const { return handle_.get(); }
+
+  std::string tree_id(const std::string& commit) const;
+  std::string parent_of(const std::string& commit) const;  // The first.
+  std::optional<File> read(const std::string& commit, const std::string& path) const;
+  std::vector<std::string> paths(const std::string& commit) const;
+  std::vector<Change> changes(const std::string& from, const std::string& to) const;
+  std::string diff(const std::string& from, const std::string& to) const;
+  // Writes the files exactly as stored, with no filters and no .git, and returns their paths. All get one
+  // fixed date, so that builds repeat; those that are `fresh` get a later one, so that make rebuilds them.
+  std::vector<std::string> check_out(const std::string& commit, const fs::path& folder,
+                                     const std::function<bool(const std::string&)>& fresh) const;
+  // Throws Error unless the commit and all that it holds can be read. Skips and extends `seen`.
+  void verify(const std::string& commit, std::set<std::string>& seen) const;
+
+  std::string commit(const std::string& parent, const Edits& edits, const std::string& message);
+  std::string commit_index(git_index* index, const std::vector<std::string>& parents,
+                           const std::string& message);
+  // `change` itself if it already builds on `onto`.
+  Merge merge(const std::string& onto, const std::string& change);
+
+  std::optional<std::string> reference(const std::string& name) const;
+  void set_reference(const std::string& name, const std::string& commit);
+
+ private:
+  Repository(fs::path path, git_repository* handle);
+
+  fs::path path_;
+  std::shared_ptr<git_repository> handle_;
+};
+
+}  // namespace thermite::repo

@@ -1,0 +1,3 @@
+thermite_library(rig
+  SOURCES local_rig.cpp
+  USES judge)

@@ -1,0 +1,282 @@
+#include "sandbox/bubblewrap.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <initializer_list>
+
+#include "base/text.hpp"
+#include "base/tree.hpp"
+#include "sandbox/protocol.hpp"
+#include "sandbox/seccomp.hpp"
+
+namespace thermite::embedded {
+std::string_view sandbox_init();
+}
+
+namespace thermite::sandbox {
+namespace {
+
+using protocol::kSandboxUser;
+
+// The descriptors that bubblewrap gets, by number.
+enum Slot { kControl = protocol::kControlFd, kOptions, kFilter, kInit, kUsers, kInfo, kRelease };
+
+constexpr int kStartTimeoutMs = 30'000;
+constexpr const char* kInitPath = "/.init";
+constexpr auto kSystemFolders = std::to_array({"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"});
+// What toolchains need of /etc. The rest stays out: it may hold keys and passwords.
+constexpr auto kSystemSettings = std::to_array({"/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf",
+                                                "/etc/ld.so.conf.d", "/sys/devices/system/cpu"});
+
+bool is_root() { return geteuid() == 0; }
+
+// Options travel in a file, since a process's arguments can be read by every user.
+class Options {
+ public:
+  explicit Options(const Spec& spec) : spec_(spec) {
+    add({"--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--new-session", "--as-pid-1", "--hostname",
+         "sandbox", "--seccomp", std::to_string(kFilter), "--info-fd", std::to_string(kInfo)});
+    if (is_root()) {
+      // Root without capabilities still owns root's files and escapes RLIMIT_NPROC, so init becomes nobody.
+      add({"--userns-block-fd", std::to_string(kRelease), "--cap-add", "CAP_SETUID", "--cap-add",
+           "CAP_SETGID"});
+    } else {
+      add({"--uid", std::to_string(kSandboxUser), "--gid", std::to_string(kSandboxUser)});
+    }
+    add_system();
+    for (const Mount& mount : spec.mounts) add_mount(mount);
+    add({"--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/", "--chdir",
+         spec.working_folder});
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  void add(std::initializer_list<std::string> words) {
+    for (const std::string& word : words) text_.append(word).push_back('\0');
+  }
+
+  void add_system() {
+    for (const char* folder : kSystemFolders) {
+      if (fs::is_symlink(folder)) {
+        add({"--symlink", fs::read_symlink(folder), folder});
+      } else if (fs::exists(folder)) {
+        add_mount({folder, folder});
+      }
+    }
+    add({"--dir", "/etc", "--perms", "0444", "--file", std::to_string(kUsers), "/etc/passwd"});
+    for (const char* path : kSystemSettings) {
+      if (fs::exists(path)) add_mount({path, path});
+    }
+    add({"--perms", "0555", "--file", std::to_string(kInit), kInitPath, "--proc", "/proc", "--dev", "/dev"});
+    // A little room past the limit lets the watchdog see that it was passed.
+    const std::string size = std::to_string(spec_.limits.disk_bytes + kMiB);
+    for (const char* folder : {"/tmp", "/dev/shm"})
+      add({"--perms", "01777", "--size", size, "--tmpfs", folder});
+  }
+
+  void add_mount(const Mount& mount) {
+    constexpr auto kOptionByAccess = std::to_array({"--ro-bind", "--bind", "--dev-bind"});
+    const fs::path source = fs::canonical(mount.source);
+    // Left to itself, bubblewrap makes parents that only its own user can enter.
+    add({"--dir", mount.target.parent_path()});
+    add({kOptionByAccess.at(static_cast<std::size_t>(mount.access)), source, mount.target});
+    std::vector<fs::path> covered;
+    for (const fs::path& hidden : spec_.hidden) {
+      const fs::path secret = fs::weakly_canonical(hidden);
+      const auto holds_secret = [&](const fs::path& folder) { return is_within(secret, folder); };
+      if (secret == source || !holds_secret(source) || !fs::is_directory(secret) ||
+          std::ranges::any_of(covered, holds_secret)) {
+        continue;
+      }
+      const fs::path inside = mount.target / secret.lexically_relative(source);
+      add({"--tmpfs", inside, "--remount-ro", inside});
+      covered.push_back(secret);
+    }
+  }
+
+  const Spec& spec_;
+  std::string text_;
+};
+
+// The child gets `fds` as 0, 1, 2 and so on, and nothing else: no environment, signal mask or terminal.
+pid_t spawn(const fs::path& program, std::vector<std::string> arguments, std::initializer_list<int> fds) {
+  const int count = static_cast<int>(fds.size());
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  std::vector<Fd> clear_of_targets;
+  for (const int fd : fds) {
+    clear_of_targets.emplace_back(fcntl(fd, F_DUPFD_CLOEXEC, count));
+    posix_spawn_file_actions_adddup2(&actions, clear_of_targets.back().get(),
+                                     static_cast<int>(clear_of_targets.size()) - 1);
+  }
+  posix_spawn_file_actions_addclosefrom_np(&actions, count);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
+
+  std::vector<char*> words(arguments.size() + 1);
+  std::ranges::transform(arguments, words.begin(), [](std::string& word) { return word.data(); });
+  pid_t pid = 0;
+  const int error = posix_spawn(&pid, program.c_str(), &actions, &attributes, words.data(), &words.back());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = error;
+  if (error != 0) throw_errno("start", program.native());
+  return pid;
+}
+
+bool becomes_readable(int fd) {
+  pollfd request{fd, POLLIN, 0};
+  return TEMP_FAILURE_RETRY(poll(&request, 1, kStartTimeoutMs)) > 0;
+}
+
+// From bubblewrap's report: {"child-pid": 123, ...}
+pid_t read_init_pid(int info_fd) {
+  std::string info;
+  while (info.find('}') == std::string::npos) {
+    std::array<char, 512> buffer{};
+    const ssize_t count = becomes_readable(info_fd) ? read(info_fd, buffer.data(), buffer.size()) : 0;
+    if (count <= 0) return 0;
+    info.append(buffer.data(), count);
+  }
+  constexpr std::string_view kKey = "\"child-pid\":";
+  const std::size_t at = info.find(kKey);
+  return at == std::string::npos ? 0 : static_cast<pid_t>(std::strtol(&info[at + kKey.size()], nullptr, 10));
+}
+
+bool write_proc(pid_t pid, std::string_view file, std::string_view content) {
+  const Fd fd(open(fmt::format("/proc/{}/{}", pid, file).c_str(), O_WRONLY | O_CLOEXEC));
+  return fd && write(fd.get(), content.data(), content.size()) > 0;
+}
+
+}  // namespace
+
+void hand_to_sandbox(const fs::path& tree) {
+  if (!is_root()) return;
+  const auto give = [](const fs::path& path) {
+    if (lchown(path.c_str(), kSandboxUser, kSandboxUser) != 0) throw_errno("hand over", path.native());
+    return true;
+  };
+  give(tree);
+  walk_tree(tree, [&](const std::string& path, const struct stat&) { return give(tree / path); });
+}
+
+fs::path find_bubblewrap() {
+  if (const char* chosen = std::getenv("THERMITE_BWRAP")) {
+    if (access(chosen, X_OK) != 0)
+      throw Unavailable("no sandbox: THERMITE_BWRAP={} is not a program", chosen);
+    return chosen;
+  }
+  const char* path = std::getenv("PATH");
+  for (const std::string_view folder : split(path != nullptr ? path : "/usr/bin", ':')) {
+    fs::path program = fs::path(folder) / "bwrap";
+    if (program.is_absolute() && access(program.c_str(), X_OK) == 0) return program;
+  }
+  throw Unavailable("no sandbox: bubblewrap is not installed; run `sudo apt-get install bubblewrap`");
+}
+
+std::string explain_failure(std::string_view complaint) {
+  const auto mentions = [&](std::string_view text) { return complaint.find(text) != std::string_view::npos; };
+  const auto setting = [](const char* name) { return std::string(trim(try_read(name).value_or(""))); };
+  if (mentions("Unknown option")) return "install bubblewrap 0.8 or newer";
+  if (mentions("source path") || mentions("mkdir") || mentions("chdir"))
+    return "check the kit's [[mount]] paths";
+  if (setting("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1" && !is_root()) {
+    return "AppArmor denies user namespaces to bubblewrap; run `scripts/setup --apparmor`, or see "
+           "docs/sandbox.md";
+  }
+  if (setting("/proc/sys/user/max_user_namespaces") == "0" || mentions("ENOSPC")) {
+    return "allow user namespaces with `sudo sysctl user.max_user_namespaces=16384`";
+  }
+  if (setting("/proc/sys/kernel/unprivileged_userns_clone") == "0") {
+    return "allow user namespaces with `sudo sysctl kernel.unprivileged_userns_clone=1`";
+  }
+  return "the kernel must allow user namespaces; in a container, start it with `--security-opt "
+         "seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`";
+}
+
+Bubblewrap::Bubblewrap(const Spec& spec) {
+  std::array<int, 2> sockets{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets.data()) != 0)
+    throw_errno("make a socket");
+  control_ = Fd(sockets[0]);
+  Fd init_control(sockets[1]);
+  const Fd complaints = memory_file();
+  Pipe info = make_pipe();
+  Pipe release = make_pipe();
+  const std::string users = fmt::format("nobody:x:{0}:{0}::/tmp:/bin/sh\n", kSandboxUser);
+  bubblewrap_ =
+      spawn(find_bubblewrap(), {"bwrap", "--args", std::to_string(kOptions), kInitPath},
+            {open_file("/dev/null", O_RDONLY).get(), complaints.get(), complaints.get(), init_control.get(),
+             sealed_memory_file(Options(spec).text()).get(), sealed_memory_file(sandbox_filter()).get(),
+             sealed_memory_file(embedded::sandbox_init()).get(), sealed_memory_file(users).get(),
+             info.write.get(), release.read.get()});
+  init_control.close();
+  info.write.close();
+  try {
+    if (handshake(spec, info.read.get(), std::move(release.write))) return;
+  } catch (...) {
+    end();
+    throw;
+  }
+  end();
+  const std::string complaint = one_line(read_whole(complaints.get(), 4 * kKiB), 300);
+  throw Unavailable("no sandbox: bubblewrap failed ({}); {}",
+                    complaint.empty() ? "it gave no reason" : complaint, explain_failure(complaint));
+}
+
+bool Bubblewrap::handshake(const Spec& spec, int info_fd, Fd release) {
+  const pid_t init = read_init_pid(info_fd);
+  if (init <= 0) return false;
+  init_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, init, 0)));
+  // If the machine runs out of memory, the kernel should pick the sandbox. Nothing depends on it.
+  write_proc(init, "oom_score_adj", "1000");
+  const std::string users = fmt::format("0 0 1\n{0} {0} 1\n", kSandboxUser);
+  if (is_root() && !(write_proc(init, "uid_map", users) && write_proc(init, "gid_map", users))) {
+    throw Unavailable("no sandbox: root cannot switch to user {} here; run Thermite as an ordinary user",
+                      kSandboxUser);
+  }
+  release.close();
+
+  protocol::Reply reply;
+  protocol::Descriptors received;
+  if (!becomes_readable(control()) ||
+      protocol::receive_message(control(), std::as_writable_bytes(std::span(&reply, 1)), received) == 0) {
+    return false;
+  }
+  proc_ = Fd(received.fds[0]);
+  tmp_ = Fd(received.fds[1]);
+  shm_ = Fd(received.fds[2]);
+  if (!spec.cpus.empty()) set_cpus(init, spec.cpus);
+  return init_ && proc_ && tmp_ && shm_;
+}
+
+void Bubblewrap::end() {
+  if (bubblewrap_ == 0) return;
+  control_.close();
+  // Bubblewrap exits after init, and init only once its namespace is empty.
+  if (init_) {
+    syscall(SYS_pidfd_send_signal, init_.get(), SIGKILL, nullptr, 0);
+  } else {
+    kill(bubblewrap_, SIGKILL);
+  }
+  TEMP_FAILURE_RETRY(waitpid(bubblewrap_, nullptr, 0));
+  bubblewrap_ = 0;
+}
+
+}  // namespace thermite::sandbox

@@ -1,0 +1,197 @@
+#include "sandbox/watchdog.hpp"
+
+#include <fcntl.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.hpp"
+#include "base/tree.hpp"
+
+namespace thermite::sandbox {
+namespace {
+
+// An empty file costs an inode, so it is never free.
+constexpr std::uint64_t kLeastFileBytes = 4 * kKiB;
+constexpr double kDiskLookSeconds = 0.1;
+
+// The first word after "\nName:" in a /proc status file.
+std::string_view field(std::string_view status, std::string_view name) {
+  const std::size_t at = status.find(fmt::format("\n{}:", name));
+  if (at == std::string_view::npos) return {};
+  status.remove_prefix(at + name.size() + 2);
+  return take_word(status);
+}
+
+std::uint64_t number(std::string_view status, std::string_view name) {
+  return parse_integer(field(status, name)).value_or(0);
+}
+
+std::vector<std::string> list_beneath(int parent, const std::string& folder) {
+  const Fd fd(openat(parent, folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  std::vector<std::string> paths = fd ? list_folder(fd.get()) : std::vector<std::string>();
+  for (std::string& path : paths) path = fmt::format("{}/{}", folder, path);
+  return paths;
+}
+
+std::uint64_t stored_bytes(const struct stat& info) {
+  return std::max<std::uint64_t>(info.st_blocks * 512, kLeastFileBytes);
+}
+
+}  // namespace
+
+Watchdog::Watchdog(const Spec& spec, const Bubblewrap& sandbox)
+    : spec_(spec), sandbox_(sandbox), initial_state_(temporary_state()) {}
+
+void Watchdog::begin() {
+  peak_bytes_ = 0;
+  was_over_memory_ = false;
+  cpu_ns_.clear();
+  next_disk_look_ = age_.seconds() + kDiskLookSeconds;
+}
+
+std::vector<std::string> Watchdog::processes() const {
+  std::vector<std::string> names = list_folder(sandbox_.proc());
+  std::erase_if(names,
+                [](const std::string& name) { return std::isdigit(name.front()) == 0 || name == "1"; });
+  return names;
+}
+
+std::vector<std::string> Watchdog::threads_of(const std::string& process) const {
+  return list_beneath(sandbox_.proc(), process + "/task");
+}
+
+Watchdog::Census Watchdog::take_census() {
+  Census census;
+  for (std::string process : processes()) {
+    std::string status = try_read_at(sandbox_.proc(), process + "/status").value_or("");
+    census.threads += number(status, "Threads");
+    if (spec_.watch_closely) {
+      const std::string times = try_read_at(sandbox_.proc(), process + "/schedstat").value_or("");
+      std::string_view rest = times;
+      if (const auto ns = parse_integer(take_word(rest))) cpu_ns_[process] = *ns;
+    }
+    if (field(status, "State") == "Z" && number(status, "Threads") > 1) {
+      // Its first thread has left, and only the others show its memory.
+      for (const std::string& thread : threads_of(process)) {
+        status = try_read_at(sandbox_.proc(), thread + "/status").value_or("");
+        process = thread;
+        if (number(status, "VmRSS") > 0) break;
+      }
+    }
+    peak_bytes_ = std::max(peak_bytes_, number(status, "VmHWM") * kKiB);
+    census.resident_bytes += number(status, "VmRSS") * kKiB;
+    census.processes.push_back(process);
+  }
+  return census;
+}
+
+// Forked processes share pages, which their resident sizes count again and again.
+std::uint64_t Watchdog::unshared_bytes(const Census& census) const {
+  std::uint64_t total = 0;
+  for (const std::string& process : census.processes) {
+    total += number(try_read_at(sandbox_.proc(), process + "/smaps_rollup").value_or(""), "Pss") * kKiB;
+  }
+  return total;
+}
+
+std::uint64_t Watchdog::temporary_bytes() const {
+  std::uint64_t total = 0;
+  for (const int folder : sandbox_.temporary_folders()) {
+    struct statfs usage{};
+    if (fstatfs(folder, &usage) != 0) throw_errno("measure the sandbox's /tmp");
+    const std::uint64_t files = usage.f_files - usage.f_ffree - 1;
+    total +=
+        std::max<std::uint64_t>((usage.f_blocks - usage.f_bfree) * usage.f_bsize, files * kLeastFileBytes);
+  }
+  return total;
+}
+
+std::string Watchdog::temporary_state() const {
+  std::string state = std::to_string(temporary_bytes());
+  for (const int folder : sandbox_.temporary_folders()) {
+    struct stat info{};
+    if (fstat(folder, &info) != 0) throw_errno("inspect the sandbox's /tmp");
+    state += fmt::format(" {} {}.{}", info.st_mode, info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
+  }
+  return state;
+}
+
+std::uint64_t Watchdog::deleted_open_bytes() const {
+  std::map<std::pair<dev_t, ino_t>, std::uint64_t> files;
+  for (const std::string& process : processes()) {
+    for (const std::string& link : list_beneath(sandbox_.proc(), process + "/fd")) {
+      struct stat info{};
+      if (fstatat(sandbox_.proc(), link.c_str(), &info, 0) == 0 && S_ISREG(info.st_mode) &&
+          info.st_nlink == 0) {
+        files[{info.st_dev, info.st_ino}] = stored_bytes(info);
+      }
+    }
+  }
+  std::uint64_t total = 0;
+  for (const auto& [id, bytes] : files) total += bytes;
+  return total;
+}
+
+std::uint64_t Watchdog::writable_bytes() const {
+  std::uint64_t total = 0;
+  for (const Mount& mount : spec_.mounts) {
+    if (mount.access != Mount::Access::write) continue;
+    try {
+      walk_tree(mount.source, [&](const std::string&, const struct stat& info) {
+        total += stored_bytes(info) / (S_ISDIR(info.st_mode) ? 1 : std::max<nlink_t>(info.st_nlink, 1));
+        return total <= spec_.limits.disk_bytes;
+      });
+    } catch (const Error&) {
+      return spec_.limits.disk_bytes + 1;  // What cannot be measured may hold anything.
+    }
+  }
+  return total == 0 ? 0 : total + deleted_open_bytes();
+}
+
+std::optional<Limit> Watchdog::look(bool thorough) {
+  const Limits& limits = spec_.limits;
+  const Census census = take_census();
+  if (census.threads > limits.processes) return Limit::processes;
+
+  const std::uint64_t temporary = temporary_bytes();
+  if (const double now = age_.seconds(); thorough || now >= next_disk_look_) {
+    folder_bytes_ = writable_bytes();
+    next_disk_look_ = now + std::max(kDiskLookSeconds, 10 * (age_.seconds() - now));
+  }
+  if (folder_bytes_ + temporary > limits.disk_bytes) return Limit::disk;
+
+  std::uint64_t memory = census.resident_bytes + temporary;
+  if (memory > (spec_.watch_closely ? peak_bytes_ : limits.memory_bytes) && census.processes.size() > 1) {
+    memory = unshared_bytes(census) + temporary;
+  }
+  // Between vfork and exec, parent and child both report the parent's pages, so it takes two looks.
+  const bool over = memory > limits.memory_bytes;
+  if (std::exchange(was_over_memory_, over) && over) return Limit::memory;
+  if (!over && (spec_.watch_closely || census.processes.size() == 1))
+    peak_bytes_ = std::max(peak_bytes_, memory);
+  return peak_bytes_ > limits.memory_bytes ? std::optional(Limit::memory) : std::nullopt;
+}
+
+std::uint64_t Watchdog::seen_cpu_ns() const {
+  std::uint64_t total = 0;
+  for (const auto& [process, ns] : cpu_ns_) total += ns;
+  return total;
+}
+
+bool Watchdog::is_frozen() const {
+  for (const std::string& process : processes()) {
+    for (const std::string& thread : threads_of(process)) {
+      // The state follows the name, which may itself hold ")".
+      const std::string stat = try_read_at(sandbox_.proc(), thread + "/stat").value_or("");
+      const std::size_t name_end = stat.rfind(") ");
+      if (name_end == std::string::npos) continue;
+      if (const char state = stat.at(name_end + 2); state != 'T' && state != 'Z' && state != 'X')
+        return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace thermite::sandbox

@@ -1,0 +1,62 @@
+#pragma once
+
+// Looks at a sandbox from outside, through its /proc. This needs no cgroup, and so no root; the price is
+// that it samples. docs/sandbox.md says what can slip between two looks.
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/clock.hpp"
+#include "sandbox/bubblewrap.hpp"
+
+namespace thermite::sandbox {
+
+enum class Limit { time, memory, disk, processes, output };
+
+class Watchdog {
+ public:
+  Watchdog(const Spec& spec, const Bubblewrap& sandbox);
+
+  // Forgets the last command's figures.
+  void begin();
+  // `thorough` measures the writable folders even if that is not yet due.
+  std::optional<Limit> look(bool thorough = false);
+
+  std::uint64_t peak_bytes() const { return peak_bytes_; }
+  // Of every process seen running since `begin`, whether or not anyone waited for it.
+  std::uint64_t seen_cpu_ns() const;
+  std::uint64_t temporary_bytes() const;
+  bool is_frozen() const;
+  // Whether /tmp and /dev/shm are exactly as they were made.
+  bool is_untouched() const { return temporary_state() == initial_state_; }
+
+ private:
+  struct Census {
+    std::uint64_t threads = 0;
+    std::uint64_t resident_bytes = 0;
+    std::vector<std::string> processes;  // Each one's folder in /proc.
+  };
+
+  std::vector<std::string> processes() const;
+  std::vector<std::string> threads_of(const std::string& process) const;
+  Census take_census();
+  std::uint64_t unshared_bytes(const Census& census) const;
+  std::uint64_t writable_bytes() const;
+  std::uint64_t deleted_open_bytes() const;
+  std::string temporary_state() const;
+
+  const Spec& spec_;
+  const Bubblewrap& sandbox_;
+  std::string initial_state_;
+  std::uint64_t peak_bytes_ = 0;
+  bool was_over_memory_ = false;
+  std::map<std::string, std::uint64_t> cpu_ns_;
+  Stopwatch age_;
+  double next_disk_look_ = 0;
+  std::uint64_t folder_bytes_ = 0;
+};
+
+}  // namespace thermite::sandbox

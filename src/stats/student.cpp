@@ -1,0 +1,14 @@
+// In a file of its own because Boost.Math is slow to compile.
+#include "stats/student.hpp"
+
+#include <boost/math/distributions/students_t.hpp>
+
+namespace thermite::stats {
+
+double student_threshold(std::size_t degrees_of_freedom, double alpha) {
+  using InDoubles = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  const boost::math::students_t_distribution<double, InDoubles> t(static_cast<double>(degrees_of_freedom));
+  return quantile(complement(t, alpha));
+}
+
+}  // namespace thermite::stats

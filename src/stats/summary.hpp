@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+namespace thermite::stats {
+
+// Each gives 0 where there are too few values.
+double mean(std::span<const double> values);
+double standard_deviation(std::span<const double> values);
+double median(std::span<const double> values);
+// The mean of the middle half.
+double interquartile_mean(std::span<const double> values);
+// The median absolute deviation, scaled to equal the standard deviation of normal data.
+double robust_deviation(std::span<const double> values);
+
+}  // namespace thermite::stats
