@@ -106,7 +106,9 @@ struct Judgement {
   std::string reason;
   double seconds = 0;
   double measuring_seconds = 0;
-  double running_seconds = 0;  // Spent in the kit's and the project's commands; the rest is our overhead.
+  // Spent in the kit's and the project's commands. The rest is our overhead.
+  double building_seconds = 0;  // Builds and checks.
+  double running_seconds = 0;   // While measuring.
   std::string machine;
   std::string method;
   std::string artifacts;  // Their hash.

@@ -59,6 +59,7 @@ void visit_fields(auto& judgement, Detail detail, auto visit) {
   visit("reason", judgement.reason);
   visit("seconds", judgement.seconds);
   visit("measuring_seconds", judgement.measuring_seconds);
+  visit("building_seconds", judgement.building_seconds);
   visit("running_seconds", judgement.running_seconds);
   visit("machine", judgement.machine);
   visit("method", judgement.method);

@@ -47,12 +47,6 @@ std::vector<std::size_t> Sampler::shuffled_sides() {
   return order;
 }
 
-void Sampler::begin_block(std::size_t side, Block& block) {
-  const Stopwatch clock;
-  runners_[side]->begin_block(same_seeds_ ? run_seed_ : new_run_seed());
-  if (side == kChampion) block.champion_startup_seconds += 2 * clock.seconds();
-}
-
 Block Sampler::take_block(std::size_t inputs) {
   const kit::Measure& measure = session_.kit().measure;
   const Stopwatch clock;
@@ -61,42 +55,34 @@ Block Sampler::take_block(std::size_t inputs) {
   inputs_.forget();
   // A worker's first request pays for page faults and lazy set-up, so it gets one that is not timed.
   const std::size_t warm_ups = measure.worker && measure.generate ? 1 : 0;
+  // Inputs are made before and outputs checked after, so that the runs follow each other closely.
+  std::vector<Round> rounds;
+  while (rounds.size() < warm_ups + inputs) rounds.push_back({inputs_.next_unseen(), shuffled_sides()});
   if (measure.alternate) {
-    run_in_turn(warm_ups, inputs, block);
+    const std::vector<std::size_t> order = shuffled_sides();
+    for (Round& round : rounds) round.order = order;
+    for (const std::size_t side : order) run({side}, rounds, block);
   } else {
-    run_together(warm_ups, inputs, block);
+    run(shuffled_sides(), rounds, block);
   }
+  for (std::size_t i = 0; i < rounds.size(); ++i) examine(rounds[i], i < warm_ups, block);
   ++blocks_;
   block.seconds = clock.seconds();
   return block;
 }
 
-void Sampler::run_together(std::size_t warm_ups, std::size_t inputs, Block& block) {
-  const Stopwatch clock;
-  for (const std::size_t side : shuffled_sides()) begin_block(side, block);
-  for (std::size_t i = 0; i < warm_ups + inputs; ++i) {
-    if (i == warm_ups) block.startup_seconds = clock.seconds();
-    Round round{inputs_.next_unseen(), shuffled_sides()};
-    for (const std::size_t side : round.order) round.runs[side] = runners_[side]->run(round.input);
-    examine(round, i < warm_ups, block);
-  }
-  for (const std::size_t side : active_) runners_[side]->end_block();
-}
-
-void Sampler::run_in_turn(std::size_t warm_ups, std::size_t inputs, Block& block) {
-  const std::vector<std::size_t> order = shuffled_sides();
-  std::vector<Round> rounds;
-  while (rounds.size() < warm_ups + inputs) rounds.push_back({inputs_.next_unseen(), order});
-  for (const std::size_t side : order) {
+void Sampler::run(const std::vector<std::size_t>& sides, std::vector<Round>& rounds, Block& block) {
+  for (const std::size_t side : sides) {
     const Stopwatch clock;
-    begin_block(side, block);
-    for (std::size_t i = 0; i < rounds.size(); ++i) {
-      if (i == warm_ups) block.startup_seconds += clock.seconds();
-      rounds[i].runs[side] = runners_[side]->run(rounds[i].input);
-    }
-    runners_[side]->end_block();
+    runners_[side]->begin_block(same_seeds_ ? run_seed_ : new_run_seed());
+    block.startup_seconds[side] = clock.seconds();
   }
-  for (std::size_t i = 0; i < rounds.size(); ++i) examine(rounds[i], i < warm_ups, block);
+  for (Round& round : rounds) {
+    for (const std::size_t side : round.order) {
+      if (std::ranges::count(sides, side) > 0) round.runs[side] = runners_[side]->run(round.input);
+    }
+  }
+  for (const std::size_t side : sides) runners_[side]->end_block();
 }
 
 void Sampler::examine(const Round& round, bool is_warm_up, Block& block) {
@@ -105,7 +91,7 @@ void Sampler::examine(const Round& round, bool is_warm_up, Block& block) {
   for (auto run = round.runs.rbegin(); run != round.runs.rend(); ++run)
     figures[run->first] = examine_side(round, run->first);
   if (is_warm_up) {
-    block.champion_startup_seconds += 2 * figures[kChampion].back();
+    for (const auto& [side, values] : figures) block.startup_seconds[side] += values.back();
     return;
   }
   for (const std::size_t side : round.order) {

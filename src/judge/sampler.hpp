@@ -30,8 +30,7 @@ struct Block {
   using Figures = std::vector<double>;                 // As Examiner::figures.
   std::vector<std::map<std::size_t, Figures>> rounds;  // For each input, by side.
   double seconds = 0;
-  double startup_seconds = 0;           // Starting and warming up workers.
-  double champion_startup_seconds = 0;  // The same, had both sides been the champion.
+  std::map<std::size_t, double> startup_seconds;  // Starting and warming up each side's worker.
 };
 
 class Sampler {
@@ -54,9 +53,7 @@ class Sampler {
   };
 
   std::vector<std::size_t> shuffled_sides();
-  void begin_block(std::size_t side, Block& block);
-  void run_together(std::size_t warm_ups, std::size_t inputs, Block& block);
-  void run_in_turn(std::size_t warm_ups, std::size_t inputs, Block& block);
+  void run(const std::vector<std::size_t>& sides, std::vector<Round>& rounds, Block& block);
   void examine(const Round& round, bool is_warm_up, Block& block);
   Block::Figures examine_side(const Round& round, std::size_t side);
   void require_same_output(const Round& round, std::size_t side);

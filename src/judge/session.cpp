@@ -141,7 +141,8 @@ void Session::report(Phase phase, std::string detail) {
 }
 
 void Session::note(const std::string& log_name, const sandbox::Result& result) {
-  evidence_.running_seconds += result.usage.wall_seconds;
+  const bool is_building = phase_ == Phase::building || phase_ == Phase::checking;
+  (is_building ? evidence_.building_seconds : evidence_.running_seconds) += result.usage.wall_seconds;
   if (result.log.empty()) return;
   const bool is_private = evidence_.looked_at_held_out;
   const std::string name = is_private ? log_name + " (held out)" : log_name;

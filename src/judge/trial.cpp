@@ -14,6 +14,7 @@ using Scoring = kit::Measure::Scoring;
 using stats::Stage;
 
 constexpr std::size_t kPilotPairs = 3;
+constexpr double kFewestBlockPairs = 8;  // Enough for the middle half to be clear of stalls.
 constexpr std::size_t kMostBlockPairs = 64;
 constexpr double kReportSeconds = 0.25;
 
@@ -45,14 +46,17 @@ Pace find_pace(Session& session, Sampler& sampler) {
   double round_seconds = 0;
   for (const auto& round : block.rounds)
     round_seconds += round.at(kChampion).back() - round.at(kCandidate).back();
-  round_seconds = (round_seconds + block.seconds - block.startup_seconds) / static_cast<double>(pairs);
+  const double startup_seconds = 2 * block.startup_seconds.at(kChampion);
+  round_seconds = (round_seconds + block.seconds - block.startup_seconds.at(kChampion) -
+                   block.startup_seconds.at(kCandidate)) /
+                  static_cast<double>(pairs);
   if (!measure.worker) return {round_seconds, 1};
-  // Restarts take about a third of the time: more of them average out each process's bias sooner.
+  // Restarts take up to a quarter of the time: more of them average out each process's bias sooner.
   const double wanted =
-      std::clamp(2 * block.champion_startup_seconds / round_seconds, 4.0, double{kMostBlockPairs});
+      std::clamp(3 * startup_seconds / round_seconds, kFewestBlockPairs, double{kMostBlockPairs});
   const double affordable = (measure.budget_seconds / (2 * stats::kFewestBettingUnits)) / round_seconds;
   const auto block_pairs = static_cast<std::size_t>(std::clamp(affordable, 1.0, wanted));
-  return {block.champion_startup_seconds + round_seconds * static_cast<double>(block_pairs), block_pairs};
+  return {startup_seconds + round_seconds * static_cast<double>(block_pairs), block_pairs};
 }
 
 std::size_t units_in_budget(const kit::Manifest& kit, double block_seconds) {

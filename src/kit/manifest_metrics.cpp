@@ -10,8 +10,8 @@ namespace {
 using From = Metric::From;
 using Role = Metric::Role;
 
-// Rebuilding unchanged code moves its timing by about this much, through code and page layout alone.
-constexpr double kDefaultMinGain = 0.0025;
+// Two builds of the same code can differ slightly through page placement, which no restart averages out.
+constexpr double kDefaultMinGain = 0.002;
 constexpr double kDefaultGoalTolerance = 0.01;
 
 // A plain number for printed metrics. Time and memory need their unit, so nobody has to guess ours.

@@ -39,11 +39,14 @@ double bisect(double holds, double fails, Condition condition) {
 
 }  // namespace
 
-void BettingTest::add(double value) {
+void BettingTest::add(double value, double spread) {
+  spreads_.push_back(spread);
+  weights_.push_back(usual_spread_ > 0 && spread > usual_spread_ ? usual_spread_ / spread : 1);
   values_.push_back(value);
   scales_.push_back(scale_);
   if (target_ == Target::typical && values_.size() >= rescale_at_) {
     scale_ = kClipInDeviations * robust_deviation(values_);
+    usual_spread_ = median(spreads_);
     rescale_at_ = values_.size() + values_.size() / 4;
   }
 }
@@ -59,7 +62,7 @@ bool BettingTest::shows(Side side, double threshold, double alpha) const {
     const double distance = side == Side::above ? values_[i] - threshold : threshold - values_[i];
     // Under symmetry a distance's size says nothing of its sign, so its own size may set the scale.
     largest = std::max(largest, std::abs(distance));
-    const double payoff = clip(distance, target_ == Target::mean ? largest : scales_[i]);
+    const double payoff = weights_[i] * clip(distance, target_ == Target::mean ? largest : scales_[i]);
     for (std::size_t g = 0; g < wealth.size(); ++g) {
       wealth[g] =
           wealth[g] < kRuin ? 0 : std::min(wealth[g] * (1 + kGamblers[g].stake * payoff), kMostWealth);
@@ -89,7 +92,7 @@ double BettingTest::centre() const {
   if (scale_ == 0) return middle;
   return bisect(middle - scale_, middle + scale_, [&](double guess) {
     double pull = 0;
-    for (const double value : values_) pull += clip(value - guess, scale_);
+    for (std::size_t i = 0; i < values_.size(); ++i) pull += weights_[i] * clip(values_[i] - guess, scale_);
     return pull > 0;
   });
 }

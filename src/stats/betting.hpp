@@ -26,7 +26,9 @@ class BettingTest {
 
   explicit BettingTest(Target target) : target_(target) {}
 
-  void add(double value);
+  // `spread` is that of the samples behind the value, if there are several. It says nothing of the sign, so
+  // the gambler may stake less on a value that was taken during a burst of noise.
+  void add(double value, double spread = 0);
   std::span<const double> values() const { return values_; }
 
   bool shows(Side side, double threshold, double alpha) const;
@@ -38,7 +40,10 @@ class BettingTest {
   Target target_;
   std::vector<double> values_;
   std::vector<double> scales_;  // Each from the values before its own, as the bet must be fixed in advance.
+  std::vector<double> spreads_;
+  std::vector<double> weights_;
   double scale_ = 0;
+  double usual_spread_ = 0;
   std::size_t rescale_at_ = 4;
 };
 

@@ -35,7 +35,10 @@ void Comparison::add(std::span<const Pair> unit) {
                                             : improvement(pair.reference, pair.candidate));
   }
   unit_totals_.push_back(total);
-  test_.add(scale_ == Scale::ratio ? interquartile_mean(values) : mean(values));
+  if (scale_ == Scale::difference) return test_.add(mean(values));
+  const double middle = interquartile_mean(values);
+  for (double& value : values) value = std::abs(value - middle);
+  test_.add(middle, mean(values));
 }
 
 double Comparison::improvement(double reference, double candidate) const {
@@ -102,27 +105,31 @@ double Comparison::gain() const { return to_gain(centre()); }
 MeanGain Comparison::mean_gain() const {
   if (units() == 0) return {};
   const double total_size = reference_size() * static_cast<double>(pairs());
-  const double typical = gain();
-  const double sign = improvement(1, 0);
   MeanGain result;
   for (const Pair& total : unit_totals_)
     result.gain += improvement(total.reference, total.candidate) / total_size;
-
   double squares = 0;
-  double lucky_squares = 0;
-  for (const Pair& total : unit_totals_) {
-    // Residuals against a share of each unit's own size, so that large and small inputs can mix.
-    const double size =
-        scale_ == Scale::ratio ? total.reference / total_size : 1 / static_cast<double>(units());
-    const double gained = sign * (total.reference - total.candidate) / total_size;
-    squares += std::pow(gained - result.gain * size, 2);
-    lucky_squares += std::pow(std::max(gained - typical * size, 0.0), 2);
-  }
+  for (const Pair& total : unit_totals_) squares += std::pow(surplus(total, result.gain) / total_size, 2);
   const auto count = static_cast<double>(units());
   result.error = count < 2 ? 0 : std::sqrt(squares * count / (count - 1));
-  // The machine's stalls hit both sides alike: those that hit the reference, mirrored, show their reach.
-  result.has_own_tail = typical - result.gain > 3 * std::sqrt(2 * lucky_squares) + 1e-12;
   return result;
+}
+
+// What a unit gained beyond a share of its own size, so that large and small inputs can mix.
+double Comparison::surplus(const Pair& total, double gain) const {
+  return improvement(total.reference, total.candidate) - gain * total.reference;
+}
+
+bool Comparison::has_own_tail() const {
+  const double typical = gain();
+  double shortfall = 0;
+  double lucky_squares = 0;
+  for (const Pair& total : unit_totals_) {
+    shortfall -= surplus(total, typical);
+    lucky_squares += std::pow(std::max(surplus(total, typical), 0.0), 2);
+  }
+  // The machine's stalls hit both sides alike: those that hit the reference, mirrored, show their reach.
+  return shortfall > 3 * std::sqrt(2 * lucky_squares);
 }
 
 Estimate Comparison::estimate() const {
@@ -137,8 +144,8 @@ Estimate Comparison::estimate() const {
     result.gain = to_gain(middle);
     result.low = to_gain(middle - student_reach(kIntervalTail));
     result.high = to_gain(middle + student_reach(kIntervalTail));
-  } else if (const MeanGain overall = mean_gain(); overall.has_own_tail && scale_ == Scale::ratio &&
-                                                   overall.gain + 2 * overall.error < result.low) {
+  } else if (const MeanGain overall = mean_gain();
+             scale_ == Scale::ratio && overall.gain + 2 * overall.error < result.low && has_own_tail()) {
     // The typical gain would flatter a change that pays some of it back in rare slow runs.
     result.reference = mean(references_);
     result.candidate = mean(candidates_);

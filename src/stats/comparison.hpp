@@ -57,8 +57,6 @@ struct Estimate {
 struct MeanGain {
   double gain = 0;
   double error = 0;
-  // Whether the candidate has more slow outliers than the reference's own would explain.
-  bool has_own_tail = false;
 };
 
 class Comparison {
@@ -76,7 +74,9 @@ class Comparison {
   // Whether no unit lies on the other side of `gain`. Ties count, which no test can show.
   bool always(Side side, double gain) const;
   double gain() const;
-  MeanGain mean_gain() const;
+  MeanGain mean_gain() const;  // For ratios.
+  // Whether the candidate has more slow outliers than the reference's own would explain. For ratios.
+  bool has_own_tail() const;
   Estimate estimate() const;
   // Meaningful when both sides are the same build.
   Noise noise() const;
@@ -85,6 +85,7 @@ class Comparison {
   double to_scale(double gain) const;
   double to_gain(double value) const;
   double improvement(double reference, double candidate) const;
+  double surplus(const Pair& total, double gain) const;
   double centre() const;
   double student_reach(double alpha) const;
 

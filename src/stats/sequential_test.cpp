@@ -9,9 +9,9 @@
 namespace thermite::stats {
 namespace {
 
-// A no-op must pass both stages, so it is promoted with probability 0.01 * 0.002 = 1 in 50,000 at most,
-// and a campaign of 1,000 no-ops promotes any with probability 2% at most.
-constexpr double kScreeningAlpha = 0.01;
+// A no-op must pass both stages, so it is promoted with probability 0.02 * 0.002 = 1 in 25,000 at most,
+// and a campaign of 1,000 no-ops promotes any with probability 4% at most.
+constexpr double kScreeningAlpha = 0.02;
 constexpr double kConfirmationAlpha = 0.002;
 // A slow plan's stages share one estimate of the noise, so their errors do not multiply; each is stricter.
 constexpr double kSlowAlpha = 0.001;
@@ -53,7 +53,8 @@ double detectable_gain(const Noise& noise, double min_gain, std::size_t budget_u
   const double per_stage = std::max(1.0, std::floor(static_cast<double>(budget_units) / 2));
   if (budget_units < kFewestBettingUnits) {
     const double threshold = student_threshold(std::max<std::size_t>(noise.units, 1), kSlowAlpha / per_stage);
-    return min_gain + (threshold + 1.6) * noise.deviation / std::sqrt(per_stage);
+    // The factor allows for the error in the noise itself.
+    return min_gain + (1.4 * threshold + 1.6) * noise.deviation / std::sqrt(per_stage);
   }
   // Fitted to simulations of this rule; a test holds it to them.
   constexpr double kErrorsNeeded = 5.6;
@@ -117,7 +118,9 @@ bool SequentialTest::is_shown_no_worse(std::size_t q) const {
 bool SequentialTest::mean_holds(std::size_t q, double floor) const {
   if (questions_[q].scale == Scale::difference) return true;  // Its test is already about the mean.
   const MeanGain mean = both_stages_[q].mean_gain();
-  return mean.gain - (mean.has_own_tail ? 2 * mean.error : 0) >= floor - 1e-12;
+  const double room = mean.gain - floor + 1e-12;
+  // One slow run of the candidate's own may stand for many, so then the mean must be clear of the floor.
+  return room >= 3 * mean.error || (room >= 0 && !both_stages_[q].has_own_tail());
 }
 
 bool SequentialTest::has_seen_enough(double stage_seconds) const {
@@ -138,8 +141,8 @@ std::optional<Decision> SequentialTest::find_loss(double stage_seconds, bool las
     }
     if (question.scale != Scale::ratio) continue;
     const MeanGain mean = both_stages_[q].mean_gain();
-    if (both_stages_[q].units() >= kUnanimousUnits && mean.has_own_tail &&
-        mean.gain + 3 * mean.error < floor) {
+    if (both_stages_[q].units() >= kUnanimousUnits && mean.gain + 3 * mean.error < floor &&
+        both_stages_[q].has_own_tail()) {
       return Decision{outcome, q, true};
     }
     // The queue should not wait for ten slow pairs to prove what three make plain.
