@@ -182,8 +182,8 @@ def main() -> None:
     parser.add_argument("--thermited", type=Path, default=ROOT / "build/thermited")
     parser.add_argument("--no-ops", type=int, default=300, help="in all, over both kits and both machines")
     parser.add_argument("--gains", type=int, default=10, help="for each kit and machine")
-    parser.add_argument("--no-op-budget", default="6s")
-    parser.add_argument("--gain-budget", default="1m")
+    parser.add_argument("--no-op-budget", default="5s")
+    parser.add_argument("--gain-budget", default="30s")
     parser.add_argument("--quiet-only", action="store_true", help="leave out the runs beside a neighbour")
     options = parser.parse_args()
 

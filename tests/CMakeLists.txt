@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(test_support STATIC support/known_kit.cpp support/support.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_support PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" THERMITED="$<TARGET_FILE:thermited>")
+target_link_libraries(test_support PUBLIC thermite_campaign GTest::gtest_main)
+add_dependencies(test_support thermited)
+
+# thermite_tests(FOLDER [ON_DEVICE] SOURCES ...)
+# Tests that judge for real take the CPUs in turn, as jobs do.
+function(thermite_tests folder)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ON_DEVICE" "" "SOURCES")
+  list(TRANSFORM arg_SOURCES PREPEND ${folder}/)
+  add_executable(${folder}_tests ${arg_SOURCES})
+  target_link_libraries(${folder}_tests PRIVATE test_support)
+  gtest_discover_tests(${folder}_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+    PROPERTIES TIMEOUT 600 RUN_SERIAL ${arg_ON_DEVICE})
+endfunction()
+
+thermite_tests(base SOURCES base_test.cpp)
+thermite_tests(stats SOURCES sequential_test_test.cpp simulation_test.cpp)
+thermite_tests(kit SOURCES manifest_test.cpp outputs_test.cpp pinned_kit_test.cpp)
+thermite_tests(repo SOURCES patch_test.cpp repository_test.cpp)
+thermite_tests(sandbox ON_DEVICE SOURCES box_test.cpp)
+thermite_tests(judge ON_DEVICE SOURCES cheats_test.cpp judge_test.cpp quality_test.cpp)
+thermite_tests(ledger SOURCES ledger_test.cpp)
+thermite_tests(campaign SOURCES scheduler_test.cpp)
+thermite_tests(cli ON_DEVICE SOURCES cli_test.cpp kit_init_test.cpp)
+target_link_libraries(cli_tests PRIVATE nlohmann_json::nlohmann_json)

@@ -155,7 +155,7 @@ Mount read_mount(const TableReader& table) {
   if (!mount.at.has_filename()) mount.at = mount.at.parent_path();
   if (!mount.at.is_absolute()) table.fail("at", "must be an absolute path");
   for (const char* taken :
-       {"/work", "/kit", "/prepared", "/sample", "/thermite", "/proc", "/dev", "/tmp", "/usr", "/etc"}) {
+       {"/work", "/kit", "/prepared", "/sample", "/thermite", "/proc", "/dev", "/tmp", "/usr"}) {
     if (is_within(mount.at, taken) || is_within(taken, mount.at)) {
       table.fail("at", fmt::format("the sandbox has its own {}", taken));
     }

@@ -27,7 +27,7 @@ namespace {
 using protocol::kSandboxUser;
 
 // The descriptors that bubblewrap gets, by number.
-enum Slot { kControl = protocol::kControlFd, kOptions, kFilter, kInit, kUsers, kInfo, kRelease };
+enum Slot { kControl = protocol::kControlFd, kOptions, kFilter, kInit, kUsers, kHosts, kInfo, kRelease };
 
 constexpr int kStartTimeoutMs = 30'000;
 constexpr const char* kInitPath = "/.init";
@@ -73,6 +73,7 @@ class Options {
       }
     }
     add({"--dir", "/etc", "--perms", "0444", "--file", std::to_string(kUsers), "/etc/passwd"});
+    add({"--perms", "0444", "--file", std::to_string(kHosts), "/etc/hosts"});
     for (const char* path : kSystemSettings) {
       if (fs::exists(path)) add_mount({path, path});
     }
@@ -220,12 +221,12 @@ Bubblewrap::Bubblewrap(const Spec& spec) {
   Pipe info = make_pipe();
   Pipe release = make_pipe();
   const std::string users = fmt::format("nobody:x:{0}:{0}::/tmp:/bin/sh\n", kSandboxUser);
-  bubblewrap_ =
-      spawn(find_bubblewrap(), {"bwrap", "--args", std::to_string(kOptions), kInitPath},
-            {open_file("/dev/null", O_RDONLY).get(), complaints.get(), complaints.get(), init_control.get(),
-             sealed_memory_file(Options(spec).text()).get(), sealed_memory_file(sandbox_filter()).get(),
-             sealed_memory_file(embedded::sandbox_init()).get(), sealed_memory_file(users).get(),
-             info.write.get(), release.read.get()});
+  bubblewrap_ = spawn(
+      find_bubblewrap(), {"bwrap", "--args", std::to_string(kOptions), kInitPath},
+      {open_file("/dev/null", O_RDONLY).get(), complaints.get(), complaints.get(), init_control.get(),
+       sealed_memory_file(Options(spec).text()).get(), sealed_memory_file(sandbox_filter()).get(),
+       sealed_memory_file(embedded::sandbox_init()).get(), sealed_memory_file(users).get(),
+       sealed_memory_file("127.0.0.1 localhost sandbox\n").get(), info.write.get(), release.read.get()});
   init_control.close();
   info.write.close();
   try {

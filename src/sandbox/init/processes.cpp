@@ -89,10 +89,8 @@ bool Processes::start(const Launch& launch) {
   totals_ = {};
   volatile std::uint64_t started_ns = 0;
   // vfork, because the child's timestamp must reach us without a descriptor that the command could keep.
-  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
   const pid_t pid = vfork();
   if (pid == 0) become_command(launch, started_ns);
-  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
   command_ = pid;
   started_ns_ = started_ns;
   return started_ns_ != 0;

@@ -1,0 +1,339 @@
+// The tests play the rigs and the clock; ledger and git are real.
+
+#include "campaign/scheduler.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <random>
+#include <thread>
+
+#include "campaign/dispatcher.hpp"
+#include "campaign/inspection.hpp"
+#include "campaign/tuner.hpp"
+#include "support/known_kit.hpp"
+
+namespace thermite::campaign {
+namespace {
+
+using judge::Verdict;
+using test::holds;
+using test::rewrite;
+
+class HandClock : public Clock {
+ public:
+  std::int64_t now_ms() const override { return now_ms_; }
+  void pass_an_hour() { now_ms_ += 3'600'000; }
+
+ private:
+  std::int64_t now_ms_ = 0;
+};
+
+judge::Judgement says(Verdict verdict, double seconds = 1) {
+  return {.verdict = verdict, .reason = "scripted", .seconds = seconds};
+}
+
+judge::Judgement calibrated() { return {.verdict = Verdict::finding, .calibration = judge::Calibration{}}; }
+
+class ScriptedRig : public rig::Rig {
+ public:
+  ScriptedRig(std::string name, std::function<Verdict(const judge::Job&)> decide)
+      : name_(std::move(name)), decide_(std::move(decide)) {}
+
+  std::string name() const override { return name_; }
+  judge::Judgement judge(const judge::Job& job, const judge::Controls&) override {
+    return job.purpose == judge::Purpose::calibrate ? calibrated() : says(decide_(job));
+  }
+
+ private:
+  std::string name_;
+  std::function<Verdict(const judge::Job&)> decide_;
+};
+
+class Campaigns : public test::KnownKit {
+ protected:
+  fs::path data() const { return folder() / "data"; }
+  Lab& lab() { return *lab_; }
+  Scheduler& scheduler() { return *scheduler_; }
+  ledger::Attempt attempt(Id id) { return lab_->ledger().attempt(id); }
+
+  void close() {
+    scheduler_.reset();
+    lab_.reset();
+  }
+
+  void reopen() {
+    close();
+    lab_ = std::make_unique<Lab>(data(), clock_);
+    scheduler_ = std::make_unique<Scheduler>(*lab_);
+    for (const ledger::Campaign& campaign : lab_->ledger().campaigns()) scheduler_->add_campaign(campaign.id);
+  }
+
+  Id start() {
+    if (!lab_) reopen();
+    const Id id = lab_->create_campaign(kit());
+    scheduler_->add_campaign(id);
+    return id;
+  }
+
+  Id add_file(Id campaign, const std::string& name, const std::string& text = "x",
+              std::optional<Id> parent = {}) {
+    return lab_->submit(campaign,
+                        {.title = name, .patch = rewrite("src/" + name, "", text), .parent = parent});
+  }
+
+  // The next attempt, with any calibration before it passing.
+  Assignment take(const std::string& rig = "a") {
+    for (std::optional<Assignment> next; (next = scheduler_->next(rig));
+         scheduler_->finish(*next, calibrated())) {
+      if (next->subject.attempt) return *next;
+    }
+    throw Error("nothing is ready");
+  }
+
+  bool champion_has(Id campaign, const std::string& name) {
+    return lab_->repository(campaign)
+        .read(lab_->ledger().campaign(campaign).champion, "src/" + name)
+        .has_value();
+  }
+
+  HandClock clock_;
+
+ private:
+  std::unique_ptr<Lab> lab_;
+  std::unique_ptr<Scheduler> scheduler_;
+};
+
+TEST_F(Campaigns, AWinAgainstAnOldChampionIsMergedAndJudgedAgain) {
+  const Id campaign = start();
+  add_file(campaign, "a");
+  const Id second = add_file(campaign, "b");
+  const Assignment one = take("a");
+  const Assignment two = take("b");
+  scheduler().finish(one, says(Verdict::promoted));
+  scheduler().finish(two, says(Verdict::promoted));
+  EXPECT_EQ(attempt(second).state, "queued");
+  EXPECT_FALSE(champion_has(campaign, "b"));
+
+  const Assignment again = take();
+  EXPECT_EQ(again.job.champion, one.job.candidate);
+  scheduler().finish(again, says(Verdict::promoted));
+  EXPECT_TRUE(champion_has(campaign, "a") && champion_has(campaign, "b"));
+  EXPECT_EQ(lab().ledger().rulings_on(second).size(), 2);
+  EXPECT_EQ(lab().repository(campaign).reference(kChampionRef), again.job.candidate);
+}
+
+TEST_F(Campaigns, AChangeThatNoLongerMergesIsAConflict) {
+  const Id campaign = start();
+  add_file(campaign, "a", "one");
+  const Id loser = add_file(campaign, "a", "two");
+  scheduler().finish(take(), says(Verdict::promoted));
+  EXPECT_FALSE(scheduler().next("a"));
+  EXPECT_EQ(attempt(loser).verdict, "conflict");
+  EXPECT_TRUE(holds(attempt(loser).reason, "src/a"));
+}
+
+TEST_F(Campaigns, NobodyRollsTheDiceTwiceAgainstOneChampion) {
+  const Id campaign = start();
+  add_file(campaign, "a");
+  const Id repeat = add_file(campaign, "a");
+  const Assignment first = take("a");
+  EXPECT_THROW(take("b"), Error);
+  scheduler().finish(first, says(Verdict::inconclusive));
+  EXPECT_FALSE(scheduler().next("a"));
+  EXPECT_EQ(attempt(repeat).verdict, "duplicate");
+
+  add_file(campaign, "b");
+  scheduler().finish(take(), says(Verdict::promoted));
+  const Id against_new_champion = add_file(campaign, "a");
+  EXPECT_EQ(take().subject.attempt, against_new_champion);
+}
+
+TEST_F(Campaigns, AFailedBuildMayBeTriedAgain) {
+  const Id campaign = start();
+  add_file(campaign, "a");
+  scheduler().finish(take(), says(Verdict::build_failed));
+  const Id again = add_file(campaign, "a");
+  EXPECT_EQ(take().subject.attempt, again);
+}
+
+TEST_F(Campaigns, AnAttemptMayStartFromOneThatLost) {
+  const Id campaign = start();
+  const Id near_miss = add_file(campaign, "a");
+  add_file(campaign, "b");
+  scheduler().finish(take(), says(Verdict::no_gain));
+  scheduler().finish(take(), says(Verdict::promoted));
+  const Id child = add_file(campaign, "c", "x", near_miss);
+  scheduler().finish(take(), says(Verdict::promoted));
+  EXPECT_EQ(attempt(child).parent, near_miss);
+  EXPECT_TRUE(champion_has(campaign, "a") && champion_has(campaign, "b") && champion_has(campaign, "c"));
+  EXPECT_THROW(add_file(start(), "d", "x", near_miss), BadInput);
+}
+
+TEST_F(Campaigns, ABadPatchIsKeptWithItsReasonAndTheQueueGoesOn) {
+  const Id campaign = start();
+  const Id malformed = lab().submit(campaign, {.title = "\033[2Jbad\ntitle", .patch = "not a diff"});
+  const Id finding = lab().submit(campaign, {.title = "sqrt dominates", .kind = Proposal::Kind::finding});
+  const Id good = add_file(campaign, "a");
+  EXPECT_EQ(attempt(malformed).title, R"(\x1b[2Jbad title)");
+  EXPECT_TRUE(holds(attempt(malformed).reason, "not a unified diff"));
+  EXPECT_EQ(read_judgement(lab().ledger(), attempt(malformed).ruling.value_or(0)).logs.at(0).text,
+            "not a diff");
+  EXPECT_EQ(attempt(finding).verdict, "finding");
+  EXPECT_EQ(take().subject.attempt, good);
+}
+
+TEST_F(Campaigns, TurnsAreFairByDeviceTime) {
+  const Id slow = start();
+  const Id quick = start();
+  for (int i = 0; i < 60; ++i) add_file(i < 10 ? slow : quick, std::to_string(i));
+  std::map<Id, double> seconds;
+  for (int i = 0; i < 44; ++i) {
+    const Assignment next = take();
+    const double cost = next.subject.campaign == slow ? 10 : 1;
+    seconds[next.subject.campaign] += cost;
+    scheduler().finish(next, says(Verdict::no_gain, cost));
+    ASSERT_NEAR(seconds[slow], seconds[quick], 11);
+  }
+  const Id newcomer = start();
+  for (int i = 0; i < 9; ++i) add_file(newcomer, std::to_string(i));
+  int its_turns = 0;
+  for (int i = 0; i < 8; ++i) {
+    const Assignment next = take();
+    its_turns += next.subject.campaign == newcomer ? 1 : 0;
+    scheduler().finish(next, says(Verdict::no_gain));
+  }
+  EXPECT_TRUE(its_turns >= 2 && its_turns <= 5) << its_turns;
+}
+
+TEST_F(Campaigns, AnErrorIsRetriedAfterAPauseAndAtLastSetAside) {
+  const Id id = add_file(start(), "a");
+  for (int tries = 1; tries < Scheduler::kMostTries; ++tries) {
+    scheduler().finish(take(), says(Verdict::error));
+    EXPECT_FALSE(scheduler().next("a"));
+    EXPECT_TRUE(scheduler().is_busy());
+    clock_.pass_an_hour();
+  }
+  scheduler().finish(take(), says(Verdict::error));
+  EXPECT_EQ(attempt(id).verdict, "error");
+  EXPECT_FALSE(scheduler().is_busy());
+}
+
+TEST_F(Campaigns, TriesCountAcrossCrashesButNotInterruptions) {
+  const Id id = add_file(start(), "a");
+  for (int i = 0; i < 5; ++i) scheduler().abandon(take());
+  for (int i = 0; i < Scheduler::kMostTries; ++i) {
+    take();
+    reopen();
+  }
+  EXPECT_FALSE(scheduler().next("a"));
+  EXPECT_TRUE(holds(attempt(id).reason, "set aside"));
+}
+
+TEST_F(Campaigns, AFailingBaselineBlocksOnlyItsOwnQueueAndOnlyUntilItPasses) {
+  const Id broken = start();
+  const Id waiting = add_file(broken, "a");
+  if (const std::optional<Assignment> check = scheduler().next("a"))
+    scheduler().finish(*check, says(Verdict::error));
+  EXPECT_EQ(lab().ledger().campaign(broken).blocked_by, "scripted");
+  const Id other = add_file(start(), "a");
+  EXPECT_EQ(take().subject.attempt, other);
+  clock_.pass_an_hour();
+  EXPECT_EQ(take().subject.attempt, waiting);
+  EXPECT_EQ(lab().ledger().campaign(broken).blocked_by, "");
+}
+
+TEST_F(Campaigns, TheBestChampionAtAGuardStaysTheMarkUntilItIsBeaten) {
+  append("[[metric]]\nname = \"peak\"\nfrom = \"memory\"\nrole = \"guard\"\ntolerance = \"10%\"");
+  const Id campaign = start();
+  const auto promote = [&](const char* name, double over_champion, std::optional<double> over_best) {
+    add_file(campaign, name);
+    judge::Judgement win = says(Verdict::promoted);
+    win.metrics.push_back({.name = "peak", .against = "champion", .estimate = {.gain = over_champion}});
+    if (over_best)
+      win.references.push_back({.name = "peak", .against = "best", .estimate = {.gain = *over_best}});
+    win.looked_at_held_out = true;
+    const Assignment next = take();
+    scheduler().finish(next, win);
+    return next.job.candidate;
+  };
+  const ledger::BestChampions leanest{{"peak", promote("a", 0.5, {})}};
+  promote("b", -0.08, {});
+  EXPECT_EQ(lab().job(campaign, judge::Purpose::attempt).best, leanest);
+  promote("c", 0.03, -0.05);
+  EXPECT_EQ(lab().job(campaign, judge::Purpose::attempt).best, leanest);
+  promote("d", 0.06, 0.01);
+  EXPECT_TRUE(lab().job(campaign, judge::Purpose::attempt).best.empty());
+  EXPECT_EQ(lab().ledger().held_out_looks(campaign), 4);
+}
+
+TEST_F(Campaigns, TheTunerClimbsToTheOptimumWithoutRepeatingItself) {
+  write_file(kit() / "project/src/tuning.h", "#define A 1 /* a */\n  int b = 1;\n");
+  append(
+      "[[parameter]]\nname = \"a\"\nfile = \"src/tuning.h\"\nline = \"#define A {}\"\nmin = 1\nmax = 32\n"
+      "[[parameter]]\nname = \"b\"\nfile = \"src/tuning.h\"\nline = \"int b = {};\"\nvalues = [1, 2, 4, 8]");
+  const Id campaign = start();
+  scheduler().add_campaign(campaign, std::make_unique<Tuner>(25));
+  std::set<std::string> seen;
+  ScriptedRig rig("a", [&](const judge::Job& job) {
+    const auto cost = [&](const std::string& commit) {
+      const std::string text =
+          repo::Repository::open(job.repository).read(commit, "src/tuning.h").value_or(repo::File{}).content;
+      if (commit == job.candidate) EXPECT_TRUE(seen.insert(text).second) << text;
+      return std::abs(std::stoi(text.substr(10)) - 23) +
+             std::abs(std::stoi(text.substr(text.find('=') + 1)) - 4);
+    };
+    return cost(job.candidate) < cost(job.champion) ? Verdict::promoted : Verdict::slower;
+  });
+  run_until_idle(scheduler(), {&rig});
+  EXPECT_EQ(seen.size(), 25);
+  EXPECT_EQ(lab()
+                .repository(campaign)
+                .read(lab().ledger().campaign(campaign).champion, "src/tuning.h")
+                .value_or(repo::File{})
+                .content,
+            "#define A 23 /* a */\n  int b = 4;\n");
+}
+
+TEST_F(Campaigns, OneProcessAtATimeUsesAFolder) {
+  start();
+  EXPECT_TRUE(holds(test::message_of<BadInput>([&] { const Lab second(data()); }), "another Thermite"));
+}
+
+TEST_F(Campaigns, LedgerAndGitAgreeAfterKillsAtRandomMoments) {
+  const Id campaign = start();
+  std::mt19937 random(1);
+  for (int round = 0; round < 25; ++round) {
+    close();
+    Pipe started = make_pipe();
+    const pid_t child = fork();
+    if (child == 0) {
+      reopen();
+      ScriptedRig one("a", [](const judge::Job&) { return Verdict::promoted; });
+      ScriptedRig two("b", [](const judge::Job&) { return Verdict::promoted; });
+      for (int i = 0;; ++i) {
+        add_file(campaign, fmt::format("{}-{}", round, i));
+        if (i % 2 == 1) run_until_idle(scheduler(), {&one, &two});
+        if (i == 1) started.write.close();
+      }
+    }
+    started.write.close();
+    read_up_to(started.read.get(), 1);
+    std::this_thread::sleep_for(std::chrono::microseconds(random() % 40'000));
+    kill(child, SIGKILL);
+    waitpid(child, nullptr, 0);
+
+    reopen();
+    ASSERT_EQ(verify_folder(data()), std::vector<std::string>());
+    ASSERT_EQ(lab().repository(campaign).reference(kChampionRef), lab().ledger().campaign(campaign).champion);
+    for_each_attempt(lab().ledger(), campaign, [&](const ledger::Attempt& each) {
+      EXPECT_EQ(champion_has(campaign, each.title), each.verdict == "promoted") << each.title;
+      EXPECT_EQ(lab().repository(campaign).reference(fmt::format("refs/attempts/{}", each.id)), each.commit);
+    });
+  }
+  EXPECT_TRUE(champion_has(campaign, "24-1"));
+}
+
+}  // namespace
+}  // namespace thermite::campaign

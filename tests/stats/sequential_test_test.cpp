@@ -1,0 +1,109 @@
+#include "stats/sequential_test.hpp"
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <random>
+
+#include "stats/student.hpp"
+#include "stats/summary.hpp"
+
+namespace thermite::stats {
+namespace {
+
+struct Played {
+  Decision decision;
+  Stage stage = Stage::screening;
+  int units = 0;
+};
+
+// `candidate` gives each question's value, against a reference of 100. A unit takes 10 ms unless told.
+Played play(const std::vector<Question>& questions, const Plan& plan,
+            const std::function<double(std::size_t, Stage)>& candidate, double unit_seconds = 0.01) {
+  SequentialTest test(questions, plan);
+  Played played;
+  while (played.decision.outcome == Outcome::undecided) {
+    for (std::size_t q = 0; q < questions.size(); ++q)
+      test.add(q, std::vector<Pair>{{100, candidate(q, test.stage())}});
+    played.decision = test.decide(unit_seconds * ++played.units);
+  }
+  played.stage = test.stage();
+  return played;
+}
+
+constexpr Question kGoal{.tolerance = {0.01}, .min_gain = {0.002}};
+constexpr Question kGuard{.role = Role::guard, .tolerance = {0.1}};
+constexpr Plan kMinute{.budget_seconds = 60};
+
+TEST(Summary, AgreesWithValuesWorkedOutByHand) {
+  const std::vector<double> values{1, 2, 3, 4, 5, 6, 7, 100};
+  EXPECT_DOUBLE_EQ(mean(values), 16);
+  EXPECT_DOUBLE_EQ(median(values), 4.5);
+  EXPECT_DOUBLE_EQ(interquartile_mean(values), 4.5);
+  EXPECT_NEAR(robust_deviation(values), 2 * 1.4826, 1e-3);
+  EXPECT_NEAR(student_threshold(10, 0.025), 2.228, 1e-3);
+}
+
+TEST(Gains, ArePositiveWhenBetterInEitherDirection) {
+  const auto gain = [](Scale scale, Better better, Pair pair) {
+    Comparison comparison(scale, better);
+    comparison.add(std::vector{pair});
+    return comparison.gain();
+  };
+  EXPECT_NEAR(gain(Scale::ratio, Better::lower, {10, 8}), 0.2, 1e-12);
+  EXPECT_NEAR(gain(Scale::ratio, Better::higher, {10, 12}), 0.2, 1e-12);
+  EXPECT_NEAR(gain(Scale::difference, Better::higher, {-10, -8}), 0.2, 1e-12);
+  EXPECT_NEAR(gain(Scale::difference, Better::lower, {0, 3}), -3, 1e-12);
+}
+
+TEST(Rule, AWinThatDoesNotRepeatIsNoGain) {
+  const Played played =
+      play({kGoal}, kMinute, [](std::size_t, Stage stage) { return stage == Stage::screening ? 50 : 100; });
+  EXPECT_EQ(played.decision.outcome, Outcome::no_gain);
+  EXPECT_EQ(played.stage, Stage::confirmation);
+}
+
+TEST(Rule, AGuardThatCannotBeShownSafeIsNoPass) {
+  std::mt19937 random(1);
+  const Played played = play({kGoal, kGuard}, kMinute, [&](std::size_t q, Stage) {
+    return q == 0 ? 50 : (random() % 2 == 0 ? 110 * 1.3 : 110 / 1.3);
+  });
+  EXPECT_EQ(played.decision.outcome, Outcome::unproven_guard);
+  EXPECT_EQ(played.decision.question, 1);
+}
+
+TEST(Rule, ABrokenGuardOutranksNoGain) {
+  EXPECT_EQ(play({kGoal, kGuard}, kMinute, [](std::size_t q, Stage) { return q == 0 ? 100 : 120; })
+                .decision.outcome,
+            Outcome::guard_broken);
+}
+
+TEST(Rule, AGainUnderTheOwnersBarIsNoGain) {
+  const Question demanding{.tolerance = {0.01}, .min_gain = {0.05}};
+  EXPECT_EQ(play({demanding}, kMinute, [](std::size_t, Stage) { return 97; }).decision.outcome,
+            Outcome::no_gain);
+  EXPECT_EQ(play({demanding}, kMinute, [](std::size_t, Stage) { return 93; }).decision.outcome,
+            Outcome::accepted);
+}
+
+TEST(Rule, AHopelessAttemptStopsAfterThreeSlowPairs) {
+  const Played played = play({kGoal}, {.budget_seconds = 3600}, [](std::size_t, Stage) { return 500; }, 10);
+  EXPECT_EQ(played.decision.outcome, Outcome::worse);
+  EXPECT_EQ(played.units, 3);
+}
+
+TEST(Rule, TheOwnerCanAskForMorePairs) {
+  EXPECT_GE(
+      play({kGoal}, {.budget_seconds = 60, .min_pairs = 1000}, [](std::size_t, Stage) { return 50; }).units,
+      1000);
+}
+
+TEST(Rule, ACleanUpNeedsNoGainButNoLoss) {
+  const Plan plan{.budget_seconds = 60, .clean_up = true};
+  EXPECT_EQ(play({kGoal}, plan, [](std::size_t, Stage) { return 100.5; }).decision.outcome,
+            Outcome::accepted);
+  EXPECT_EQ(play({kGoal}, plan, [](std::size_t, Stage) { return 102; }).decision.outcome, Outcome::worse);
+}
+
+}  // namespace
+}  // namespace thermite::stats
