@@ -77,10 +77,14 @@ void Sampler::run(const std::vector<std::size_t>& sides, std::vector<Round>& rou
     runners_[side]->begin_block(same_seeds_ ? run_seed_ : new_run_seed());
     block.startup_seconds[side] = clock.seconds();
   }
-  for (Round& round : rounds) {
-    for (const std::size_t side : round.order) {
-      if (std::ranges::count(sides, side) > 0) round.runs[side] = runners_[side]->run(round.input);
+  const kit::Measure& measure = session_.kit().measure;
+  const Stopwatch clock;
+  for (std::size_t i = 0; i < rounds.size(); ++i) {
+    for (const std::size_t side : rounds[i].order) {
+      if (std::ranges::count(sides, side) > 0) rounds[i].runs[side] = runners_[side]->run(rounds[i].input);
     }
+    // A very slow worker would otherwise run a whole block past the budget. The first round is the warm-up.
+    if (measure.generate && i > 0 && clock.seconds() > measure.budget_seconds / 4) rounds.resize(i + 1);
   }
   for (const std::size_t side : sides) runners_[side]->end_block();
 }

@@ -41,8 +41,8 @@ struct Pace {
 // buy itself fewer samples by stalling.
 Pace find_pace(Session& session, Sampler& sampler) {
   const kit::Measure& measure = session.kit().measure;
-  const std::size_t pairs = measure.worker ? kPilotPairs : 1;
-  const Block block = sampler.take_block(pairs);
+  const Block block = sampler.take_block(measure.worker ? kPilotPairs : 1);
+  const std::size_t pairs = block.rounds.size();
   double round_seconds = 0;
   for (const auto& round : block.rounds)
     round_seconds += round.at(kChampion).back() - round.at(kCandidate).back();

@@ -162,7 +162,7 @@ PinnedKit PinnedKit::pin(const fs::path& kit_folder, const fs::path& store) {
   const fs::path folder = fs::canonical(kit_folder);
   fs::create_directories(store);
   const std::vector<PinnedMount> mounts = pin_mounts(manifest, folder, store);
-  std::vector<fs::path> left_out{fs::canonical(store)};
+  std::vector<fs::path> left_out{fs::canonical(store), fs::canonical(store).parent_path()};
   if (!manifest.source.is_url()) {
     left_out.push_back(resolve_path(folder, manifest.source.repo));
     if (left_out.back() == folder) {

@@ -280,7 +280,7 @@ TEST_F(Campaigns, TheTunerClimbsToTheOptimumWithoutRepeatingItself) {
     const auto cost = [&](const std::string& commit) {
       const std::string text =
           repo::Repository::open(job.repository).read(commit, "src/tuning.h").value_or(repo::File{}).content;
-      if (commit == job.candidate) EXPECT_TRUE(seen.insert(text).second) << text;
+      EXPECT_TRUE(commit != job.candidate || seen.insert(text).second) << text;
       return std::abs(std::stoi(text.substr(10)) - 23) +
              std::abs(std::stoi(text.substr(text.find('=') + 1)) - 4);
     };

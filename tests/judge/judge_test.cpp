@@ -183,6 +183,14 @@ TEST_F(Judge, ABudgetTooSmallToTellIsInconclusive) {
   EXPECT_TRUE(is(judge_patch(solving(kFast)), Verdict::inconclusive, "within the budget of 1 ms"));
 }
 
+TEST_F(Judge, AVerySlowWorkerIsCutShortWithinItsBlock) {
+  use_worker();
+  edit("60s", "4s");
+  const judge::Judgement judgement = judge_patch(solving("usleep(1100000); answer(input, output);"));
+  ASSERT_TRUE(is(judgement, Verdict::slower));
+  EXPECT_LE(judgement.metrics.at(0).estimate.pairs, 2);
+}
+
 TEST_F(Judge, WorkersThatDoNotFitTogetherAlternate) {
   use_worker();
   edit("worker = true", "worker = true\nalternate = true");
