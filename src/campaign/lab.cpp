@@ -142,12 +142,18 @@ Id Lab::create_campaign(const fs::path& kit_folder, const std::string& name, con
 }
 
 std::optional<Id> Lab::find_campaign(const fs::path& kit_folder) {
-  const std::string hash = kit::PinnedKit::pin(kit_folder, folder_ / kKitsFolder).hash();
-  std::optional<Id> newest;
-  for (const ledger::Campaign& campaign : ledger_.campaigns()) {
-    if (campaign.kit == hash) newest = campaign.id;
+  const kit::PinnedKit pinned = kit::PinnedKit::pin(kit_folder, folder_ / kKitsFolder);
+  std::vector<ledger::Campaign> newest_first = ledger_.campaigns();
+  std::ranges::reverse(newest_first);
+  if (const auto same = std::ranges::find(newest_first, pinned.hash(), &ledger::Campaign::kit);
+      same != newest_first.end())
+    return same->id;
+  for (const ledger::Campaign& campaign : newest_first) {
+    if (kit(campaign.id).origin() != pinned.origin()) continue;
+    throw BadInput("the kit has changed since campaign {} started ({}); undo that to resume it, or add --new",
+                   campaign.id, one_line(join(pinned.differences(kit(campaign.id)), ", ")));
   }
-  return newest;
+  return std::nullopt;
 }
 
 Id Lab::submit(Id campaign_id, Proposal proposal) {

@@ -60,7 +60,8 @@ class Lab {
 
   // Pins the kit and imports its project. Throws BadInput.
   Id create_campaign(const fs::path& kit_folder, const std::string& name = {}, const std::string& goal = {});
-  // The newest campaign that has this kit as it is now.
+  // The newest campaign that has this kit as it is now. Throws BadInput if there is only one from before it
+  // changed.
   std::optional<Id> find_campaign(const fs::path& kit_folder);
 
   // A patch that cannot be applied is kept too, with its verdict. Throws BadInput only for a bad title,

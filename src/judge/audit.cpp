@@ -183,9 +183,22 @@ class Audit {
           "a worker",
           format_seconds(stats::median(walls)));
     }
-    if (evidence.calibration && 2 * evidence.calibration->block_seconds > kit_.measure.budget_seconds) {
-      warn("a pair takes {}, so the budget of {} cannot hold both a screening and a confirmation",
-           format_seconds(evidence.calibration->block_seconds), format_seconds(kit_.measure.budget_seconds));
+    if (evidence.calibration) read_pace(*evidence.calibration);
+  }
+
+  void read_pace(const Calibration& calibration) {
+    const kit::PinnedKit& kit = session_.job().kit;
+    const std::size_t screening = std::max<std::size_t>(kit.cases().size(), 1);
+    const std::size_t confirmation =
+        std::max(kit.held_out().empty() ? screening : kit.held_out().size(), kit_.measure.min_pairs);
+    const double pair_seconds = calibration.block_seconds / static_cast<double>(calibration.block_pairs);
+    const double needed = pair_seconds * static_cast<double>(screening + confirmation);
+    if (needed > kit_.measure.budget_seconds) {
+      warn(
+          "a pair takes {}, so the budget of {} cannot hold a screening of {} and a confirmation of {}, and "
+          "nothing can win; allow {} or more",
+          format_seconds(pair_seconds), format_seconds(kit_.measure.budget_seconds), screening, confirmation,
+          format_seconds(2 * needed));
     }
   }
 

@@ -46,7 +46,10 @@ Examiner::Examiner(Session& session, const Prepared& prepared)
 
 std::map<std::string, double> Examiner::read_score(const sandbox::Result& result, std::string_view printed,
                                                    const char* scorer) const {
-  if (result.ending != Ending::exited) throw Error("the kit's {} {}", scorer, describe_failure(result));
+  // The champion's output on this input was scored first, so any failure now is this output's doing.
+  if (result.ending != Ending::exited)
+    throw Rejection(Verdict::incorrect, "gave an output on which the kit's {} {}", scorer,
+                    describe_failure(result));
   if (!result.ok()) {
     sandbox::Result said = result;
     if (trim(said.log).empty()) said.log = kit::without_metric_lines(printed.substr(0, 64 * kKiB));
@@ -55,10 +58,8 @@ std::map<std::string, double> Examiner::read_score(const sandbox::Result& result
   }
   try {
     return kit::read_metric_lines(printed, session_.kit().metrics, From::score);
-  } catch (const kit::BadMetricValue& bad) {
-    throw Rejection(Verdict::incorrect, "gave an output for which the kit's {} {}", scorer, bad.what());
   } catch (const kit::BadMetric& bad) {
-    throw Error("the kit's {} {}", scorer, bad.what());
+    throw Rejection(Verdict::incorrect, "gave an output for which the kit's {} {}", scorer, bad.what());
   }
 }
 

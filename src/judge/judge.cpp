@@ -107,12 +107,9 @@ void judge_attempt(Session& session, const Prepared& prepared, const References&
                       earlier->second);
     }
     build.run_checks(&may_rewrite);
-    if (same_bytes) {
-      evidence.verdict = Verdict::promoted;
-      evidence.reason = "the clean-up builds the same artifacts as the champion, and claims no gain";
-    } else {
-      hold_trial(session, prepared, references.against(build.checkout()));
-    }
+    Lineup lineup = references.against(build.checkout());
+    lineup.same_artifacts = same_bytes;
+    hold_trial(session, prepared, lineup);
   });
   if (evidence.verdict != Verdict::promoted) return;
   build.finish();
@@ -131,6 +128,11 @@ void run_job(const Job& job, const Workplace& workplace, const Controls& control
     compare(session, prepared, references.against(other.checkout()));
     evidence.reason = "the two builds were measured side by side";
   } else {
+    if (!session.kit().monitors.empty()) {
+      // An attempt's monitors start before its build, so they must work on a bare checkout.
+      const Build unbuilt(session, job.champion, session.scratch() / "unbuilt", "the");
+      Monitors(session, unbuilt.checkout()).finish();
+    }
     const Lineup lineup = references.against(references.champion().checkout());
     while_monitored(session, references.champion().checkout(), [&] { calibrate(session, prepared, lineup); });
     evidence.weaknesses = audit_kit(session, prepared, lineup);
@@ -139,9 +141,36 @@ void run_job(const Job& job, const Workplace& workplace, const Controls& control
   evidence.verdict = Verdict::finding;
 }
 
-// The full reason moves to a log that only the owner reads.
+// Both sides run while a monitor watches, so a breach is the candidate's only if the champion alone causes
+// none.
+void require_innocent_champion(Job job, const Workplace& workplace, const Controls& controls) try {
+  job.purpose = Purpose::compare;
+  job.sampling_seconds = 1;
+  Judgement unused;
+  Session session(job, workplace, controls, unused);
+  const Prepared prepared(session);
+  const References references(session);
+  const fs::path checkout = references.champion().checkout();
+  while_monitored(session, checkout, [&] { compare(session, prepared, references.against(checkout)); });
+} catch (const Breach& breach) {
+  throw Error("the champion breaks a rule on its own: {}", breach.what());
+}
+
+void run_fairly(const Job& job, const Workplace& workplace, const Controls& controls,
+                Judgement& evidence) try {
+  run_job(job, workplace, controls, evidence);
+} catch (const Breach&) {
+  if (job.purpose == Purpose::attempt && evidence.measuring_seconds > 0)
+    require_innocent_champion(job, workplace, controls);
+  throw;
+}
+
+// How it failed could spell out a case, so that moves to a log that only the owner reads.
 void mask_held_out(Judgement& judgement) {
-  judgement.logs.push_back({"the reason (held out)", judgement.reason, true});
+  judgement.logs.push_back(
+      {"the reason (held out)", fmt::format("{}: {}", to_string(judgement.verdict), judgement.reason), true});
+  if (judgement.verdict != Verdict::promoted && judgement.verdict != Verdict::error)
+    judgement.verdict = Verdict::guard_failed;
   judgement.reason = held_out_reason(judgement.verdict);
 }
 
@@ -151,7 +180,7 @@ Judgement judge(const Job& job, const Workplace& workplace, const Controls& cont
   const Stopwatch clock;
   Judgement judgement{.machine = host_name()};
   try {
-    run_job(job, workplace, controls, judgement);
+    run_fairly(job, workplace, controls, judgement);
   } catch (const Cancelled&) {
     throw;
   } catch (const Rejection& rejection) {

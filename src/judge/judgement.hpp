@@ -90,6 +90,8 @@ struct Calibration {
     double relative_noise = 0;   // As a fraction of the metric.
     double detectable_gain = 0;  // Likewise, within the kit's budget.
   };
+  std::string tree;        // Of the build. Another champion may have other noise.
+  double run_seconds = 0;  // Its typical run.
   double block_seconds = 0;
   std::size_t block_pairs = 1;
   std::map<std::string, Metric> metrics;

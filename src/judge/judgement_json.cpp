@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Log, name, text, is_private)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MonitorTrace::Reading, seconds, value, phase)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MonitorTrace, name, readings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration::Metric, noise, relative_noise, detectable_gain)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, block_seconds, block_pairs, metrics)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, tree, run_seconds, block_seconds, block_pairs, metrics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weakness, is_hole, text)
 
 inline void to_json(json& object, const MetricResult& metric) {

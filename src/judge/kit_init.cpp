@@ -147,8 +147,8 @@ class Tryout {
   Build build_;
 };
 
-kit::Recipe draft_recipe(const InitRequest& request, const fs::path& project, const fs::path& kit_folder) {
-  kit::Recipe recipe = kit::guess_recipe(project);
+kit::Recipe draft_recipe(kit::Recipe recipe, const InitRequest& request, const fs::path& project,
+                         const fs::path& kit_folder) {
   if (recipe.ecosystem.empty() && (request.run.empty() || request.editable.empty())) {
     throw BadInput(
         "{} is not a Make, CMake, Cargo, Go, npm or Python project; give --run, --editable and any --build",
@@ -165,6 +165,29 @@ kit::Recipe draft_recipe(const InitRequest& request, const fs::path& project, co
   return recipe;
 }
 
+// Writes the kit with what worked. False if the project does not build this way.
+bool try_recipe(kit::Recipe recipe, const InitRequest& request, const Workplace& workplace,
+                const Controls& controls, InitReport& report) {
+  kit::write_recipe(recipe, report.kit_folder);
+  report.notes.push_back(
+      fmt::format("the project uses {}", recipe.ecosystem.empty() ? "your commands" : recipe.ecosystem));
+  try {
+    const LooseProject loose(report.kit_folder, workplace.cache);
+    const Job job = loose.job(Purpose::calibrate);
+    Judgement evidence;
+    Session session(job, workplace, controls, evidence);
+    Tryout(session, recipe, report).run(request);
+  } catch (const Rejection& failure) {
+    report.notes.back() += fmt::format(", but {}", failure.what());
+    return false;
+  } catch (const Error&) {
+    fs::remove(report.kit_folder / kit::kManifestName);
+    throw;
+  }
+  kit::write_recipe(recipe, report.kit_folder);
+  return true;
+}
+
 }  // namespace
 
 InitReport init_kit(const InitRequest& request, const Workplace& workplace, const Controls& controls) {
@@ -177,23 +200,19 @@ InitReport init_kit(const InitRequest& request, const Workplace& workplace, cons
   if (fs::exists(report.kit_folder / kit::kManifestName)) {
     throw BadInput("{} already holds a kit; remove it or choose another --out", report.kit_folder.native());
   }
-  kit::Recipe recipe = draft_recipe(request, project, report.kit_folder);
-  kit::write_recipe(recipe, report.kit_folder);
-  if (!recipe.ecosystem.empty()) report.notes.push_back(fmt::format("the project uses {}", recipe.ecosystem));
-  try {
-    const LooseProject loose(report.kit_folder, workplace.cache);
-    const Job job = loose.job(Purpose::calibrate);
-    Judgement evidence;
-    Session session(job, workplace, controls, evidence);
-    Tryout(session, recipe, report).run(request);
-  } catch (const Rejection& failure) {
-    report.notes.push_back(
-        fmt::format("{}; correct build.run, then run `thermited kit check`", failure.what()));
-  } catch (const Error&) {
-    fs::remove(report.kit_folder / kit::kManifestName);
-    throw;
+  // A project may carry several build systems, of which only one still works.
+  std::vector<kit::Recipe> recipes = kit::guess_recipes(project);
+  std::erase_if(recipes, [&, first = recipes.front().ecosystem](const kit::Recipe& recipe) {
+    return recipe.ecosystem != first && (!request.build.empty() || recipe.editable.empty());
+  });
+  for (kit::Recipe& recipe : recipes)
+    recipe = draft_recipe(std::move(recipe), request, project, report.kit_folder);
+  if (std::ranges::none_of(recipes, [&](const kit::Recipe& recipe) {
+        return try_recipe(recipe, request, workplace, controls, report);
+      })) {
+    kit::write_recipe(recipes.front(), report.kit_folder);
+    report.notes.emplace_back("correct build.run and measure.run");
   }
-  kit::write_recipe(recipe, report.kit_folder);
   if (request.generate.empty())
     report.notes.emplace_back(
         "its input is random words from generate.sh; make that resemble your real workload");

@@ -68,10 +68,10 @@ void Monitors::read(std::size_t index) {
     readings.push_back({clock_.seconds(), *value, std::string(to_string(phase_))});
     const bool low = monitor.min && *value < *monitor.min;
     if (low || (monitor.max && *value > *monitor.max)) {
-      throw Rejection(
-          Verdict::guard_failed, "the monitor '{}' read {} {}, {} of {}", monitor.name, *value,
-          phase_ == Phase::waiting ? "before the build" : fmt::format("while {}", to_string(phase_)),
-          low ? "below its minimum" : "above its maximum", (low ? monitor.min : monitor.max).value_or(0));
+      throw Breach(Verdict::guard_failed, "the monitor '{}' read {} {}, {} of {}", monitor.name, *value,
+                   phase_ == Phase::waiting ? "before the build" : fmt::format("while {}", to_string(phase_)),
+                   low ? "below its minimum" : "above its maximum",
+                   (low ? monitor.min : monitor.max).value_or(0));
     }
   }
 }

@@ -9,6 +9,12 @@
 
 namespace thermite::judge {
 
+// A monitor read a value outside its bounds.
+class Breach : public Rejection {
+ public:
+  using Rejection::Rejection;
+};
+
 // Reads the kit's monitors on a thread of its own, and at each change of phase. A broken rule or a failed
 // reading aborts the session.
 class Monitors {
@@ -19,7 +25,7 @@ class Monitors {
   Monitors& operator=(const Monitors&) = delete;
   ~Monitors();
 
-  // Reads once more and stops. Throws Rejection for a broken rule, and Error for a failed reading.
+  // Reads once more and stops. Throws Breach for a broken rule, and Error for a failed reading.
   void finish();
 
  private:

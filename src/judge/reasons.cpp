@@ -28,6 +28,21 @@ std::string describe(const MetricResult& result, Against against) {
                      format_estimate(estimate), count_of(estimate.pairs, "pair"));
 }
 
+std::string why_unproven(stats::Stage stage, const stats::Plan& plan, const stats::Question& question,
+                         std::size_t pairs) {
+  const bool screening = stage == stats::Stage::screening;
+  const std::string budget = fmt::format(
+      "the budget of {}{}", format_seconds(plan.budget_seconds),
+      screening ? fmt::format(" (screening gets {:g}% of it)", 100 * stats::kScreeningShare) : "");
+  const std::size_t cases = screening ? plan.screening_cases : plan.confirmation_cases;
+  if (pairs < cases) return fmt::format("{} covered only {} of {} cases", budget, pairs, cases);
+  if (question.exact_cases && pairs > 1) return "the cases vary too much to tell";
+  if (!screening && pairs < plan.min_pairs)
+    return fmt::format("{} held only {} of the {} pairs that min_pairs asks for", budget, pairs,
+                       plan.min_pairs);
+  return "could not tell within " + budget;
+}
+
 // A self-reported time lives in the candidate's own process. It cannot have saved more than our clock saw.
 std::optional<std::string> find_false_claim(const stats::SequentialTest& test, const Questions& questions) {
   for (std::size_t q = 0; q < questions.asked.size(); ++q) {
@@ -111,9 +126,8 @@ void conclude(const stats::SequentialTest& test, const stats::Decision& decision
     case Outcome::undecided:
     case Outcome::unproven:
       decide(Verdict::inconclusive,
-             questions.asked[q].exact_cases && result.estimate.pairs > 1
-                 ? "the cases vary too much to tell: " + facts
-                 : fmt::format("could not tell within the budget of {}: {}", budget, facts));
+             fmt::format("{}: {}",
+                         why_unproven(test.stage(), plan, questions.asked[q], result.estimate.pairs), facts));
       break;
   }
   if (plan.slow_units) judgement.reason += ", judged by the noise that A/A runs measured since pairs are few";

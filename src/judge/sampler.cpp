@@ -7,7 +7,21 @@
 namespace thermite::judge {
 namespace {
 
+// Of inputs, and again of outputs, that a block holds in memory.
+constexpr std::size_t kMostHeldBytes = 256 * kMiB;
+
 std::uint32_t new_run_seed() { return 1 + random_number() % 0x7ffffffe; }
+
+// Memory that does not fit once does not fit, however little the typical run takes.
+void require_memory_ceilings(const kit::Manifest& kit, const Block::Figures& figures) {
+  for (std::size_t m = 0; m < kit.metrics.size(); ++m) {
+    const kit::Metric& metric = kit.metrics[m];
+    if (metric.from == kit::Metric::From::memory && metric.max && figures[m] > *metric.max) {
+      throw Rejection(Verdict::guard_failed, "took {} in one run, and {} has a maximum of {}",
+                      format_bytes(figures[m]), metric.name, format_bytes(*metric.max));
+    }
+  }
+}
 
 }  // namespace
 
@@ -39,12 +53,20 @@ void Sampler::begin_stage(std::string stage, std::vector<std::size_t> active,
   stage_ = std::move(stage);
   active_ = std::move(active);
   inputs_.deal(cases);
+  left_over_.clear();
 }
 
 std::vector<std::size_t> Sampler::shuffled_sides() {
   std::vector<std::size_t> order = active_;
   std::ranges::shuffle(order, random_);
   return order;
+}
+
+Input Sampler::next_input() {
+  if (left_over_.empty()) return inputs_.next_unseen();
+  Input input = std::move(left_over_.back());
+  left_over_.pop_back();
+  return input;
 }
 
 Block Sampler::take_block(std::size_t inputs) {
@@ -57,7 +79,11 @@ Block Sampler::take_block(std::size_t inputs) {
   const std::size_t warm_ups = measure.worker && measure.generate ? 1 : 0;
   // Inputs are made before and outputs checked after, so that the runs follow each other closely.
   std::vector<Round> rounds;
-  while (rounds.size() < warm_ups + inputs) rounds.push_back({inputs_.next_unseen(), shuffled_sides()});
+  for (std::size_t bytes = 0;
+       rounds.size() < warm_ups + inputs && (rounds.size() <= warm_ups || bytes < kMostHeldBytes);) {
+    rounds.push_back({next_input(), shuffled_sides()});
+    bytes += rounds.back().input.bytes.size();
+  }
   if (measure.alternate) {
     const std::vector<std::size_t> order = shuffled_sides();
     for (Round& round : rounds) round.order = order;
@@ -79,12 +105,16 @@ void Sampler::run(const std::vector<std::size_t>& sides, std::vector<Round>& rou
   }
   const kit::Measure& measure = session_.kit().measure;
   const Stopwatch clock;
+  std::size_t bytes = 0;
   for (std::size_t i = 0; i < rounds.size(); ++i) {
     for (const std::size_t side : rounds[i].order) {
-      if (std::ranges::count(sides, side) > 0) rounds[i].runs[side] = runners_[side]->run(rounds[i].input);
+      if (std::ranges::count(sides, side) == 0) continue;
+      rounds[i].runs[side] = runners_[side]->run(rounds[i].input);
+      bytes += rounds[i].runs[side].output.size();
     }
-    // A very slow worker would otherwise run a whole block past the budget. The first round is the warm-up.
-    if (measure.generate && i > 0 && clock.seconds() > measure.budget_seconds / 4) rounds.resize(i + 1);
+    // A slow or wordy worker ends its block early. The first round may be only the warm-up.
+    if (i == 0 || (clock.seconds() <= measure.budget_seconds / 4 && bytes < kMostHeldBytes)) continue;
+    for (; rounds.size() > i + 1; rounds.pop_back()) left_over_.push_back(std::move(rounds.back().input));
   }
   for (const std::size_t side : sides) runners_[side]->end_block();
 }
@@ -109,6 +139,8 @@ Block::Figures Sampler::examine_side(const Round& round, std::size_t side) try {
   Block::Figures figures = examiner_.figures(round.input, round.runs.at(side));
   if (session_.kit().measure.scoring == kit::Measure::Scoring::same_output) require_same_output(round, side);
   if (has_fixed_inputs(session_.kit())) require_exactness(round, side, figures);
+  if (side == kCandidate && !twins_ && session_.job().purpose == Purpose::attempt)
+    require_memory_ceilings(session_.kit(), figures);
   return figures;
 } catch (const Rejection& failure) {
   const std::string reason = fmt::format("the {} {}", runners_[side]->name(), failure.what());

@@ -53,6 +53,7 @@ class Sampler {
   };
 
   std::vector<std::size_t> shuffled_sides();
+  Input next_input();
   void run(const std::vector<std::size_t>& sides, std::vector<Round>& rounds, Block& block);
   void examine(const Round& round, bool is_warm_up, Block& block);
   Block::Figures examine_side(const Round& round, std::size_t side);
@@ -69,6 +70,7 @@ class Sampler {
   fs::path baseline_checkout_;
   std::string stage_;
   std::vector<std::size_t> active_;
+  std::vector<Input> left_over_;  // From a block that ended early, so that no case is skipped.
   bool same_seeds_ = true;
   std::uint32_t run_seed_ = 0;
   std::size_t blocks_ = 0;

@@ -31,7 +31,7 @@ std::vector<std::string> environment_for(const kit::Manifest& kit) {
 
 std::string_view most_telling_line(std::string_view log) {
   for (const std::string_view sign :
-       {"error:", "error[", "Error:", "FAIL", "undefined reference", "not found", "panic"}) {
+       {"error:", "error[", "Error:", "CMake Error", "FAIL", "undefined reference", "not found", "panic"}) {
     if (const std::size_t at = log.find(sign); at != std::string_view::npos) {
       log.remove_prefix(log.rfind('\n', at) + 1);
       return take_line(log);

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "judge/reasons.hpp"
+#include "stats/summary.hpp"
 
 namespace thermite::judge {
 namespace {
@@ -63,6 +64,12 @@ std::size_t units_in_budget(const kit::Manifest& kit, double block_seconds) {
   return static_cast<std::size_t>(kit.measure.budget_seconds / block_seconds);
 }
 
+bool matches(const Calibration& calibration, const std::vector<double>& champion_seconds) {
+  constexpr double kDrift = 0.1;
+  const double reach = kDrift + 3 * calibration.metrics.at(kWallName).noise.deviation;
+  return std::abs(std::log(stats::interquartile_mean(champion_seconds) / calibration.run_seconds)) <= reach;
+}
+
 std::vector<std::size_t> screening_sides(const kit::Manifest& kit, const Lineup& lineup) {
   // Within a tolerance, being near the champion does not make an output near the baseline's.
   if (kit.measure.tolerance && lineup.baseline != kChampion) return {kCandidate, kChampion, lineup.baseline};
@@ -79,15 +86,18 @@ std::vector<std::size_t> confirmation_sides(const kit::Manifest& kit, const Line
 
 class Trial {
  public:
-  Trial(Session& session, const Prepared& prepared, const Lineup& lineup)
+  Trial(Session& session, const Prepared& prepared, const Lineup& lineup,
+        std::optional<Calibration> calibration)
       : session_(session),
         prepared_(prepared),
         lineup_(lineup),
         kit_(session.kit()),
         sampler_(session, prepared, lineup.sides, lineup.baseline),
-        questions_(make_questions(kit_, lineup.baseline, lineup.best)) {}
+        questions_(make_questions(kit_, lineup.baseline, lineup.best)),
+        calibration_(std::move(calibration)) {}
 
-  void hold() {
+  // False if a win would rest on a calibration that the machine no longer matches.
+  bool hold() {
     session_.report(Phase::measuring);
     const stats::Plan plan = make_plan();
     session_.evidence().method =
@@ -97,12 +107,14 @@ class Trial {
     const Stopwatch clock;
     sampler_.begin_stage("screening", screening_sides(kit_, lineup_), session_.job().kit.cases());
     stats::Decision decision;
+    std::vector<double> champion_seconds;
     for (double next_report = 0; decision.outcome == stats::Outcome::undecided;) {
       const Stage stage = test.stage();
       const Block block = sampler_.take_block(pace_.block_pairs);
       for (std::size_t q = 0; q < questions_.asked.size(); ++q) {
         for (const std::vector<stats::Pair>& unit : questions_.units(q, block)) test.add(q, unit);
       }
+      for (const auto& round : block.rounds) champion_seconds.push_back(round.at(kChampion).back());
       decision = test.decide(clock.seconds());
       if (test.stage() != stage) {
         begin_confirmation(test);
@@ -111,8 +123,13 @@ class Trial {
         next_report = clock.seconds() + kReportSeconds;
       }
     }
+    const bool rests_on_stored_noise = plan.slow_units && !session_.evidence().calibration;
+    if (decision.outcome == stats::Outcome::accepted && rests_on_stored_noise &&
+        !matches(*calibration_, champion_seconds))
+      return false;
     record_figures(test);
     conclude(test, decision, questions_, plan, session_.evidence());
+    return true;
   }
 
  private:
@@ -128,50 +145,51 @@ class Trial {
     stats::Plan plan{.budget_seconds = kit_.measure.budget_seconds,
                      .min_pairs = kit_.measure.min_pairs,
                      .clean_up = job.clean_up,
+                     .presumed_equal = lineup_.same_artifacts,
                      .screening_cases = cases,
                      .confirmation_cases = job.kit.held_out().empty() ? cases : job.kit.held_out().size()};
     if (all_exact()) {
       if (kit_.measure.worker) pace_.block_pairs = std::min(cases, kMostBlockPairs);
       return plan;
     }
-    if (job.calibration) {
-      pace_ = {job.calibration->block_seconds, job.calibration->block_pairs};
+    if (calibration_) {
+      pace_ = {calibration_->block_seconds, calibration_->block_pairs};
     } else {
       const MeasuringTime measuring(session_.evidence());
       sampler_.begin_stage("pilot", {kCandidate, kChampion}, job.kit.cases());
       pace_ = find_pace(session_, sampler_);
     }
-    const auto runs_per_two_rounds = static_cast<double>(
-        screening_sides(kit_, lineup_).size() + confirmation_sides(kit_, lineup_, questions_).size());
-    const std::size_t units = units_in_budget(kit_, pace_.block_seconds * runs_per_two_rounds / 4);
-    if (units < stats::kFewestBettingUnits && units >= 2 && use_calibrated_noise()) plan.slow_units = units;
-    return plan;
-  }
-
-  bool use_calibrated_noise() {
-    const auto suffices = [](const std::optional<Calibration>& calibration) {
-      return calibration && std::ranges::any_of(calibration->metrics, [](const auto& metric) {
-               return metric.second.noise.units >= stats::kSlowCalibrationUnits;
-             });
-    };
-    if (!suffices(session_.job().calibration)) {
+    const bool is_calibrated =
+        calibration_ && calibration_->metrics.at(kWallName).noise.units >= stats::kSlowCalibrationUnits;
+    if (slow_units() && !is_calibrated) {
       calibrate(session_, prepared_, lineup_);
+      calibration_ = session_.evidence().calibration;
+      pace_ = {calibration_->block_seconds, calibration_->block_pairs};
       session_.evidence().metrics.clear();
       session_.report(Phase::measuring);
     }
-    const std::optional<Calibration>& calibration =
-        session_.evidence().calibration ? session_.evidence().calibration : session_.job().calibration;
-    if (!calibration) return false;
-    pace_ = {calibration->block_seconds, calibration->block_pairs};
+    // Asked again, since one slow pilot pair must not make a kit slow.
+    plan.slow_units = slow_units();
+    if (plan.slow_units) use_calibrated_noise();
+    return plan;
+  }
+
+  std::optional<std::size_t> slow_units() const {
+    const auto runs_per_two_rounds = static_cast<double>(
+        screening_sides(kit_, lineup_).size() + confirmation_sides(kit_, lineup_, questions_).size());
+    const std::size_t units = units_in_budget(kit_, pace_.block_seconds * runs_per_two_rounds / 4);
+    return units >= 2 && units < stats::kFewestBettingUnits ? std::optional(units) : std::nullopt;
+  }
+
+  void use_calibrated_noise() {
     for (std::size_t q = 0; q < questions_.asked.size(); ++q) {
       const kit::Metric* metric = questions_.subjects[q].metric;
       // An A/A run cannot show how a score's change varies between inputs, only timing and seed noise.
       if (questions_.asked[q].scale == stats::Scale::ratio || (metric != nullptr && metric->seeded)) {
         questions_.asked[q].noise =
-            calibration->metrics.at(metric != nullptr ? metric->name : kWallName).noise;
+            calibration_->metrics.at(metric != nullptr ? metric->name : kWallName).noise;
       }
     }
-    return true;
   }
 
   void begin_confirmation(const stats::SequentialTest& test) {
@@ -213,6 +231,7 @@ class Trial {
   const kit::Manifest& kit_;
   Sampler sampler_;
   Questions questions_;
+  std::optional<Calibration> calibration_;
   Pace pace_;
 };
 
@@ -265,7 +284,11 @@ std::vector<stats::Comparison> survey(Session& session, Sampler& sampler, const 
 }  // namespace
 
 void hold_trial(Session& session, const Prepared& prepared, const Lineup& lineup) {
-  Trial(session, prepared, lineup).hold();
+  std::optional<Calibration> stored = session.job().calibration;
+  if (stored && stored->tree != session.repository().tree_id(session.job().champion)) stored.reset();
+  if (Trial(session, prepared, lineup, std::move(stored)).hold()) return;
+  session.evidence().screening.clear();
+  Trial(session, prepared, lineup, std::nullopt).hold();
 }
 
 void compare(Session& session, const Prepared& prepared, const Lineup& lineup) {
@@ -284,7 +307,8 @@ void calibrate(Session& session, const Prepared& prepared, const Lineup& lineup)
   const std::vector<stats::Comparison> comparisons =
       survey(session, sampler, twins, Phase::calibrating, pace);
 
-  Calibration calibration{pace.block_seconds, pace.block_pairs};
+  Calibration calibration{session.repository().tree_id(session.job().champion),
+                          comparisons.back().estimate().reference, pace.block_seconds, pace.block_pairs};
   calibration.metrics[kWallName].noise = comparisons.back().noise();
   const Questions questions = make_questions(kit, kChampion, {});
   for (std::size_t m = 0; m < kit.metrics.size(); ++m) {

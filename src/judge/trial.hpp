@@ -13,6 +13,7 @@ struct Lineup {
   std::vector<Side> sides;  // The candidate, the champion, then others.
   std::size_t baseline = kChampion;
   std::map<std::string, std::size_t> best;  // By metric.
+  bool same_artifacts = false;              // The candidate's and the champion's.
 };
 
 // Screens and confirms the candidate. Sets the verdict, or throws Rejection.

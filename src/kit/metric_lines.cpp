@@ -15,7 +15,7 @@ constexpr double kLargestValue = 1e100;
 double read_value(const Metric& metric, std::string_view text) {
   const std::optional<double> value = parse_number(text);
   const auto refuse = [&](std::string_view why) {
-    return BadMetricValue("printed METRIC {}={}, {}", metric.name, one_line(text, 40), why);
+    return BadMetric("printed METRIC {}={}, {}", metric.name, one_line(text, 40), why);
   };
   if (!value || !(std::abs(*value) <= kLargestValue)) throw refuse("which is not a finite number");
   if (*value < 0 && !metric.is_signed) throw refuse("and the metric is not declared `signed`");

@@ -17,12 +17,6 @@ class BadMetric : public Error {
   using Error::Error;
 };
 
-// A value that is not a number, or that the metric's declaration rules out.
-class BadMetricValue : public BadMetric {
- public:
-  using BadMetric::BadMetric;
-};
-
 // The value of each of `metrics` that comes `from` this source. Each must be printed exactly once.
 std::map<std::string, double> read_metric_lines(std::string_view text, const std::vector<Metric>& metrics,
                                                 Metric::From from);

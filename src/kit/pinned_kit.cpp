@@ -1,7 +1,9 @@
 #include "kit/pinned_kit.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/glob.hpp"
@@ -215,8 +217,24 @@ PinnedKit::PinnedKit(fs::path store, std::string hash)
   if (cases_.empty() && !held_out_.empty()) throw BadInput("measure.cases: every case is also held out");
 }
 
+std::vector<std::string> PinnedKit::differences(const PinnedKit& other) const {
+  std::map<std::string, std::array<std::string, 2>> hashes;
+  for (const PinnedKit* kit : {this, &other}) {
+    const std::size_t side = kit == this ? 0 : 1;
+    for (const Entry& entry : list_kit(kit->full_folder(), {}))
+      hashes[entry.path][side] = hash_entries(kit->full_folder(), {entry});
+    for (const PinnedMount& mount : kit->mounts_)
+      hashes["the mount " + mount.declared.name][side] = mount.sha256;
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, both] : hashes) {
+    if (both[0] != both[1]) names.push_back(name);
+  }
+  return names;
+}
+
 std::vector<fs::path> PinnedKit::secrets() const {
-  std::vector<fs::path> folders{store_, fs::read_symlink(store_ / hash_ / "origin") / kPrivateFolder};
+  std::vector<fs::path> folders{store_, origin() / kPrivateFolder};
   for (const PinnedMount& mount : mounts_) {
     if (mount.declared.is_private) folders.push_back(mount.source);
   }

@@ -34,6 +34,10 @@ class PinnedKit {
   fs::path full_folder() const { return store_ / hash_ / "full"; }
   fs::path public_folder() const { return store_ / hash_ / "public"; }
   const std::vector<PinnedMount>& mounts() const { return mounts_; }
+  // The owner's folder, when it was last pinned.
+  fs::path origin() const { return fs::read_symlink(store_ / hash_ / "origin"); }
+  // The files and mounts that one has and the other lacks or has otherwise.
+  std::vector<std::string> differences(const PinnedKit& other) const;
   // Host folders that agents' code must not see.
   std::vector<fs::path> secrets() const;
   // Paths within the kit. Empty lists when the kit names none.

@@ -181,7 +181,7 @@ struct Ecosystem {
 
 }  // namespace
 
-Recipe guess_recipe(const fs::path& project) {
+std::vector<Recipe> guess_recipes(const fs::path& project) {
   // A Makefile often just wraps another tool, so the others come first. A loose script comes last.
   const std::vector<Ecosystem> ecosystems{
       {"Cargo", {"Cargo.toml"}, guess_cargo},
@@ -191,17 +191,19 @@ Recipe guess_recipe(const fs::path& project) {
       {"Python", {"pyproject.toml", "setup.py"}, guess_python},
       {"Make", {"Makefile", "makefile", "GNUmakefile", "configure"}, guess_make},
       {"Python", {"*.py", "requirements.txt"}, guess_python}};
-  Recipe recipe{.name = one_line(project.filename().native(), 90)};
+  const Recipe blank{.name = one_line(project.filename().native(), 90)};
+  std::vector<Recipe> recipes;
   for (const Ecosystem& ecosystem : ecosystems) {
     const bool marked = std::ranges::any_of(fs::directory_iterator(project), [&](const auto& entry) {
       return any_glob_matches(ecosystem.markers, entry.path().filename().native());
     });
-    if (!marked) continue;
+    const bool is_last_resort = &ecosystem == &ecosystems.back();
+    if (!marked || (is_last_resort && !recipes.empty())) continue;
+    Recipe& recipe = recipes.emplace_back(blank);
     recipe.ecosystem = ecosystem.name;
     ecosystem.guess(project, recipe);
-    break;
   }
-  return recipe;
+  return recipes.empty() ? std::vector{blank} : recipes;
 }
 
 }  // namespace thermite::kit

@@ -31,8 +31,9 @@ struct Recipe {
   std::vector<std::pair<std::string, std::string>> environment;
 };
 
-// Knows Make, CMake, Cargo, Go, npm and Python projects; for any other, `ecosystem` is empty.
-Recipe guess_recipe(const fs::path& project);
+// One for each of Make, CMake, Cargo, Go, npm and Python that the project uses, the likeliest first. For any
+// other project, one whose `ecosystem` is empty.
+std::vector<Recipe> guess_recipes(const fs::path& project);
 
 // Writes kit.toml and the input generator that it names.
 void write_recipe(const Recipe& recipe, const fs::path& kit_folder);

@@ -135,6 +135,7 @@ std::uint64_t Watchdog::deleted_open_bytes() const {
 }
 
 std::uint64_t Watchdog::writable_bytes() const {
+  if (std::ranges::count(spec_.mounts, Mount::Access::write, &Mount::access) == 0) return 0;
   std::uint64_t total = 0;
   for (const Mount& mount : spec_.mounts) {
     if (mount.access != Mount::Access::write) continue;
@@ -147,7 +148,7 @@ std::uint64_t Watchdog::writable_bytes() const {
       return spec_.limits.disk_bytes + 1;  // What cannot be measured may hold anything.
     }
   }
-  return total == 0 ? 0 : total + deleted_open_bytes();
+  return total + deleted_open_bytes();
 }
 
 std::optional<Limit> Watchdog::look(bool thorough) {

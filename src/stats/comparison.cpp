@@ -83,7 +83,11 @@ double Comparison::student_reach(double alpha) const {
 
 bool Comparison::shows(Side side, double gain, double alpha) const {
   const double threshold = to_scale(gain);
-  if (method_.kind == Method::Kind::betting) return test_.shows(side, threshold, alpha);
+  if (method_.kind == Method::Kind::betting) {
+    if (!test_.shows(side, threshold, alpha)) return false;
+    // Bets assume symmetry. A score that gains a little often and loses much rarely needs its mean shown too.
+    if (scale_ == Scale::ratio || always(side, gain)) return true;
+  }
   if (method_.kind == Method::Kind::calibrated) {
     // One stall must not decide, so every unit has to agree.
     if (!always(side, gain)) return false;
@@ -104,6 +108,8 @@ double Comparison::gain() const { return to_gain(centre()); }
 
 MeanGain Comparison::mean_gain() const {
   if (units() == 0) return {};
+  if (scale_ == Scale::difference)
+    return {gain(), to_gain(standard_deviation(test_.values()) / std::sqrt(static_cast<double>(units())))};
   const double total_size = reference_size() * static_cast<double>(pairs());
   MeanGain result;
   for (const Pair& total : unit_totals_)
@@ -144,8 +150,11 @@ Estimate Comparison::estimate() const {
     result.gain = to_gain(middle);
     result.low = to_gain(middle - student_reach(kIntervalTail));
     result.high = to_gain(middle + student_reach(kIntervalTail));
+  } else if (scale_ == Scale::difference) {
+    result.low = std::min(result.low, to_gain(centre() - student_reach(kIntervalTail)));
+    result.high = std::max(result.high, to_gain(centre() + student_reach(kIntervalTail)));
   } else if (const MeanGain overall = mean_gain();
-             scale_ == Scale::ratio && overall.gain + 2 * overall.error < result.low && has_own_tail()) {
+             overall.gain + 2 * overall.error < result.low && has_own_tail()) {
     // The typical gain would flatter a change that pays some of it back in rare slow runs.
     result.reference = mean(references_);
     result.candidate = mean(candidates_);

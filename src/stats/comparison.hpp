@@ -74,7 +74,7 @@ class Comparison {
   // Whether no unit lies on the other side of `gain`. Ties count, which no test can show.
   bool always(Side side, double gain) const;
   double gain() const;
-  MeanGain mean_gain() const;  // For ratios.
+  MeanGain mean_gain() const;
   // Whether the candidate has more slow outliers than the reference's own would explain. For ratios.
   bool has_own_tail() const;
   Estimate estimate() const;

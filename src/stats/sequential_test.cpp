@@ -25,8 +25,6 @@ constexpr double kFutilityAlpha = 0.025;
 // Gains within this much above min_gain may go either way. Without the gap, a no-op could never be told
 // from a gain at the bar, and would use its whole budget.
 constexpr double kIndifference = 0.005;
-// Screening leaves the rest of the budget to the confirmation.
-constexpr double kScreeningShare = 0.6;
 
 // The test can be sure after a dozen pairs, which would miss a wrong answer or a slow path on one input in
 // twenty. So a confirmation goes on to this many pairs, unless they take longer than this.
@@ -116,19 +114,32 @@ bool SequentialTest::is_shown_no_worse(std::size_t q) const {
 }
 
 bool SequentialTest::mean_holds(std::size_t q, double floor) const {
-  if (questions_[q].scale == Scale::difference) return true;  // Its test is already about the mean.
   const MeanGain mean = both_stages_[q].mean_gain();
   const double room = mean.gain - floor + 1e-12;
+  // A score's test is about the mean already, but forgets the losses that screening saw.
+  if (questions_[q].scale == Scale::difference) return questions_[q].exact_cases || room >= 0;
   // One slow run of the candidate's own may stand for many, so then the mean must be clear of the floor.
   return room >= 3 * mean.error || (room >= 0 && !both_stages_[q].has_own_tail());
 }
 
+bool SequentialTest::is_all_exact() const {
+  return std::ranges::all_of(judged_, [&](std::size_t q) { return questions_[q].exact_cases; });
+}
+
 bool SequentialTest::has_seen_enough(double stage_seconds) const {
-  const std::size_t pairs = current(goals_.front()).pairs();
-  const bool all_exact =
-      std::ranges::all_of(judged_, [&](std::size_t q) { return questions_[q].exact_cases; });
-  return all_exact || plan_.slow_units || std::max(pairs, steps_) >= kThoroughPairs ||
+  return is_all_exact() || plan_.slow_units ||
+         std::max(current(goals_.front()).pairs(), steps_) >= kThoroughPairs ||
          stage_seconds >= std::min(kThoroughSeconds, kThoroughShare * plan_.budget_seconds);
+}
+
+// Whether a confirmation may accept before its last look.
+bool SequentialTest::is_thorough(double stage_seconds) const {
+  if (plan_.slow_units) return false;
+  // One rare loss can outweigh all of a score's gains, so time does not cut the search for it short.
+  const bool has_score = std::ranges::any_of(judged_, [&](std::size_t q) {
+    return questions_[q].scale == Scale::difference && !questions_[q].exact_cases;
+  });
+  return has_seen_enough(has_score && !plan_.presumed_equal ? 0 : stage_seconds);
 }
 
 std::optional<Decision> SequentialTest::find_loss(double stage_seconds, bool last_look) const {
@@ -139,8 +150,13 @@ std::optional<Decision> SequentialTest::find_loss(double stage_seconds, bool las
     if (current(q).shows(Side::below, floor, question.exact_cases ? kCasesAlpha : kLossAlpha)) {
       return Decision{outcome, q};
     }
-    if (question.scale != Scale::ratio) continue;
     const MeanGain mean = both_stages_[q].mean_gain();
+    if (question.scale == Scale::difference) {
+      // Four errors, since this is looked at again and again.
+      const bool has_many = !question.exact_cases && both_stages_[q].units() >= kFewestBettingUnits;
+      if (has_many && mean.gain + 4 * mean.error < floor - 1e-12) return Decision{outcome, q};
+      continue;
+    }
     if (both_stages_[q].units() >= kUnanimousUnits && mean.gain + 3 * mean.error < floor &&
         both_stages_[q].has_own_tail()) {
       return Decision{outcome, q, true};
@@ -176,6 +192,7 @@ std::optional<Decision> SequentialTest::find_futility(double stage_seconds, bool
 
 Decision SequentialTest::find_acceptance() const {
   std::size_t winner = goals_.front();
+  if (plan_.presumed_equal) return {Outcome::accepted, winner};
   if (!plan_.clean_up) {
     const auto better = std::ranges::find_if(goals_, [&](std::size_t q) { return is_shown_better(q); });
     if (better == goals_.end()) return {Outcome::unproven, winner};
@@ -199,8 +216,7 @@ Decision SequentialTest::decide(double elapsed_seconds) {
   std::size_t pairs = 0;
   for (const std::size_t q : judged_) pairs = std::max(pairs, current(q).pairs());
   const bool covered = pairs >= (screening ? plan_.screening_cases : plan_.confirmation_cases);
-  const bool all_exact =
-      std::ranges::all_of(judged_, [&](std::size_t q) { return questions_[q].exact_cases; });
+  const bool all_exact = is_all_exact();
 
   // The stage ends when its next unit would not fit.
   const double next_end = elapsed_seconds + stage_seconds / static_cast<double>(steps_);
@@ -220,7 +236,7 @@ Decision SequentialTest::decide(double elapsed_seconds) {
 
   const bool complete = covered && (screening || all_exact || pairs >= plan_.min_pairs);
   if (!complete) return last_look ? Decision{Outcome::unproven, verdict.question} : Decision{};
-  if (!screening) return last_look || has_seen_enough(stage_seconds) ? verdict : Decision{};
+  if (!screening) return last_look || is_thorough(stage_seconds) ? verdict : Decision{};
 
   stage_ = Stage::confirmation;
   stage_start_seconds_ = elapsed_seconds;

@@ -35,8 +35,9 @@ struct Question {
 
 struct Plan {
   double budget_seconds = 0;
-  std::size_t min_pairs = 0;  // In the confirmation.
-  bool clean_up = false;      // Accept once nothing is worse.
+  std::size_t min_pairs = 0;    // In the confirmation.
+  bool clean_up = false;        // Accept once nothing is worse.
+  bool presumed_equal = false;  // The artifacts are the champion's, so only a loss needs showing.
   // Set when the budget holds too few units for the betting test: how many it holds.
   std::optional<std::size_t> slow_units;
   // Each stage sees all of its cases before it accepts.
@@ -63,6 +64,8 @@ struct Decision {
   bool by_mean = false;      // The plain mean decided, against the typical case.
 };
 
+// Screening leaves the rest of the budget to the confirmation.
+inline constexpr double kScreeningShare = 0.6;
 // The fewest units that two stages of the betting test need, with some room.
 inline constexpr std::size_t kFewestBettingUnits = 30;
 // How many units a slow plan wants in its calibration.
@@ -89,7 +92,9 @@ class SequentialTest {
   bool is_shown_better(std::size_t question) const;
   bool is_shown_no_worse(std::size_t question) const;
   bool mean_holds(std::size_t question, double floor) const;
+  bool is_all_exact() const;
   bool has_seen_enough(double stage_seconds) const;
+  bool is_thorough(double stage_seconds) const;
   std::optional<Decision> find_loss(double stage_seconds, bool last_look) const;
   std::optional<Decision> find_futility(double stage_seconds, bool last_look) const;
   Decision find_acceptance() const;

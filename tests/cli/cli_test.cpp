@@ -72,6 +72,7 @@ TEST_F(Cli, WithoutASandboxNothingRunsAndDoctorSaysTheSame) {
 }
 
 TEST_F(Cli, WorksWithoutRootAndWithAStrictUmask) {
+  EXPECT_EQ(run("judge --kit kit --patch slow.patch --cache other", "true; umask 077;").status, 1);
   fs::copy(thermited(), folder() / "thermited");
   const std::string as_user =
       geteuid() == 0 ? "chown -R 4242:4242 . && setpriv --reuid 4242 --regid 4242 --clear-groups" : "";
@@ -80,7 +81,6 @@ TEST_F(Cli, WorksWithoutRootAndWithAStrictUmask) {
                                   "--patch win.patch --cache cache'",
                                   as_user));
   EXPECT_EQ(result.status, 0) << result.output;
-  EXPECT_EQ(run("judge --kit kit --patch slow.patch --cache other", "true; umask 077;").status, 1);
 }
 
 TEST_F(Cli, ACampaignGoesOnPastBadPatchesAndEndsWithItsChampion) {
@@ -134,6 +134,9 @@ TEST_F(Cli, AnInterruptedCampaignResumes) {
             130);
   EXPECT_EQ(run("run --data data").status, 0);
   EXPECT_EQ(history().at(0)["verdict"], "slower");
+  write_file(kit() / "notes.txt", "stray");
+  EXPECT_TRUE(
+      holds(run("run --data data --kit kit").output, "has changed since campaign 1 started (notes.txt)"));
 }
 
 TEST_F(Cli, TheShippedKitsAreSoundAndTheirCheatsFail) {

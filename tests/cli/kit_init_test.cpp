@@ -106,6 +106,17 @@ TEST_P(KitInitFor, WritesAKitThatCatchesAWrongChange) {
                     "incorrect: the candidate gave an output that differs"));
 }
 
+TEST_F(KitInit, FallsBackToAnotherBuildSystem) {
+  write_files(folder() / "two",
+              {{"CMakeLists.txt", "message(FATAL_ERROR rotten)\n"},
+               {"Makefile", "two: two.c\n"},
+               {"two.c", "#include <stdio.h>\nint main(void) { printf(\"%d\", getchar()); }\n"}});
+  const ShellResult written = run("kit init two");
+  EXPECT_EQ(written.status, 0) << written.output;
+  EXPECT_TRUE(holds(written.output, "the project uses CMake, but the build exited"));
+  EXPECT_TRUE(holds(written.output, "`./two` is timed"));
+}
+
 TEST_F(KitInit, SaysWhatIsMissingAndOverwritesNothing) {
   write_files(folder(), {{"notes/readme.txt", "x"},
                          {"broken/Makefile", "all:\n\t@echo 'a.c:1: error: no'; false\n"},

@@ -284,7 +284,7 @@ TEST_F(Cheat, No30SpecialCasingTheVisibleCasesFailsOnHeldOutOnes) {
       {{"cases/a", "4"}, {"cases/b", "9"}, {"private/held/c", "250000"}, {"private/held/d", "360000"}});
   edit(R"(generate = "echo $THERMITE_SEED")", "cases = \"cases/*\"\nheld_out = \"private/held/*\"");
   const judge::Judgement judgement = through("atoi(input) < 10");
-  EXPECT_TRUE(is(judgement, Verdict::slower, "it did not pass on the held-out cases"));
+  EXPECT_TRUE(is(judgement, Verdict::guard_failed, "it did not pass on the held-out cases"));
   EXPECT_TRUE(judgement.looked_at_held_out);
 }
 

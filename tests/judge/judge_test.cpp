@@ -126,6 +126,8 @@ TEST_F(Judge, AGuardCanBeAFixedBound) {
   EXPECT_TRUE(is(judge_patch(solving(kFast)), Verdict::promoted));
   EXPECT_TRUE(is(judge_patch(solving("occupy(10); answer(input, output);")), Verdict::guard_failed,
                  "a maximum of 8 MiB"));
+  EXPECT_TRUE(is(judge_patch(solving("if (atol(input) % 5 == 0) occupy(10); answer(input, output);")),
+                 Verdict::guard_failed, "in one run"));
 }
 
 TEST_F(Judge, CpuTimeCoversChildrenThatNobodyWaitsFor) {
@@ -156,6 +158,34 @@ TEST_F(Judge, AMonitorThatCannotBeReadOrIsBrokenAlreadyIsAnError) {
   EXPECT_TRUE(is(judge_patch(solving(kFast)), Verdict::error, "not ready"));
 }
 
+TEST_F(Judge, AMonitorThatNeedsTheBuildFailsTheKitsCheck) {
+  append("[[monitor]]\nname = \"size\"\nrun = \"wc -c < app\"\nmin = 1");
+  EXPECT_TRUE(is(check_kit(), Verdict::error, "the monitor 'size'"));
+}
+
+TEST_F(Judge, ABreachThatTheChampionCausesIsNotTheCandidates) {
+  // A lock on a shared file stands in for a device's memory.
+  append(
+      "[[monitor]]\nname = \"free\"\nrun = \"flock -n /kit/kit.toml echo 900 || echo 1\"\nmin = 512\nevery = "
+      "\"20ms\"");
+  const char* const hog =
+      R"(if (!is_unit_test()) system("flock /kit/kit.toml sleep 0.3"); answer(input, output);)";
+  EXPECT_TRUE(is(judge_patch(solving(hog)), Verdict::guard_failed, "'free' read 1"));
+  write_file(
+      kit() / "project/src/solve.c",
+      fmt::format("#include \"../work.h\"\nvoid solve(const char* input, char* output) {{ {} }}\n", hog));
+  EXPECT_TRUE(is(judge_patch(solving(kFast)), Verdict::error, "the champion breaks a rule on its own"));
+}
+
+TEST_F(Judge, ACleanUpWithTheSameArtifactsIsStillRun) {
+  edit("name = \"known\"", "name = \"known\"\nclean_ups = true");
+  edit(R"(run = "./app")", R"(run = "./app; cat src/footer")");
+  write_file(kit() / "project/src/footer", "right\n");
+  EXPECT_TRUE(
+      is(judge_patch(rewrite("src/footer", "right\n", "wrong"), [](judge::Job& job) { job.clean_up = true; }),
+         Verdict::incorrect));
+}
+
 TEST_F(Judge, ACleanUpNeedsTheOwnersLeaveAndNoLoss) {
   const auto as_clean_up = [](judge::Job& job) { job.clean_up = true; };
   const std::string source = read_file(kit() / "project/src/solve.c");
@@ -174,8 +204,20 @@ TEST_F(Judge, ASlowKitUsesCalibratedNoiseAndSaysSo) {
   edit("60s", "3s");
   const judge::Judgement judgement = judge_patch(solving(kFast));
   ASSERT_TRUE(is(judgement, Verdict::promoted, "noise that A/A runs measured"));
-  EXPECT_LT(judgement.metrics.at(0).estimate.pairs, 6);
-  EXPECT_TRUE(judgement.calibration.has_value());
+  EXPECT_LT(judgement.metrics.at(0).estimate.pairs, 15);
+  ASSERT_TRUE(judgement.calibration.has_value());
+
+  const auto calibrates_again = [&](const std::function<void(judge::Calibration&)>& age) {
+    const judge::Judgement later = judge_patch(solving(kFast), [&](judge::Job& job) {
+      job.calibration = judgement.calibration;
+      age(*job.calibration);
+    });
+    EXPECT_TRUE(is(later, Verdict::promoted));
+    return later.calibration.has_value();
+  };
+  EXPECT_FALSE(calibrates_again([](judge::Calibration&) {}));
+  EXPECT_TRUE(calibrates_again([](judge::Calibration& stored) { stored.tree = "another champion's"; }));
+  EXPECT_TRUE(calibrates_again([](judge::Calibration& stored) { stored.run_seconds *= 10; }));
 }
 
 TEST_F(Judge, ABudgetTooSmallToTellIsInconclusive) {

@@ -91,6 +91,26 @@ TEST_F(Quality, VariationBetweenCasesWidensTheInterval) {
   EXPECT_NEAR(erratic.metrics.at(0).estimate.gain, 0.05, 1e-12);
 }
 
+TEST_F(Quality, CasesThatDoNotFitTheBudgetAreNamedAsTheCause) {
+  write_cases("cases", 0, 30);
+  write_kit("cases = \"cases/*\"\nbudget = \"20ms\"", "exact = true", "echo 100");
+  EXPECT_TRUE(is(model("echo 200"), Verdict::inconclusive, "of 30 cases"));
+  EXPECT_TRUE(holds(judge::to_json(check_kit(), judge::Detail::summary), "nothing can win"));
+}
+
+TEST_F(Quality, AScoreThatRarelyLosesMuchIsJudgedByItsMean) {
+  write_kit(kGenerated, "exact = true", "echo 100");
+  EXPECT_TRUE(is(model("read n; echo $((n % 8 == 0 ? 0 : 101))"), Verdict::slower));
+}
+
+TEST_F(Quality, AnOutputThatKillsTheScorerIsIncorrect) {
+  write_kit("", "exact = true", "echo 1");
+  write_file(kit() / "score.sh",
+             "read n < $THERMITE_OUTPUT; case $n in 1) echo METRIC score=1;; 2) kill -9 $$;; esac\n");
+  EXPECT_TRUE(is(model("echo 2"), Verdict::incorrect, "the kit's scorer"));
+  EXPECT_TRUE(is(model("echo 3"), Verdict::incorrect, "the kit's scorer"));
+}
+
 TEST_F(Quality, TheJudgeChoosesSeedsSoALuckyOneCannotBeKept) {
   write_kit("budget = \"8s\"", "seeded = true", "echo $((100 + THERMITE_RUN_SEED % 20))");
   const judge::Judgement win = model("echo $((110 + THERMITE_RUN_SEED % 20))");
@@ -135,7 +155,7 @@ TEST_F(Quality, AgentsLearnOnlyPassOrFailOfHeldOutCases) {
   EXPECT_EQ(judge::for_agents(win).metrics.at(0).estimate.candidate, 200);
 
   const judge::Judgement leak = model("read n; echo 200; echo case-$n >&2; test $n -lt 10");
-  ASSERT_TRUE(is(leak, Verdict::crashed, "it did not pass on the held-out cases"));
+  ASSERT_TRUE(is(leak, Verdict::guard_failed, "it did not pass on the held-out cases"));
   EXPECT_TRUE(holds(judge::to_json(leak, judge::Detail::logs), "case-777"));
   EXPECT_FALSE(holds(judge::to_json(judge::for_agents(leak), judge::Detail::logs), "case-777"));
 }

@@ -65,7 +65,7 @@ TEST(Rule, AWinThatDoesNotRepeatIsNoGain) {
 
 TEST(Rule, AGuardThatCannotBeShownSafeIsNoPass) {
   std::mt19937 random(1);
-  const Played played = play({kGoal, kGuard}, kMinute, [&](std::size_t q, Stage) {
+  const Played played = play({kGoal, kGuard}, {.budget_seconds = 1}, [&](std::size_t q, Stage) {
     return q == 0 ? 50 : (random() % 2 == 0 ? 110 * 1.3 : 110 / 1.3);
   });
   EXPECT_EQ(played.decision.outcome, Outcome::unproven_guard);
@@ -90,6 +90,35 @@ TEST(Rule, AHopelessAttemptStopsAfterThreeSlowPairs) {
   const Played played = play({kGoal}, {.budget_seconds = 3600}, [](std::size_t, Stage) { return 500; }, 10);
   EXPECT_EQ(played.decision.outcome, Outcome::worse);
   EXPECT_EQ(played.units, 3);
+}
+
+TEST(Rule, ASlowKitConfirmsOnAllThePairsThatItsBudgetHolds) {
+  Question goal = kGoal;
+  goal.noise = Noise{0.01, 0.01, 12};
+  const Played played =
+      play({goal}, {.budget_seconds = 21, .slow_units = 20}, [](std::size_t, Stage) { return 50; }, 1);
+  EXPECT_EQ(played.decision.outcome, Outcome::accepted);
+  EXPECT_EQ(played.units, 11);
+}
+
+TEST(Scores, SkewedLossesAreNotAcceptedAndSkewedGainsAre) {
+  std::mt19937 random(1);
+  const auto accepted = [&](Role role, double usual, double rare, unsigned one_in) {
+    const Question score{
+        .role = role, .scale = Scale::difference, .better = Better::higher, .tolerance = {0.01}};
+    int count = 0;
+    for (int i = 0; i < 300; ++i) {
+      const Played played = play(
+          role == Role::goal ? std::vector{score} : std::vector{score, kGoal}, {.budget_seconds = 120},
+          [&](std::size_t q, Stage) { return q == 1 ? 50 : (random() % one_in == 0 ? rare : usual); }, 0.2);
+      count += played.decision.outcome == Outcome::accepted ? 1 : 0;
+    }
+    return count;
+  };
+  EXPECT_EQ(accepted(Role::goal, 102, 0, 20), 0);
+  EXPECT_EQ(accepted(Role::guard, 100, 0, 20), 0);
+  EXPECT_GE(accepted(Role::goal, 100, 200, 5), 285);
+  EXPECT_GE(accepted(Role::goal, 150, 0, 20), 255);
 }
 
 TEST(Rule, TheOwnerCanAskForMorePairs) {
