@@ -19,7 +19,7 @@ std::string to_json(const Judgement& judgement, Detail detail);
 std::string to_json(const Calibration& calibration);
 
 // Both throw Error.
-Judgement parse_judgement(const std::string& json);
-Calibration parse_calibration(const std::string& json);
+Judgement parse_judgement(const std::string& text);
+Calibration parse_calibration(const std::string& text);
 
 }  // namespace thermite::judge

@@ -33,6 +33,10 @@ std::string describe(std::string_view text) {
 
 std::string find_byte_difference(std::string_view expected, std::string_view actual) {
   const std::size_t at = std::ranges::mismatch(expected, actual).in1 - expected.begin();
+  if (expected.find('\0') != std::string_view::npos) {
+    return fmt::format("its {} differ from the expected {} at offset {}", count_of(actual.size(), "byte"),
+                       expected.size(), at);
+  }
   const std::string_view same = expected.substr(0, at);
   const std::size_t start = std::max(same.rfind('\n') + 1, at - std::min<std::size_t>(at, 20));
   std::string_view wanted = expected.substr(start);

@@ -22,7 +22,7 @@ std::string unquote(std::string_view text) {
   for (std::size_t i = 0; i < text.size() && text[i] != '"'; ++i) {
     if (text[i] != '\\' || i + 1 == text.size()) {
       name += text[i];
-    } else if (text[++i] >= '0' && text[i] <= '3' && i + 2 < text.size()) {
+    } else if (++i; text[i] >= '0' && text[i] <= '3' && i + 2 < text.size()) {
       name += static_cast<char>((text[i] - '0') * 64 + (text[i + 1] - '0') * 8 + (text[i + 2] - '0'));
       i += 2;
     } else {

@@ -173,6 +173,8 @@ void hand_to_sandbox(const fs::path& tree) {
     if (lchown(path.c_str(), kSandboxUser, kSandboxUser) != 0) throw_errno("hand over", path.native());
     return true;
   };
+  // bubblewrap enters it as a root without privileges, whom a strict umask would shut out.
+  fs::permissions(tree, fs::perms{0755});
   give(tree);
   walk_tree(tree, [&](const std::string& path, const struct stat&) { return give(tree / path); });
 }

@@ -11,6 +11,8 @@ TEST(Outputs, WithoutAToleranceEveryByteCounts) {
   EXPECT_EQ(find_difference("a\nb\n", "a\nc\n", {}), "line 2 has 'c' where 'b' was expected");
   EXPECT_EQ(find_difference("a\nb\n", "a\n", {}), "line 2 has nothing where 'b' was expected");
   EXPECT_EQ(find_difference("a\n", "a \n", {}), "line 1 differs in its blanks or line ending");
+  EXPECT_EQ(find_difference({"a\0b", 3}, {"a\0cd", 4}, {}),
+            "its 4 bytes differ from the expected 3 at offset 2");
 }
 
 TEST(Outputs, WithAToleranceOnlyNumbersMayDrift) {

@@ -152,7 +152,7 @@ TEST_F(Sandbox, SharedPagesCountOnce) {
 }
 
 TEST_F(Sandbox, FiguresCoverTheCommandsProcessesAndNoneOfOurs) {
-  const std::string ballast(200 * kMiB, 'x');
+  [[maybe_unused]] const std::string ballast(200 * kMiB, 'x');
   Box box(spec());
   EXPECT_LT(box.run({"/bin/true"}).usage.peak_bytes, 4.0 * kMiB);
   const Command child = python("import time\nx = b'1' * (64 << 20)\nwhile time.process_time() < 0.2: pass");

@@ -89,7 +89,7 @@ bool Processes::start(const Launch& launch) {
   totals_ = {};
   volatile std::uint64_t started_ns = 0;
   // vfork, because the child's timestamp must reach us without a descriptor that the command could keep.
-  const pid_t pid = vfork();
+  const pid_t pid = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (pid == 0) become_command(launch, started_ns);
   command_ = pid;
   started_ns_ = started_ns;
