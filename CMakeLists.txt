@@ -14,9 +14,11 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 
-foreach(folder base stats kit repo sandbox judge ledger rig campaign cli)
+foreach(folder base stats kit repo sandbox judge ledger rig campaign http api cli)
   add_subdirectory(src/${folder})
 endforeach()
+
+add_subdirectory(bench)
 
 option(THERMITE_TESTS "Build the tests" ON)
 if(THERMITE_TESTS)

@@ -28,3 +28,11 @@ thermite_tests(ledger SOURCES ledger_test.cpp)
 thermite_tests(campaign SOURCES scheduler_test.cpp)
 thermite_tests(cli ON_DEVICE SOURCES cli_test.cpp kit_init_test.cpp)
 target_link_libraries(cli_tests PRIVATE nlohmann_json::nlohmann_json)
+thermite_tests(http SOURCES message_test.cpp)
+target_link_libraries(http_tests PRIVATE thermite_http)
+
+# The daemon is tested from outside, in Node, where the official MCP client is. scripts/test installs their packages.
+foreach(name abuse access campaigns cli crash mcp running)
+  add_test(NAME Daemon.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/daemon/small-disk node --test ${name}.test.js WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/daemon)
+  set_tests_properties(Daemon.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>)
+endforeach()

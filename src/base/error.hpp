@@ -22,6 +22,17 @@ class BadInput : public Error {
   using Error::Error;
 };
 
+class NotFound : public BadInput {
+ public:
+  using BadInput::BadInput;
+};
+
+// What was asked is well formed, but not possible in the present state.
+class Conflict : public BadInput {
+ public:
+  using BadInput::BadInput;
+};
+
 // The work was called off through its stop token.
 class Cancelled : public Error {
  public:

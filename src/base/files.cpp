@@ -127,6 +127,10 @@ void make_private_folder(const fs::path& path) {
   if (info.st_uid != geteuid()) throw BadInput("{} belongs to another user", path.native());
 }
 
+void flush_file_system(const fs::path& path) {
+  if (syncfs(open_file(path, O_RDONLY).get()) != 0) throw_errno("flush", path.native());
+}
+
 Fd try_lock(const fs::path& path, LockKind kind) {
   Fd fd = open_file(path, fs::is_directory(path) ? O_RDONLY : O_RDONLY | O_CREAT, 0600);
   if (flock(fd.get(), (kind == LockKind::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0) return fd;

@@ -66,6 +66,9 @@ bool is_within(const fs::path& path, const fs::path& folder);
 // Creates a folder that only this user can enter, and refuses one that belongs to someone else.
 void make_private_folder(const fs::path& path);
 
+// Waits until all that was written to the file system which holds `path` is on disk.
+void flush_file_system(const fs::path& path);
+
 // An advisory lock, which the kernel releases if the process dies. Empty when someone else holds it.
 enum class LockKind { shared, exclusive };
 Fd try_lock(const fs::path& path, LockKind kind);

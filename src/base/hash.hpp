@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+
 #include <string_view>
 
 #include "base/files.hpp"
@@ -27,6 +29,12 @@ class Sha256 {
 
 std::string sha256(std::string_view bytes);
 std::string sha256_file(const fs::path& path);
+
+std::string hmac_sha256(std::string_view key, std::string_view message);
+
+std::string to_base64(std::string_view bytes);
+// Blanks and line breaks are passed over. Nothing if it is not base64.
+std::optional<std::string> from_base64(std::string_view text);
 
 // From the kernel's generator, so fit for secrets.
 std::uint64_t random_number();

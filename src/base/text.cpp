@@ -174,6 +174,19 @@ std::optional<std::string> near_miss(std::string_view word, const std::vector<st
   return best;
 }
 
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& choices) {
+  const std::optional<std::string> meant = near_miss(word, choices);
+  return meant ? fmt::format("; did you mean '{}'?", *meant) : "";
+}
+
+bool has_credentials(std::string_view url) {
+  const std::size_t scheme = url.find("://");
+  if (scheme == std::string_view::npos) return false;
+  const std::string_view authority = url.substr(scheme + 3, url.find('/', scheme + 3) - scheme - 3);
+  const std::size_t at = authority.rfind('@');
+  return at != std::string_view::npos && (url.starts_with("http") || authority.find(':') < at);
+}
+
 std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

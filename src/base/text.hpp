@@ -36,6 +36,11 @@ std::string in_quotes(std::string_view text);
 // One word of a shell command.
 std::string shell_quote(std::string_view text);
 
+// Whether a URL holds a password, or over HTTP a user name, which is where tokens go.
+bool has_credentials(std::string_view url);
+
+// "; did you mean 'x'?" or nothing.
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& choices);
 // The choice that `word` most likely misspells, if any is close.
 std::optional<std::string> near_miss(std::string_view word, const std::vector<std::string>& choices);
 

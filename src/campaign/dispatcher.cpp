@@ -1,80 +1,98 @@
 #include "campaign/dispatcher.hpp"
 
-#include <condition_variable>
-#include <exception>
-#include <mutex>
 #include <thread>
 
 namespace thermite::campaign {
 namespace {
 
 // How often an idle rig asks again, for work that waits out a pause.
-constexpr auto kIdlePause = std::chrono::milliseconds(200);
-
-class Dispatcher {
- public:
-  Dispatcher(Scheduler& scheduler, const ProgressListener& on_progress)
-      : scheduler_(scheduler), on_progress_(on_progress) {}
-
-  void run(const std::vector<rig::Rig*>& rigs, const std::stop_token& stop) {
-    const std::stop_callback forward(stop, [this] { stop_.request_stop(); });
-    {
-      std::vector<std::jthread> threads;
-      threads.reserve(rigs.size());
-      for (rig::Rig* rig : rigs) threads.emplace_back([this, rig] { serve(*rig); });
-    }
-    if (failure_) std::rethrow_exception(failure_);
-  }
-
- private:
-  void serve(rig::Rig& rig) try {
-    std::unique_lock lock(mutex_);
-    while (!stop_.stop_requested()) {
-      if (const std::optional<Assignment> assignment = scheduler_.next(rig.name())) {
-        lock.unlock();
-        std::optional<judge::Judgement> judgement = judge(rig, *assignment);
-        lock.lock();
-        judgement ? scheduler_.finish(*assignment, std::move(*judgement)) : scheduler_.abandon(*assignment);
-        changed_.notify_all();
-      } else if (scheduler_.is_busy()) {
-        changed_.wait_for(lock, kIdlePause);
-      } else {
-        return;
-      }
-    }
-  } catch (...) {
-    const std::scoped_lock lock(mutex_);
-    if (!failure_) failure_ = std::current_exception();
-    stop_.request_stop();
-  }
-
-  std::optional<judge::Judgement> judge(rig::Rig& rig, const Assignment& assignment) {
-    judge::Phase phase = judge::Phase::waiting;
-    const auto on_progress = [&](const judge::Progress& progress) {
-      const std::scoped_lock lock(mutex_);
-      if (std::exchange(phase, progress.phase) != progress.phase) scheduler_.progress(assignment, phase);
-      if (on_progress_) on_progress_(assignment.subject, progress);
-    };
-    try {
-      return rig.judge(assignment.job, {on_progress, stop_.get_token()});
-    } catch (const Cancelled&) {
-      return std::nullopt;
-    }
-  }
-
-  Scheduler& scheduler_;
-  const ProgressListener& on_progress_;
-  std::stop_source stop_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::exception_ptr failure_;
-};
+constexpr auto kIdlePause = std::chrono::milliseconds(250);
 
 }  // namespace
 
+void Dispatcher::run(const std::vector<rig::Rig*>& rigs, Until until, const std::stop_token& stop) {
+  const std::stop_callback forward(stop, [this] { stop_.request_stop(); });
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(rigs.size());
+    for (rig::Rig* rig : rigs) threads.emplace_back([this, rig, until] { serve(*rig, until); });
+  }
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void Dispatcher::intervene(const std::function<void()>& change) {
+  const std::scoped_lock lock(mutex_);
+  change();
+  for (Running& job : running_) {
+    if (!scheduler_.is_wanted(job.assignment)) job.stop.request_stop();
+  }
+  changed_.notify_all();
+}
+
+bool Dispatcher::try_to(const std::function<void()>& step) try {
+  step();
+  return true;
+} catch (const std::exception& failure) {
+  if (!hooks_.on_failure) throw;
+  hooks_.on_failure(failure);
+  return false;
+}
+
+void Dispatcher::pause(Lock& lock) { changed_.wait_for(lock, kIdlePause); }
+
+void Dispatcher::serve(rig::Rig& rig, Until until) try {
+  Lock lock(mutex_);
+  while (!stop_.stop_requested()) {
+    std::optional<Assignment> assignment;
+    if (may_work()) try_to([&] { assignment = scheduler_.next(rig.name()); });
+    if (hooks_.on_change) hooks_.on_change();
+    if (assignment) {
+      carry_out(rig, *assignment, lock);
+    } else if (until == Until::stopped || scheduler_.is_busy()) {
+      pause(lock);
+    } else {
+      return;
+    }
+  }
+} catch (...) {
+  const std::scoped_lock lock(mutex_);
+  if (!failure_) failure_ = std::current_exception();
+  stop_.request_stop();
+}
+
+void Dispatcher::carry_out(rig::Rig& rig, const Assignment& assignment, Lock& lock) {
+  std::stop_source stop;
+  const std::stop_callback forward(stop_.get_token(), [&] { stop.request_stop(); });
+  judge::Phase phase = judge::Phase::waiting;
+  const auto on_progress = [&](const judge::Progress& progress) {
+    const std::scoped_lock held(mutex_);
+    if (hooks_.on_progress) hooks_.on_progress(assignment.subject, progress);
+    if (std::exchange(phase, progress.phase) != progress.phase)
+      try_to([&] { scheduler_.progress(assignment, phase); });
+  };
+  const auto job = running_.insert(running_.end(), {assignment, stop});
+  lock.unlock();
+  std::optional<judge::Judgement> judgement;
+  try {
+    judgement = rig.judge(assignment.job, {on_progress, stop.get_token()});
+  } catch (const Cancelled&) {
+    judgement.reset();
+  }
+  lock.lock();
+  running_.erase(job);
+  if (judgement && judgement->verdict == judge::Verdict::error && !may_work()) judgement.reset();
+  // A verdict that cannot be stored yet is kept until it can.
+  const auto store = [&] {
+    judgement ? scheduler_.finish(assignment, *judgement) : scheduler_.abandon(assignment);
+  };
+  while (!try_to(store) && !stop_.stop_requested()) pause(lock);
+  if (hooks_.on_change) hooks_.on_change();
+  changed_.notify_all();
+}
+
 void run_until_idle(Scheduler& scheduler, const std::vector<rig::Rig*>& rigs,
                     const ProgressListener& on_progress, const std::stop_token& stop) {
-  Dispatcher(scheduler, on_progress).run(rigs, stop);
+  Dispatcher(scheduler, {on_progress}).run(rigs, Dispatcher::Until::idle, stop);
 }
 
 }  // namespace thermite::campaign

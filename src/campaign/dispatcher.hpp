@@ -1,6 +1,10 @@
 #pragma once
 
+#include <condition_variable>
+#include <exception>
 #include <functional>
+#include <list>
+#include <mutex>
 #include <stop_token>
 #include <vector>
 
@@ -11,8 +15,50 @@ namespace thermite::campaign {
 
 using ProgressListener = std::function<void(const Case&, const judge::Progress&)>;
 
-// Keeps each rig busy, on a thread of its own, until no work is left or `stop` is set. The scheduler and
-// the listeners are called by one thread at a time. Interrupted attempts stay queued.
+// Keeps each rig busy, on a thread of its own. The scheduler, its lab and the hooks are used by one thread at
+// a time. Interrupted attempts stay queued.
+class Dispatcher {
+ public:
+  struct Hooks {
+    ProgressListener on_progress;
+    // While false, no job starts, and a job that ends in `error` counts as interrupted.
+    std::function<bool()> may_work;
+    // The ledger may have changed.
+    std::function<void()> on_change;
+    // If set, what failed is tried again after a pause. Otherwise `run` throws.
+    std::function<void(const std::exception&)> on_failure;
+  };
+  enum class Until { idle, stopped };
+
+  Dispatcher(Scheduler& scheduler, Hooks hooks) : scheduler_(scheduler), hooks_(std::move(hooks)) {}
+
+  void run(const std::vector<rig::Rig*>& rigs, Until until, const std::stop_token& stop);
+  // From any thread: makes a change between two steps of the rigs, and stops the jobs that it made pointless.
+  void intervene(const std::function<void()>& change);
+
+ private:
+  struct Running {
+    const Assignment& assignment;
+    std::stop_source stop;
+  };
+  using Lock = std::unique_lock<std::mutex>;
+
+  void serve(rig::Rig& rig, Until until);
+  void carry_out(rig::Rig& rig, const Assignment& assignment, Lock& lock);
+  bool may_work() const { return !hooks_.may_work || hooks_.may_work(); }
+  // False if it failed and the hooks want another try.
+  bool try_to(const std::function<void()>& step);
+  void pause(Lock& lock);
+
+  Scheduler& scheduler_;
+  Hooks hooks_;
+  std::stop_source stop_;
+  std::mutex mutex_;  // Guards all below.
+  std::condition_variable changed_;
+  std::list<Running> running_;
+  std::exception_ptr failure_;
+};
+
 void run_until_idle(Scheduler& scheduler, const std::vector<rig::Rig*>& rigs,
                     const ProgressListener& on_progress = {}, const std::stop_token& stop = {});
 

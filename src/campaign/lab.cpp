@@ -1,13 +1,14 @@
 #include "campaign/lab.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "judge/device.hpp"
 #include "judge/judgement_json.hpp"
 #include "judge/project.hpp"
+#include "repo/exchange.hpp"
 
 namespace thermite::campaign {
 namespace {
@@ -26,17 +27,6 @@ Fd lock_folder(const fs::path& folder) {
   return lock;
 }
 
-std::string checked_line(std::string_view what, const std::string& text) {
-  if (trim(text).empty() || text.size() > kMaxTitleBytes)
-    throw BadInput("the {} must have 1 to {} bytes", what, kMaxTitleBytes);
-  return one_line(text, kMaxTitleBytes);
-}
-
-std::string checked_prose(std::string_view what, const std::string& text) {
-  if (text.size() > kMaxProseBytes) throw BadInput("the {} is longer than 64 KiB", what);
-  return printable(trim(text));
-}
-
 std::string describe_goal(const kit::Manifest& kit) {
   std::vector<std::string> goals;
   for (const kit::Metric& metric : kit.metrics) {
@@ -49,9 +39,20 @@ std::string describe_goal(const kit::Manifest& kit) {
 std::string attempt_ref(Id attempt) { return fmt::format("refs/attempts/{}", attempt); }
 
 ledger::Evidence evidence_of(const judge::Judgement& judgement) {
-  ledger::Evidence evidence{judge::to_json(judgement, judge::Detail::samples)};
+  ledger::Evidence evidence{.json = judge::to_json(judgement, judge::Detail::samples),
+                            .summary = judge::to_json(judgement, judge::Detail::summary)};
   for (const judge::Log& log : judgement.logs) evidence.logs.push_back({log.name, log.text, log.is_private});
   return evidence;
+}
+
+std::optional<double> public_gain(const judge::Judgement& judgement) {
+  std::optional<double> best;
+  for (const judge::MetricResult& metric :
+       judgement.looked_at_held_out ? judgement.screening : judgement.metrics) {
+    if (metric.role == "goal" && std::isfinite(metric.estimate.gain))
+      best = std::max(best, std::optional(metric.estimate.gain));
+  }
+  return best;
 }
 
 // Which earlier champions stay the mark to beat, once this winner is champion.
@@ -76,30 +77,61 @@ ledger::BestChampions best_after(const kit::Manifest& kit, ledger::BestChampions
 
 }  // namespace
 
+std::string checked_line(std::string_view what, const std::string& text) {
+  if (trim(text).empty() || text.size() > kMaxTitleBytes)
+    throw BadInput("the {} must have 1 to {} bytes", what, kMaxTitleBytes);
+  return one_line(text, kMaxTitleBytes);
+}
+
+std::string checked_prose(std::string_view what, const std::string& text) {
+  if (text.size() > kMaxProseBytes) throw BadInput("the {} is longer than 64 KiB", what);
+  return printable(trim(text));
+}
+
+void require_open(const ledger::Campaign& campaign) {
+  if (!is_open(campaign))
+    throw Conflict("campaign {} is {}, and takes no attempts until it is resumed", campaign.id,
+                   campaign.state);
+}
+
+judge::Judgement without_judge(Verdict verdict, std::string reason) {
+  return {.verdict = verdict, .reason = std::move(reason), .machine = judge::host_name()};
+}
+
+std::string code_of(const ledger::Ledger& ledger, const ledger::Attempt& attempt) {
+  if (attempt.commit.empty()) throw BadInput("attempt {} has no code", attempt.id);
+  return attempt.verdict == "promoted" ? ledger.ruling(*attempt.ruling).commit : attempt.commit;
+}
+
 Lab::Lab(const fs::path& folder, const Clock& clock)
-    : folder_(fs::absolute(folder)),
+    : folder_(fs::weakly_canonical(fs::absolute(folder))),
       lock_(lock_folder(folder_)),
       clock_(clock),
       ledger_(folder_ / kLedgerFile, ledger::Database::Access::write, clock) {
   ledger_.requeue_unfinished();
-  for (const ledger::Campaign& campaign : ledger_.campaigns()) {
-    try {
-      mend_references(campaign);
-    } catch (const Error& damage) {
-      ledger_.set_blocked(campaign.id, damage.what());
-    }
-  }
+  for (const ledger::Campaign& campaign : ledger_.campaigns()) publish(campaign.id);
+  repositories_.clear();
 }
 
 void Lab::mend_references(const ledger::Campaign& campaign) {
   repo::Repository& git = repository(campaign.id);
   git.set_reference("refs/heads/baseline", campaign.baseline);
   git.set_reference(kChampionRef, campaign.champion);
-  // Attempts are added one at a time, so only the newest can lack its reference.
-  for (const ledger::Attempt& newest :
-       ledger_.attempts_before(campaign.id, std::numeric_limits<Id>::max(), 1)) {
+  // No attempt is added while references are behind, so only the newest can lack its own.
+  for (const ledger::Attempt& newest : ledger_.find_attempts({campaign.id}, {}, 1).items) {
     if (!newest.commit.empty()) git.set_reference(attempt_ref(newest.id), newest.commit);
   }
+}
+
+void Lab::publish(Id campaign) try {
+  mend_references(ledger_.campaign(campaign));
+  behind_.erase(campaign);
+} catch (const std::exception&) {
+  behind_.insert(campaign);
+}
+
+void Lab::catch_up() {
+  for (const Id campaign : std::set(behind_)) publish(campaign);
 }
 
 judge::Workplace Lab::workplace(sandbox::CpuSet cpus) const {
@@ -107,9 +139,9 @@ judge::Workplace Lab::workplace(sandbox::CpuSet cpus) const {
 }
 
 const kit::PinnedKit& Lab::kit(Id campaign) {
-  if (!kits_.contains(campaign))
-    kits_.emplace(campaign, kit::PinnedKit::open(folder_ / kKitsFolder, ledger_.campaign(campaign).kit));
-  return kits_.at(campaign);
+  const std::string hash = ledger_.campaign(campaign).kit;
+  if (!kits_.contains(hash)) kits_.emplace(hash, kit::PinnedKit::open(folder_ / kKitsFolder, hash));
+  return kits_.at(hash);
 }
 
 repo::Repository& Lab::repository(Id campaign) {
@@ -120,29 +152,59 @@ repo::Repository& Lab::repository(Id campaign) {
   return repositories_.at(campaign);
 }
 
-Id Lab::create_campaign(const fs::path& kit_folder, const std::string& name, const std::string& goal) {
-  const kit::PinnedKit pinned = kit::PinnedKit::pin(kit_folder, folder_ / kKitsFolder);
-  ledger::Campaign campaign{
-      .name = checked_line("name", name.empty() ? pinned.manifest().name : name),
-      .goal = checked_prose("goal", goal.empty() ? describe_goal(pinned.manifest()) : goal),
-      .kit = pinned.hash(),
-      .repository = random_hex(6) + ".git"};
-  const fs::path path = folder_ / kRepositoriesFolder / campaign.repository;
-  try {
-    repo::Repository git = repo::Repository::create(path);
-    campaign.baseline = judge::import_baseline(git, pinned, kit_folder, {folder_});
-    git.make_durable();  // One flush for the import and the pinned kit, rather than one for each file.
-    campaign.id = ledger_.add_campaign(campaign);
-  } catch (...) {
-    remove_tree(path);
-    throw;
-  }
-  mend_references(ledger_.campaign(campaign.id));
-  return campaign.id;
+kit::PinnedKit Lab::pin_kit(const fs::path& kit_folder) const {
+  kit::PinnedKit pinned = kit::PinnedKit::pin(kit_folder, folder_ / kKitsFolder);
+  flush_file_system(folder_);
+  return pinned;
+}
+
+ledger::Campaign Lab::with_repository(
+    ledger::Campaign campaign, const std::function<void(repo::Repository&, ledger::Campaign&)>& fill) const {
+  // What a failure or a crash leaves in a scratch folder is swept up.
+  const ScratchFolder draft(folder_ / kRepositoriesFolder);
+  repo::Repository git = repo::Repository::create(draft.path() / "new.git");
+  fill(git, campaign);
+  git.make_durable();  // One flush for the import, rather than one for each file.
+  campaign.repository = random_hex(6) + ".git";
+  fs::rename(git.path(), folder_ / kRepositoriesFolder / campaign.repository);
+  flush_file_system(folder_);
+  return campaign;
+}
+
+ledger::Campaign Lab::prepare_campaign(const fs::path& kit_folder, const std::string& name,
+                                       const std::string& goal) const {
+  const kit::PinnedKit pinned = pin_kit(kit_folder);
+  return with_repository(
+      {.name = checked_line("name", name.empty() ? pinned.manifest().name : name),
+       .goal = checked_prose("goal", goal.empty() ? describe_goal(pinned.manifest()) : goal),
+       .kit = pinned.hash()},
+      [&](repo::Repository& git, ledger::Campaign& campaign) {
+        campaign.baseline = judge::import_baseline(git, pinned, kit_folder, {folder_});
+      });
+}
+
+ledger::Campaign Lab::prepare_fork(ledger::Campaign source, const std::string& commit) const {
+  const repo::Repository from = repo::Repository::open(folder_ / kRepositoriesFolder / source.repository);
+  return with_repository(
+      {.name = std::move(source.name),
+       .goal = source.goal,
+       .kit = source.kit,
+       .baseline = source.baseline,
+       .start = commit,
+       .forked_from = source.id,
+       .limits = source.limits,
+       .needs_approval = source.needs_approval},
+      [&](repo::Repository& git, ledger::Campaign&) { repo::copy_history(from, commit, git); });
+}
+
+Id Lab::add_campaign(const ledger::Campaign& prepared, const ledger::BestChampions& best) {
+  const Id id = ledger_.add_campaign(prepared, best);
+  publish(id);
+  return id;
 }
 
 std::optional<Id> Lab::find_campaign(const fs::path& kit_folder) {
-  const kit::PinnedKit pinned = kit::PinnedKit::pin(kit_folder, folder_ / kKitsFolder);
+  const kit::PinnedKit pinned = pin_kit(kit_folder);
   std::vector<ledger::Campaign> newest_first = ledger_.campaigns();
   std::ranges::reverse(newest_first);
   if (const auto same = std::ranges::find(newest_first, pinned.hash(), &ledger::Campaign::kit);
@@ -156,33 +218,53 @@ std::optional<Id> Lab::find_campaign(const fs::path& kit_folder) {
   return std::nullopt;
 }
 
+void Lab::choose_base(const ledger::Campaign& campaign, Proposal& proposal) {
+  if (proposal.parent) {
+    if (!proposal.base.empty()) throw BadInput("give a parent or a base, not both");
+    const ledger::Attempt parent = ledger_.attempt(*proposal.parent);
+    if (parent.campaign != campaign.id) throw BadInput("attempt {} belongs to another campaign", parent.id);
+    if (proposal.kind != Proposal::Kind::finding) proposal.base = code_of(ledger_, parent);
+  } else if (proposal.base.empty() || proposal.base == campaign.champion) {
+    proposal.base = campaign.champion;
+    proposal.parent = campaign.champion_attempt;
+  } else {
+    const bool is_id = proposal.base.size() == 40 &&
+                       proposal.base.find_first_not_of("0123456789abcdef") == std::string::npos;
+    if (!is_id || !repository(campaign.id).descends(proposal.base, campaign.baseline))
+      throw BadInput("the base {} is not the full id of a commit of campaign {}", in_quotes(proposal.base),
+                     campaign.id);
+    proposal.parent = ledger_.find_attempt_with_commit(campaign.id, proposal.base);
+  }
+}
+
+Id Lab::enqueue(const ledger::Attempt& attempt, const ledger::SubmissionKey& key) {
+  if (behind_.contains(attempt.campaign)) mend_references(ledger_.campaign(attempt.campaign));
+  const Id id = ledger_.add_attempt(attempt, key);
+  publish(attempt.campaign);
+  return id;
+}
+
 Id Lab::submit(Id campaign_id, Proposal proposal) {
   const ledger::Campaign campaign = ledger_.campaign(campaign_id);
+  require_open(campaign);
+  if (behind_.contains(campaign_id)) mend_references(campaign);
+  choose_base(campaign, proposal);
   ledger::Attempt attempt{.campaign = campaign_id,
-                          .parent = proposal.parent ? proposal.parent : campaign.champion_attempt,
+                          .parent = proposal.parent,
                           .kind = kKindNames.at(static_cast<std::size_t>(proposal.kind)),
                           .title = checked_line("title", proposal.title),
                           .hypothesis = checked_prose("hypothesis", proposal.hypothesis),
                           .author = checked_line("author", proposal.author)};
   const auto finish_at_once = [&](const judge::Judgement& judgement) {
-    return ledger_.add_finished_attempt(attempt, ruling_on({campaign_id, {}, campaign.champion}, judgement),
-                                        evidence_of(judgement));
+    return ledger_.add_finished_attempt(
+        attempt, ruling_on({campaign_id, {}, campaign.champion, "", campaign.epoch}, judgement),
+        evidence_of(judgement), proposal.key);
   };
   if (proposal.kind == Proposal::Kind::finding) {
     if (!proposal.patch.empty()) throw BadInput("a finding has no patch");
-    return finish_at_once({.verdict = Verdict::finding,
-                           .reason = "it records knowledge, and changes no code",
-                           .machine = judge::host_name()});
+    return finish_at_once(without_judge(Verdict::finding, "it records knowledge, and changes no code"));
   }
-
-  std::string base = campaign.champion;
-  if (proposal.parent) {
-    const ledger::Attempt parent = ledger_.attempt(*proposal.parent);
-    if (parent.campaign != campaign_id) throw BadInput("attempt {} belongs to another campaign", parent.id);
-    if (parent.commit.empty()) throw BadInput("attempt {} has no code to build on", parent.id);
-    // A winner lives on as it was merged.
-    base = parent.verdict == "promoted" ? ledger_.ruling(parent.ruling.value_or(0)).commit : parent.commit;
-  }
+  const std::string& base = proposal.base;
   repo::Repository& git = repository(campaign_id);
   const std::string message(trim(attempt.title + "\n\n" + attempt.hypothesis));
   try {
@@ -194,9 +276,7 @@ Id Lab::submit(Id campaign_id, Proposal proposal) {
         {"the patch", printable(std::string_view(proposal.patch).substr(0, kKeptPatchBytes))});
     return finish_at_once(refusal);
   }
-  const Id id = ledger_.add_attempt(attempt);
-  git.set_reference(attempt_ref(id), attempt.commit);
-  return id;
+  return enqueue(attempt, proposal.key);
 }
 
 judge::Job Lab::job(Id campaign_id, judge::Purpose purpose) {
@@ -204,7 +284,12 @@ judge::Job Lab::job(Id campaign_id, judge::Purpose purpose) {
   judge::Job job{kit(campaign_id),  repository(campaign_id).path(),
                  campaign.baseline, campaign.champion,
                  campaign.champion, purpose};
-  if (purpose == judge::Purpose::attempt) job.best = ledger_.best_champions(campaign_id);
+  if (purpose != judge::Purpose::attempt) return job;
+  job.best = ledger_.best_champions(campaign_id);
+  // A new kit may have dropped a metric.
+  std::erase_if(job.best, [&](const auto& best) {
+    return std::ranges::count(job.kit.manifest().metrics, best.first, &kit::Metric::name) == 0;
+  });
   return job;
 }
 
@@ -217,16 +302,28 @@ ledger::Ruling Lab::ruling_on(const Case& subject, const judge::Judgement& judge
           .artifacts = judgement.artifacts,
           .verdict = std::string(judge::to_string(judgement.verdict)),
           .reason = judgement.reason,
-          .machine = judgement.machine,
-          .held_out = judgement.looked_at_held_out};
+          .machine = judgement.machine.substr(0, judgement.machine.find(':')),
+          .held_out = judgement.looked_at_held_out,
+          .epoch = subject.epoch,
+          .gain = public_gain(judgement),
+          .seconds = judgement.seconds};
 }
 
 void Lab::note(const Case& subject, const judge::Judgement& judgement) {
   ledger_.note(ruling_on(subject, judgement), evidence_of(judgement));
 }
 
-void Lab::settle(const Case& subject, const judge::Judgement& judgement) {
-  const ledger::Ruling ruling = ruling_on(subject, judgement);
+void Lab::hold(const Case& subject, const judge::Judgement& judgement) {
+  ledger_.hold(ruling_on(subject, judgement), evidence_of(judgement));
+}
+
+void Lab::settle(const Case& subject, const judge::Judgement& judgement, bool was_held) {
+  ledger::Ruling ruling = ruling_on(subject, judgement);
+  if (was_held) {
+    // Its look and its time are already counted.
+    ruling.held_out = false;
+    ruling.seconds = 0;
+  }
   if (judgement.verdict != Verdict::promoted) {
     ledger_.settle(ruling, evidence_of(judgement));
     return;
@@ -234,7 +331,7 @@ void Lab::settle(const Case& subject, const judge::Judgement& judgement) {
   ledger_.promote(ruling, evidence_of(judgement),
                   best_after(kit(subject.campaign).manifest(), ledger_.best_champions(subject.campaign),
                              subject.champion, judgement));
-  repository(subject.campaign).set_reference(kChampionRef, subject.commit);
+  publish(subject.campaign);
 }
 
 }  // namespace thermite::campaign

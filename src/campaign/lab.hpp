@@ -13,6 +13,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "judge/job.hpp"
@@ -36,7 +37,9 @@ struct Proposal {
   std::string author = "owner";
   Kind kind = Kind::change;
   std::optional<Id> parent;  // The attempt that the patch is written against. Default: the champion.
+  std::string base;          // Or a commit of the campaign that it is written against.
   repo::Edits edits;         // In place of a patch, from code of ours.
+  ledger::SubmissionKey key;
 };
 
 // What a judgement is about.
@@ -45,45 +48,81 @@ struct Case {
   std::optional<Id> attempt;
   std::string champion;
   std::string commit;
+  std::int64_t epoch = 1;
 };
 
-// For one thread at a time, and one process for each folder.
+// Both throw BadInput, and return the text fit to show.
+std::string checked_line(std::string_view what, const std::string& text);
+std::string checked_prose(std::string_view what, const std::string& text);
+
+// Whether it takes attempts.
+inline bool is_open(const ledger::Campaign& campaign) {
+  return campaign.state == "running" || campaign.state == "paused";
+}
+void require_open(const ledger::Campaign& campaign);
+
+// A verdict that needed no measurement.
+judge::Judgement without_judge(judge::Verdict verdict, std::string reason);
+
+// The commit that stands for an attempt: a winner lives on as it was merged. Throws BadInput if it has none.
+std::string code_of(const ledger::Ledger& ledger, const ledger::Attempt& attempt);
+
+// For one thread at a time, and one process for each folder. The const methods, which may take long, are for
+// any thread at any time.
 class Lab {
  public:
   explicit Lab(const fs::path& folder, const Clock& clock = system_clock());
 
   ledger::Ledger& ledger() { return ledger_; }
+  const fs::path& folder() const { return folder_; }
   const Clock& clock() const { return clock_; }
   judge::Workplace workplace(sandbox::CpuSet cpus = {}) const;
   const kit::PinnedKit& kit(Id campaign);
   repo::Repository& repository(Id campaign);
 
-  // Pins the kit and imports its project. Throws BadInput.
-  Id create_campaign(const fs::path& kit_folder, const std::string& name = {}, const std::string& goal = {});
+  // These write a campaign's kit and repository, for `add_campaign` to put on record. They throw BadInput.
+  kit::PinnedKit pin_kit(const fs::path& kit_folder) const;
+  ledger::Campaign prepare_campaign(const fs::path& kit_folder, const std::string& name = {},
+                                    const std::string& goal = {}) const;
+  ledger::Campaign prepare_fork(ledger::Campaign source, const std::string& commit) const;
+  Id add_campaign(const ledger::Campaign& prepared, const ledger::BestChampions& best = {});
+  Id create_campaign(const fs::path& kit_folder) { return add_campaign(prepare_campaign(kit_folder)); }
   // The newest campaign that has this kit as it is now. Throws BadInput if there is only one from before it
   // changed.
   std::optional<Id> find_campaign(const fs::path& kit_folder);
 
   // A patch that cannot be applied is kept too, with its verdict. Throws BadInput only for a bad title,
-  // hypothesis or parent.
+  // hypothesis, parent or base, and for a campaign that is stopped.
   Id submit(Id campaign, Proposal proposal);
+  // Queues an attempt whose commit exists.
+  Id enqueue(const ledger::Attempt& attempt, const ledger::SubmissionKey& key = {});
 
   // A job for the present champion, with no candidate yet.
   judge::Job job(Id campaign, judge::Purpose purpose);
   // Records a judgement that decides nothing. An attempt returns to the queue.
   void note(const Case& subject, const judge::Judgement& judgement);
-  // Gives an attempt its verdict, and promotes it if it won: the one way in which a champion changes.
-  void settle(const Case& subject, const judge::Judgement& judgement);
+  // Records a win that waits for a person.
+  void hold(const Case& subject, const judge::Judgement& judgement);
+  // Gives an attempt its verdict, and promotes it if it won: the one way to a better champion.
+  void settle(const Case& subject, const judge::Judgement& judgement, bool was_held = false);
+
+  // Brings git's references up to the ledger. On a full disk they stay behind until `catch_up` succeeds.
+  void publish(Id campaign);
+  void catch_up();
 
  private:
   ledger::Ruling ruling_on(const Case& subject, const judge::Judgement& judgement);
+  void choose_base(const ledger::Campaign& campaign, Proposal& proposal);
   void mend_references(const ledger::Campaign& campaign);
+  ledger::Campaign with_repository(
+      ledger::Campaign campaign, const std::function<void(repo::Repository&, ledger::Campaign&)>& fill) const;
 
   fs::path folder_;
   Fd lock_;
   const Clock& clock_;
   ledger::Ledger ledger_;
-  std::map<Id, kit::PinnedKit> kits_;
+  std::map<std::string, kit::PinnedKit> kits_;  // By hash.
+  std::set<Id> behind_;
   std::map<Id, repo::Repository> repositories_;
 };
 

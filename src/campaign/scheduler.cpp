@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "judge/device.hpp"
+#include "campaign/steering.hpp"
 #include "judge/judgement_json.hpp"
 
 namespace thermite::campaign {
@@ -17,10 +17,6 @@ constexpr std::int64_t kQueueLookahead = 16;
 // A verdict that took no time still costs its turn.
 constexpr double kLeastChargeSeconds = 0.01;
 
-judge::Judgement without_judge(Verdict verdict, std::string reason) {
-  return {.verdict = verdict, .reason = std::move(reason), .machine = judge::host_name()};
-}
-
 }  // namespace
 
 Scheduler::Scheduler(Lab& lab, std::function<void(const Notice&)> on_notice)
@@ -30,6 +26,13 @@ void Scheduler::add_campaign(Id campaign, std::unique_ptr<Proposer> proposer) {
   Turn& turn = turns_[campaign];
   turn.proposer = std::move(proposer);
   turn.doubted = !lab_.ledger().campaign(campaign).blocked_by.empty();
+}
+
+void Scheduler::reconsider(Id campaign) {
+  Turn& turn = turns_[campaign];
+  turn.doubted = !lab_.ledger().campaign(campaign).blocked_by.empty();
+  turn.not_before_ms = 0;
+  turn.failures = 0;
 }
 
 void Scheduler::notify(Notice::Kind kind, const Case& subject, const judge::Judgement& judgement) const {
@@ -59,14 +62,16 @@ std::optional<Assignment> Scheduler::next(const std::string& rig) {
 }
 
 std::optional<Assignment> Scheduler::next_of(Id campaign, Turn& turn, const std::string& rig) {
+  const ledger::Campaign settings = lab_.ledger().campaign(campaign);
+  if (settings.state != "running" || pause_at_limit(lab_, settings)) return std::nullopt;
   if (turn.doubted || !lab_.ledger().calibration(campaign, rig)) {
     if (turn.doubted && !turn.calibrating.empty()) return std::nullopt;
     judge::Job job = lab_.job(campaign, judge::Purpose::calibrate);
     turn.calibrating.insert(rig);
-    return Assignment{{campaign, {}, job.champion, job.champion}, rig, std::move(job)};
+    return Assignment{{campaign, {}, job.champion, job.champion, settings.epoch}, rig, std::move(job)};
   }
   for (bool progressed = true; progressed;) {
-    if (turn.proposer && !lab_.ledger().has_unfinished_attempts(campaign)) {
+    if (turn.proposer && !lab_.ledger().has_work(campaign)) {
       if (std::optional<Proposal> proposal = turn.proposer->propose(lab_, campaign))
         lab_.submit(campaign, std::move(*proposal));
     }
@@ -85,7 +90,8 @@ std::optional<Assignment> Scheduler::assign(const ledger::Attempt& attempt, Turn
                                             const std::string& rig, bool& must_wait) {
   ledger::Ledger& ledger = lab_.ledger();
   judge::Job job = lab_.job(attempt.campaign, judge::Purpose::attempt);
-  Case subject{attempt.campaign, attempt.id, job.champion, attempt.commit};
+  Case subject{attempt.campaign, attempt.id, job.champion, attempt.commit,
+               ledger.campaign(attempt.campaign).epoch};
   if (attempt.tries >= kMostTries) {
     decide(subject,
            without_judge(Verdict::error,
@@ -103,8 +109,8 @@ std::optional<Assignment> Scheduler::assign(const ledger::Attempt& attempt, Turn
   }
   subject.commit = job.candidate = merge.commit;
   const std::string tree = git.tree_id(merge.commit);
-  if (const std::optional<Id> earlier =
-          ledger.find_judged_tree(attempt.campaign, job.champion, attempt.kind, tree)) {
+  if (const std::optional<Id> earlier = ledger.find_judged_tree(attempt, job.champion, tree);
+      earlier && !attempt.repeats) {
     decide(subject,
            without_judge(
                Verdict::duplicate,
@@ -115,8 +121,9 @@ std::optional<Assignment> Scheduler::assign(const ledger::Attempt& attempt, Turn
   if (must_wait) return std::nullopt;
 
   job.clean_up = attempt.kind == "clean_up";
-  for (const auto& [hash, id] : ledger.judged_artifacts(attempt.campaign, job.champion, attempt.kind)) {
-    job.measured_artifacts[hash] = fmt::format("attempt {}", id);
+  if (!attempt.repeats) {
+    for (const auto& [hash, id] : ledger.judged_artifacts(attempt, job.champion))
+      job.measured_artifacts[hash] = fmt::format("attempt {}", id);
   }
   if (const std::optional<std::string> stored = ledger.calibration(attempt.campaign, rig))
     job.calibration = judge::parse_calibration(*stored);
@@ -140,7 +147,15 @@ void Scheduler::abandon(const Assignment& assignment) {
   lab_.ledger().set_state(*assignment.subject.attempt, "queued", -1);
 }
 
+bool Scheduler::is_wanted(const Assignment& assignment) const {
+  const Case& subject = assignment.subject;
+  const ledger::Campaign campaign = lab_.ledger().campaign(subject.campaign);
+  return is_open(campaign) && campaign.epoch == subject.epoch &&
+         !(subject.attempt && lab_.ledger().attempt(*subject.attempt).ruling);
+}
+
 void Scheduler::finish(const Assignment& assignment, judge::Judgement judgement) {
+  if (!is_wanted(assignment)) return abandon(assignment);
   Turn& turn = turns_.at(assignment.subject.campaign);
   turn.used_seconds += std::max(judgement.seconds, kLeastChargeSeconds);
   turn.calibrating.erase(assignment.rig);
@@ -169,7 +184,9 @@ void Scheduler::finish_attempt(const Assignment& assignment, judge::Judgement ju
   const Case& subject = assignment.subject;
   const Id attempt = subject.attempt.value_or(0);
   Turn& turn = turns_.at(subject.campaign);
-  if (judgement.verdict == Verdict::error && lab_.ledger().attempt(attempt).tries < kMostTries) {
+  const std::int64_t errors =
+      1 + std::ranges::count(lab_.ledger().rulings_on(attempt), "error", &ledger::Ruling::verdict);
+  if (judgement.verdict == Verdict::error && errors < kMostErrors) {
     lab_.note(subject, judgement);
     back_off(turn);
     // If the champion is what fails, the queue should wait for it rather than burn its tries.
@@ -177,14 +194,19 @@ void Scheduler::finish_attempt(const Assignment& assignment, judge::Judgement ju
     return notify(Notice::Kind::retrying, subject, judgement);
   }
   turn.failures = 0;
-  if (judgement.verdict == Verdict::promoted &&
-      lab_.ledger().campaign(subject.campaign).champion != subject.champion) {
+  const ledger::Campaign campaign = lab_.ledger().campaign(subject.campaign);
+  if (judgement.verdict == Verdict::promoted && campaign.champion != subject.champion) {
     judgement.verdict = Verdict::inconclusive;
     judgement.reason =
         "it beat a champion that has since been replaced, so it is judged again: " + judgement.reason;
     lab_.ledger().set_state(attempt, "queued", -1);
     lab_.note(subject, judgement);
     return notify(Notice::Kind::rejudging, subject, judgement);
+  }
+  if (judgement.verdict == Verdict::promoted && campaign.needs_approval &&
+      !lab_.ledger().attempt(attempt).is_approved) {
+    lab_.hold(subject, judgement);
+    return notify(Notice::Kind::held, subject, judgement);
   }
   decide(subject, judgement);
 }
@@ -210,8 +232,8 @@ bool Scheduler::is_busy() const {
   return std::ranges::any_of(turns_, [&](const auto& entry) {
     const auto& [campaign, turn] = entry;
     if (!turn.calibrating.empty() || !turn.judging.empty()) return true;
-    return lab_.ledger().campaign(campaign).blocked_by.empty() &&
-           lab_.ledger().has_unfinished_attempts(campaign);
+    const ledger::Campaign settings = lab_.ledger().campaign(campaign);
+    return settings.state == "running" && settings.blocked_by.empty() && lab_.ledger().has_work(campaign);
   });
 }
 

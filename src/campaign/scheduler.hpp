@@ -33,6 +33,7 @@ struct Notice {
     calibrated,
     blocked,  // The baseline or the champion fails. The queue waits, and this is tried again.
     decided,
+    held,       // It won, and waits for a person.
     retrying,   // The rig or the kit failed.
     rejudging,  // It won, but against a champion that has moved on.
   };
@@ -43,17 +44,25 @@ struct Notice {
 
 class Scheduler {
  public:
-  // An attempt whose judging fails, or kills this process, this often is set aside as `error`.
-  static constexpr std::int64_t kMostTries = 3;
+  // An attempt is set aside as `error` once its judging has failed this often,
+  static constexpr std::int64_t kMostErrors = 3;
+  // or has begun this often, in case it is what kills this process.
+  static constexpr std::int64_t kMostTries = 10;
 
   Scheduler(Lab& lab, std::function<void(const Notice&)> on_notice = {});
 
-  // Only campaigns that were added get turns.
+  // Only campaigns that were added get turns, and only while they are running.
   void add_campaign(Id campaign, std::unique_ptr<Proposer> proposer = nullptr);
+
+  // After its owner changed something: adds it if need be, and ends any pause after a failure.
+  void reconsider(Id campaign);
 
   // The campaign that has had the least device time goes first, so a slow kit cannot crowd out a quick one.
   std::optional<Assignment> next(const std::string& rig);
   void progress(const Assignment& assignment, judge::Phase phase);
+  // False once the owner has made its answer pointless.
+  bool is_wanted(const Assignment& assignment) const;
+  // If this throws, it may be called again.
   void finish(const Assignment& assignment, judge::Judgement judgement);
   // It was interrupted, which counts as no try.
   void abandon(const Assignment& assignment);

@@ -46,8 +46,8 @@ std::set<Setting> tried_settings(Lab& lab, const ledger::Campaign& campaign) {
   const kit::Manifest& kit = lab.kit(campaign.id).manifest();
   const repo::Repository& git = lab.repository(campaign.id);
   std::set<Setting> tried{read_setting(kit, git, campaign.champion)};
-  auto page = lab.ledger().attempts_before(campaign.id, std::numeric_limits<Id>::max(), kPage);
-  for (; !page.empty(); page = lab.ledger().attempts_before(campaign.id, page.back().id, kPage)) {
+  auto page = lab.ledger().find_attempts({campaign.id}, {}, kPage).items;
+  for (; !page.empty(); page = lab.ledger().find_attempts({campaign.id}, page.back().id, kPage).items) {
     for (const ledger::Attempt& attempt : page) {
       if (attempt.author == kAuthor && !attempt.commit.empty()) {
         tried.insert(read_setting(kit, git, attempt.commit));

@@ -1,6 +1,6 @@
 add_executable(thermited
-  commands_campaign.cpp commands_history.cpp commands_judge.cpp commands_kit.cpp interrupt.cpp main.cpp
-  options.cpp report.cpp terminal.cpp)
-target_compile_definitions(thermited PRIVATE THERMITE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(thermited PRIVATE thermite_campaign CLI11::CLI11 nlohmann_json::nlohmann_json)
+  client.cpp commands_campaign.cpp commands_daemon.cpp commands_history.cpp commands_judge.cpp commands_kit.cpp
+  commands_mcp.cpp commands_operation.cpp commands_submit.cpp commands_watch.cpp interrupt.cpp main.cpp options.cpp
+  render.cpp report.cpp settings.cpp terminal.cpp)
+target_link_libraries(thermited PRIVATE thermite_api CLI11::CLI11)
 set_target_properties(thermited PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

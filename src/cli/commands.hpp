@@ -14,5 +14,15 @@ ExitCode check_kit(const Options& options, const std::stop_token& stop);
 ExitCode run_campaigns(const Options& options, const std::stop_token& stop);
 ExitCode show_history(const Options& options, const std::stop_token& stop);
 ExitCode verify_data(const Options& options, const std::stop_token& stop);
+ExitCode serve(const Options& options, const std::stop_token& stop);
+ExitCode back_up_data(const Options& options, const std::stop_token& stop);
+ExitCode restore_data(const Options& options, const std::stop_token& stop);
+
+// These are clients of a daemon.
+ExitCode use_operation(const Options& options, const std::stop_token& stop);
+ExitCode submit(const Options& options, const std::stop_token& stop);
+ExitCode check_out(const Options& options, const std::stop_token& stop);
+ExitCode watch(const Options& options, const std::stop_token& stop);
+ExitCode relay_mcp(const Options& options, const std::stop_token& stop);
 
 }  // namespace thermite::cli

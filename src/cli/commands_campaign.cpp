@@ -18,25 +18,6 @@ using campaign::Notice;
 constexpr std::size_t kVerdictWidth = 14;
 constexpr std::size_t kMostPatchLines = 200;
 
-// As in a commit message, the text above the diff is the title and then the hypothesis.
-campaign::Proposal read_proposal(const std::string& path) {
-  campaign::Proposal proposal{.patch = read_patch(path)};
-  const std::string start = decode_text(proposal.patch).substr(0, 16 * kKiB);
-  std::string prose;
-  bool has_diff = false;
-  for (const std::string_view line : split_lines(start)) {
-    has_diff = line.starts_with("diff ") || line.starts_with("---");
-    if (has_diff) break;
-    if (line.starts_with("Subject: ")) prose.clear();
-    prose += line.starts_with("Subject: ") ? replace_all(line.substr(9), "[PATCH] ", "") : std::string(line);
-  }
-  std::string_view rest = has_diff ? trim(prose) : "";
-  proposal.title =
-      one_line(rest.empty() ? std::string_view(fs::path(path).filename().native()) : take_line(rest), 100);
-  proposal.hypothesis = rest;
-  return proposal;
-}
-
 std::vector<std::string> example_patches(const fs::path& kit_folder) {
   std::vector<std::string> paths;
   std::error_code missing;
@@ -54,13 +35,14 @@ class CampaignRun {
       : options_(options),
         stop_(std::move(stop)),
         lab_(options.data),
-        rig_(lab_.workplace(chosen_cpus(options))),
+        rig_(lab_.workplace(chosen_cpus(options.cpus))),
         scheduler_(lab_, [this](const Notice& notice) { print_notice(notice); }) {}
 
   ExitCode run() {
     for (const std::string& kit : options_.kits) enter(kit);
     if (options_.kits.empty()) {
-      for (const ledger::Campaign& campaign : lab_.ledger().campaigns()) add(campaign.id, "resumes");
+      for (const ledger::Campaign& campaign : lab_.ledger().campaigns(0, -1, false))
+        add(campaign.id, "resumes");
     }
     if (!options_.patches.empty() && campaigns_.size() != 1)
       throw BadInput("--patch needs exactly one campaign; name its kit with --kit");
@@ -106,6 +88,8 @@ class CampaignRun {
     if (std::ranges::count(campaigns_, id) > 0) return;
     const ledger::Campaign campaign = lab_.ledger().campaign(id);
     say("Campaign {} ({}) {}: {}", id, campaign.name, verb, campaign.goal);
+    if (campaign.state != "running")
+      say("  it is {}, so nothing is judged; `thermited serve` can resume it", campaign.state);
     if (options_.tune > 0) {
       if (lab_.kit(id).manifest().parameters.empty()) say("  its kit has no [[parameter]] to tune");
       campaign::require_parameters(lab_.kit(id).manifest(), lab_.repository(id), campaign.baseline);
@@ -131,7 +115,8 @@ class CampaignRun {
     const judge::Judgement& judgement = notice.judgement;
     const std::string& name = names_.at(notice.subject.campaign);
     if (notice.subject.attempt) {
-      const char* const again = notice.kind == Notice::Kind::retrying ? "will retry" : "judging again";
+      const char* again = notice.kind == Notice::Kind::retrying ? "will retry" : "judging again";
+      if (notice.kind == Notice::Kind::held) again = "held";
       print_attempt(lab_.ledger().attempt(*notice.subject.attempt),
                     notice.kind == Notice::Kind::decided
                         ? verdict_label(judgement.verdict, kVerdictWidth)
@@ -175,7 +160,7 @@ class CampaignRun {
         job,
         {[&](const auto& progress) { show_progress(campaign.name + " against its baseline: ", progress); },
          stop_});
-    lab_.note({campaign.id, {}, campaign.baseline, campaign.champion}, total);
+    lab_.note({campaign.id, {}, campaign.baseline, campaign.champion, campaign.epoch}, total);
     say("{}: the champion's gain over the baseline", campaign.name);
     total.verdict == judge::Verdict::error ? print_judgement(total, false) : print_figures(total);
     return total.verdict != judge::Verdict::error;

@@ -91,7 +91,7 @@ ExitCode show_history(const Options& options, const std::stop_token&) {
 }
 
 ExitCode verify_data(const Options& options, const std::stop_token&) {
-  const std::vector<std::string> problems = campaign::verify_folder(options.data);
+  const std::vector<std::string> problems = campaign::verify_folder(data_folder(options));
   for (const std::string& problem : problems) print_line(printable(problem));
   if (problems.empty()) say("The ledger, its hash chain, the kits and the git objects are whole.");
   return problems.empty() ? kSuccess : kNegative;

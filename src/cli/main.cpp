@@ -1,10 +1,13 @@
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
 #include <csignal>
 
+#include "api/operation.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/interrupt.hpp"
+#include "cli/settings.hpp"
 #include "cli/terminal.hpp"
 #include "judge/judgement_json.hpp"
 
@@ -13,20 +16,26 @@ namespace {
 
 using Command = ExitCode (*)(const Options&, const std::stop_token&);
 
+constexpr const char* kClients = "With a daemon";
+
+std::string flag_for(const std::string& name) { return "--" + replace_all(name, "_", "-"); }
+
 class CommandLine {
  public:
   CommandLine() {
     app_.set_version_flag("--version", "thermited " THERMITE_VERSION);
     app_.require_subcommand(1);
+    group_ = "A daemon and its data";
+    add_daemon();
+    group_ = kClients;
+    add_conveniences();
+    for (const api::Operation& operation : api::operations()) add_operation(operation);
+    group_ = "Without a daemon";
     add_judge();
     add_kit();
     add_run();
     add_history();
     add(app_, "doctor", "Test whether this machine can isolate and measure", examine_machine);
-    add(app_, "verify", "Check that a data folder's ledger, hash chain and git objects are whole",
-        verify_data)
-        .add_option("--data", options_.data, "The data folder")
-        ->required();
   }
 
   int run(int argc, char** argv) {
@@ -50,14 +59,153 @@ class CommandLine {
  private:
   // A program that asked for JSON gets JSON, whatever happens.
   ExitCode fail(const std::exception& error, ExitCode code) const {
-    if (options_.json)
+    if (options_.json && app_.get_subcommands().front()->get_group() == kClients) {
+      print_line(api::dump({{"error", error.what()}}));
+    } else if (options_.json) {
       print_line(judge::to_json({.reason = printable(error.what())}, judge::Detail::summary));
+    }
     print_error(error.what());
     return code;
   }
 
-  CLI::App& add(CLI::App& parent, const char* name, const char* description, Command command) {
-    return *parent.add_subcommand(name, description)->callback([this, command] { command_ = command; });
+  CLI::App& add(CLI::App& parent, const std::string& name, const std::string& description, Command command) {
+    CLI::App& added =
+        *parent.add_subcommand(name, description)->callback([this, command] { command_ = command; });
+    return *added.group(&parent == &app_ ? group_ : "Subcommands");
+  }
+
+  void add_data(CLI::App& command) {
+    command.add_option("--data", options_.data,
+                       "The data folder (default: $THERMITE_DATA, or ~/.local/share/thermite)");
+  }
+
+  void add_daemon() {
+    CLI::App& daemon = add(app_, "serve", "Run the daemon: the judge, REST and MCP", serve);
+    daemon.add_option("--config", options_.config,
+                      "A TOML file of these settings (default: thermite.toml in the data folder)");
+    for (const Setting& setting : settings())
+      daemon.add_option(flag_for(setting.key), options_.settings[setting.key], setting.about);
+    daemon.footer("A flag overrides its variable, such as THERMITE_LISTEN, and that overrides the file.");
+
+    CLI::App& backup =
+        add(app_, "backup", "Copy a data folder, also while a daemon works in it", back_up_data);
+    backup.add_option("to,--to", options_.out, "A new folder")->required();
+    add_data(backup);
+    CLI::App& restore = add(app_, "restore", "Make a new data folder from a backup", restore_data);
+    restore.add_option("from,--from", options_.from, "The backup")->required();
+    add_data(restore);
+    add_data(add(app_, "verify", "Check that a data folder's ledger, hash chain and git objects are whole",
+                 verify_data));
+  }
+
+  CLI::App& add_client(CLI::App& parent, const std::string& name, const std::string& description,
+                       Command command) {
+    CLI::App& client = add(parent, name, description, command);
+    const auto add_flag = [&](const char* flag, std::string& value, const char* about) {
+      client.add_option(flag, value, about)->group("Which daemon");
+    };
+    add_flag("--data", options_.data,
+             "The one that serves this folder, as its owner (default: $THERMITE_DATA, or "
+             "~/.local/share/thermite)");
+    add_flag("--url", options_.url, "The one at this URL (default: $THERMITE_URL)");
+    add_flag("--token-file", options_.token_file, "A file with the token (default: $THERMITE_TOKEN)");
+    add_flag("--token", options_.token, "The token itself, which other users can see in the process list");
+    add_flag("--ca-file", options_.ca_file,
+             "The certificate to trust (default: $THERMITE_CA_FILE, or the system's)");
+    return client;
+  }
+
+  CLI::Option* add_argument(CLI::App& command, const std::string& spelling, const std::string& name,
+                            const std::string& about) {
+    return command.add_option(spelling, options_.arguments[name], about);
+  }
+
+  void add_conveniences() {
+    const char* const campaign = "The campaign's id (default: the only one)";
+    CLI::App& out = add_client(app_, "checkout", "Make a git checkout of a campaign's champion", check_out);
+    add_argument(out, "campaign,--campaign", "campaign", campaign);
+    out.add_option("folder", options_.out, "Where (default: ./campaign-ID)");
+    add_argument(out, "--attempt", "attempt", "Take this attempt's code instead");
+
+    CLI::App& send =
+        add_client(app_, "submit", "Submit this working tree's changes, and wait for the verdict", submit);
+    add_argument(send, "campaign,--campaign", "campaign", campaign);
+    add_argument(send, "-m,--title", "title", "What it does (default: the last commit's message)");
+    add_argument(send, "--hypothesis", "hypothesis", "Why it should help");
+    CLI::Option* patch =
+        add_argument(send, "--patch", "patch", "Submit this diff instead, or - for standard input");
+    add_argument(send, "--since", "since",
+                 "Take all changes since this commit (default: since `checkout`, or else HEAD)")
+        ->excludes(patch);
+    send.add_option("-C,--folder", options_.project, "The working tree (default: this one)")->excludes(patch);
+    add_argument(send, "--parent", "parent", "The attempt that it builds on");
+    send.add_flag("--clean-up", options_.clean_up, "Claim no gain");
+    send.add_flag("--no-wait", options_.no_wait, "Return once it is queued");
+    send.add_flag("--json", options_.json, "Print the attempt as JSON");
+    send.footer(
+        "Exits 0 if it is promoted or undecided, 1 for any other verdict, 2 for bad input and 3 for error.");
+
+    CLI::App& live =
+        add_client(app_, "watch", "Show events as they happen, across restarts of the daemon", watch);
+    add_argument(live, "campaign,--campaign", "campaign", "Only this campaign's");
+    add_argument(live, "--cursor", "cursor", "Start after this event; 0 is the beginning");
+    live.add_flag("--json", options_.json, "Print each as JSON");
+
+    add_client(app_, "mcp", "Serve MCP on standard input and output, for a coding agent", relay_mcp);
+  }
+
+  CLI::App& topic(const std::string& name) {
+    static const std::map<std::string, std::string> descriptions{
+        {"campaign", "Create, list, change, pause, stop or fork campaigns"},
+        {"attempt", "List, read, compare, approve, reject or withdraw attempts"},
+        {"champion", "Take the champion as a patch, branch or bundle, push it or roll it back"},
+        {"export", "Export a campaign as CSV, JSONL or a report"},
+        {"token", "Create, list or revoke tokens"},
+        {"machine", "List the machines that judge"},
+        {"daemon", "Its health, metrics, API document, backup and verification"}};
+    if (!topics_.contains(name))
+      topics_[name] = app_.add_subcommand(name, descriptions.at(name))->require_subcommand(1)->group(group_);
+    return *topics_.at(name);
+  }
+
+  void add_parameter(CLI::App& command, const api::Operation& operation, const api::Parameter& parameter) {
+    using Type = api::Parameter::Type;
+    std::string about = parameter.type == Type::document
+                            ? "A file, or - for standard input. " + parameter.about
+                            : parameter.about;
+    if (!parameter.choices.empty()) about += ": " + join(parameter.choices, ", ");
+    if (!parameter.otherwise.is_null())
+      about += fmt::format(" (default: {})", api::dump(parameter.otherwise));
+    if (parameter.type == Type::flag) {
+      std::optional<std::string>& value = options_.arguments[parameter.name];
+      const std::string spelling =
+          fmt::format("{},!{}", flag_for(parameter.name), flag_for("no_" + parameter.name));
+      command.add_flag_function(
+          spelling, [&value](std::int64_t count) { value = count > 0 ? "true" : "false"; }, about);
+      return;
+    }
+    const bool is_positional =
+        operation.is_in_path(parameter) ||
+        (parameter.is_required && (parameter.type == Type::path || operation.method == "GET"));
+    add_argument(command, (is_positional ? parameter.name + "," : "") + flag_for(parameter.name),
+                 parameter.name, about)
+        ->required(parameter.is_required)
+        ->type_name(parameter.type == Type::integer ? "INT" : "TEXT");
+  }
+
+  void add_operation(const api::Operation& operation) {
+    const std::vector<std::string_view> words = split(operation.command, ' ');
+    CLI::App& command = add_client(words.size() > 1 ? topic(std::string(words.front())) : app_,
+                                   std::string(words.back()), operation.summary(), use_operation);
+    command.preparse_callback([this, &operation](std::size_t) { options_.operation = operation.name; });
+    if (operation.about != operation.summary()) command.footer(operation.about + ".");
+    for (const api::Parameter& parameter : operation.parameters) add_parameter(command, operation, parameter);
+    if (operation.is_download()) {
+      command.add_option("-o,--output", options_.out, "Write it to this file (default: standard output)");
+    } else {
+      command.add_flag("--json", options_.json, "Print the answer as JSON");
+    }
+    if (operation.find("limit") != nullptr) command.add_flag("--all", options_.all_pages, "Fetch every page");
   }
 
   void add_cpus(CLI::App& command) {
@@ -84,7 +232,7 @@ class CommandLine {
   }
 
   void add_kit() {
-    CLI::App& kit = *app_.add_subcommand("kit", "Write or check a kit")->require_subcommand(1);
+    CLI::App& kit = *app_.add_subcommand("kit", "Write or check a kit")->require_subcommand(1)->group(group_);
     CLI::App& init =
         add(kit, "init", "Write a kit for a Make, CMake, Cargo, Go, npm or Python project", init_kit);
     init.add_option("project", options_.project, "The project's folder (default: this one)");
@@ -144,6 +292,8 @@ class CommandLine {
                 "thermited"};
   Options options_;
   Command command_ = nullptr;
+  std::string group_;  // In the help, of the commands being added.
+  std::map<std::string, CLI::App*> topics_;
 };
 
 }  // namespace
@@ -153,6 +303,7 @@ int main(int argc, char** argv) try {
   // An ignored SIGCHLD survives exec, and would make our children vanish unwaited.
   std::signal(SIGCHLD, SIG_DFL);
   return thermite::cli::CommandLine().run(argc, argv);
-} catch (...) {
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "thermited: %s\n", failure.what());
   return thermite::cli::kFailure;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/text.hpp"
 #include "repo/patch.hpp"
 
 namespace thermite::cli {
@@ -20,11 +21,25 @@ fs::path default_cache() {
 
 }  // namespace
 
-sandbox::CpuSet chosen_cpus(const Options& options) {
-  if (options.cpus.empty()) return {};
-  sandbox::CpuSet cpus = sandbox::parse_cpus(options.cpus);
+std::string environment(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value == nullptr ? "" : value;
+}
+
+fs::path data_folder(const Options& options) {
+  if (!options.data.empty()) return options.data;
+  if (!environment("THERMITE_DATA").empty()) return environment("THERMITE_DATA");
+  if (fs::path(environment("XDG_DATA_HOME")).is_absolute())
+    return fs::path(environment("XDG_DATA_HOME")) / "thermite";
+  if (environment("HOME").empty()) throw BadInput("name the data folder with --data");
+  return fs::path(environment("HOME")) / ".local/share/thermite";
+}
+
+sandbox::CpuSet chosen_cpus(const std::string& list) {
+  if (list.empty()) return {};
+  sandbox::CpuSet cpus = sandbox::parse_cpus(list);
   if (!std::ranges::includes(sandbox::allowed_cpus(), cpus)) {
-    throw BadInput("--cpus {}: this process may use only {}", options.cpus,
+    throw BadInput("of the CPUs {}, this process may use only {}", list,
                    sandbox::format_cpus(sandbox::allowed_cpus()));
   }
   return cpus;
@@ -33,7 +48,7 @@ sandbox::CpuSet chosen_cpus(const Options& options) {
 judge::Workplace loose_workplace(const Options& options) {
   const fs::path cache = fs::absolute(options.cache.empty() ? default_cache() : fs::path(options.cache));
   make_private_folder(cache);
-  return {cache, chosen_cpus(options)};
+  return {cache, chosen_cpus(options.cpus)};
 }
 
 std::string read_patch(const std::string& path) try {
@@ -41,6 +56,24 @@ std::string read_patch(const std::string& path) try {
                      : read_file(path, repo::kMaxPatchBytes + 1);
 } catch (const Error& unreadable) {
   throw BadInput("{}", unreadable.what());
+}
+
+campaign::Proposal read_proposal(const std::string& path) {
+  campaign::Proposal proposal{.patch = read_patch(path)};
+  const std::string start = decode_text(proposal.patch).substr(0, 16 * kKiB);
+  std::string prose;
+  bool has_diff = false;
+  for (const std::string_view line : split_lines(start)) {
+    has_diff = line.starts_with("diff ") || line.starts_with("---");
+    if (has_diff) break;
+    if (line.starts_with("Subject: ")) prose.clear();
+    prose += line.starts_with("Subject: ") ? replace_all(line.substr(9), "[PATCH] ", "") : std::string(line);
+  }
+  std::string_view rest = has_diff ? trim(prose) : "";
+  proposal.title =
+      one_line(rest.empty() ? std::string_view(fs::path(path).filename().native()) : take_line(rest), 100);
+  proposal.hypothesis = rest;
+  return proposal;
 }
 
 }  // namespace thermite::cli

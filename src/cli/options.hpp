@@ -2,11 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "judge/job.hpp"
+#include "campaign/lab.hpp"
 
 namespace thermite::cli {
 
@@ -36,13 +37,40 @@ struct Options {
   std::string run;
   std::string generate;
   std::vector<std::string> editable;
+
+  // For `serve`, by each setting's key.
+  std::map<std::string, std::optional<std::string>> settings;
+  std::string config;
+
+  // For a daemon's clients.
+  std::string url;
+  std::string token;
+  std::string token_file;
+  std::string ca_file;
+  std::string operation;
+  std::map<std::string, std::optional<std::string>> arguments;  // By each parameter's name.
+  bool all_pages = false;
+  bool no_wait = false;
+  std::string from;
+
+  // Empty if it was not given.
+  std::string argument(const std::string& name) const {
+    return arguments.contains(name) ? arguments.at(name).value_or("") : "";
+  }
 };
 
+// Empty if it is not set.
+std::string environment(const std::string& name);
+// --data, else $THERMITE_DATA, else the user's data folder.
+fs::path data_folder(const Options& options);
+
 // From --cpus. Throws BadInput for CPUs that this process may not use.
-sandbox::CpuSet chosen_cpus(const Options& options);
+sandbox::CpuSet chosen_cpus(const std::string& list);
 // For commands without a data folder: --cache, else the user's cache folder.
 judge::Workplace loose_workplace(const Options& options);
 // "-" is standard input. Stops reading just past the size that a patch may have.
 std::string read_patch(const std::string& path);
+// As in a commit message, the text above the diff is the title and then the hypothesis.
+campaign::Proposal read_proposal(const std::string& path);
 
 }  // namespace thermite::cli

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 
 #include "base/text.hpp"
 
@@ -38,6 +39,13 @@ void put(std::FILE* stream, std::string_view text) {
 
 }  // namespace
 
+std::optional<std::size_t> terminal_width(int fd) {
+  winsize size{};
+  return is_terminal(fd) && ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 20
+             ? std::optional<std::size_t>(size.ws_col)
+             : std::nullopt;
+}
+
 std::string paint(Colour colour, std::string_view text) {
   constexpr std::array kCodes{0, 32, 31, 33, 2};
   if (colour == Colour::plain || !is_terminal(STDOUT_FILENO) || std::getenv("NO_COLOR") != nullptr)
@@ -55,20 +63,31 @@ void print_error(std::string_view text) {
   put(stderr, fmt::format("thermited: {}\n", printable(text)));
 }
 
-void show_progress(std::string_view subject, const judge::Progress& progress) {
-  const std::string stage = fmt::format("{}{}", subject, judge::to_string(progress.phase));
-  const std::string line = progress.detail.empty() ? stage : fmt::format("{}: {}", stage, progress.detail);
+void show_status(std::string_view stage, std::string_view detail, bool is_urgent) {
+  const std::string line = detail.empty() ? std::string(stage) : fmt::format("{}: {}", stage, detail);
   const double waited = status().since_shown.seconds();
   if (is_terminal(STDERR_FILENO)) {
     if (status().is_shown && stage == status().stage && waited < kTerminalRefreshSeconds) return;
-    winsize size{};
-    ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-    put(stderr, "\r\033[K" + one_line(line, size.ws_col > 20 ? size.ws_col - 4 : 76));
-    status() = {true, stage};
-  } else if (waited >= kLogRefreshSeconds || progress.phase == judge::Phase::waiting) {
+    put(stderr, "\r\033[K" + one_line(line, terminal_width(STDERR_FILENO).value_or(80) - 4));
+    status() = {true, std::string(stage)};
+  } else if (waited >= kLogRefreshSeconds || is_urgent) {
     put(stderr, fmt::format("... {}\n", one_line(line)));
     status() = {};
   }
+}
+
+void show_progress(std::string_view subject, const judge::Progress& progress) {
+  show_status(fmt::format("{}{}", subject, judge::to_string(progress.phase)), progress.detail,
+              progress.phase == judge::Phase::waiting);
+}
+
+void while_showing(std::string_view stage, const std::function<void()>& work) {
+  const Stopwatch clock;
+  std::future<void> done = std::async(std::launch::async, work);
+  while (done.wait_for(std::chrono::milliseconds(500)) != std::future_status::ready)
+    show_status(stage, fmt::format("{:.0f} s", clock.seconds()));
+  clear_progress();
+  done.get();
 }
 
 void clear_progress() {

@@ -9,8 +9,6 @@
 namespace thermite::judge {
 namespace {
 
-constexpr std::size_t kCachedEntries = 32;
-
 // The change time cannot be set back, so an edit shows even if it was undone.
 std::string identity_of(const fs::path& path) {
   struct stat info{};
@@ -18,13 +16,13 @@ std::string identity_of(const fs::path& path) {
   return fmt::format("{} {}.{}", info.st_ino, info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
 }
 
-void evict_oldest(const fs::path& builds) {
+void evict_oldest(const fs::path& builds, std::size_t kept) {
   std::vector<std::pair<fs::file_time_type, fs::path>> entries;
   std::error_code gone;
   for (const auto& entry : fs::directory_iterator(builds))
     entries.emplace_back(entry.last_write_time(gone), entry.path());
   std::ranges::sort(entries, std::greater());
-  for (std::size_t i = kCachedEntries; i < entries.size(); ++i) {
+  for (std::size_t i = kept; i < entries.size(); ++i) {
     // Moved aside first, so that a half-removed build is never taken for a whole one.
     const ScratchFolder bin(builds.parent_path());
     if (const Fd unused = try_lock(entries[i].second, LockKind::exclusive))
@@ -50,11 +48,10 @@ CacheEntry::CacheEntry(const Session& session, const std::string& key,
     fill(draft);
     std::error_code filled_meanwhile;
     fs::rename(draft, folder_, filled_meanwhile);
-    fs::last_write_time(folder_, fs::file_time_type::clock::now());
-    evict_oldest(folder_.parent_path());
   }
   lock_ = try_lock(folder_, LockKind::shared);
   fs::last_write_time(folder_, fs::file_time_type::clock::now());
+  evict_oldest(folder_.parent_path(), session.kept_builds());
 }
 
 Build::Build(Session& session, const std::string& commit, const fs::path& folder, std::string owner)

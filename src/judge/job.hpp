@@ -40,6 +40,7 @@ struct Workplace {
   fs::path cache;                 // Builds and scratch space. May be deleted between jobs.
   sandbox::CpuSet cpus;           // Default: all that this process may use.
   std::vector<fs::path> secrets;  // Folders that no sandbox may see, such as the ledger's.
+  std::size_t kept_builds = 32;
 };
 
 enum class Phase { waiting, building, checking, calibrating, measuring, confirming };

@@ -165,6 +165,15 @@ void run_fairly(const Job& job, const Workplace& workplace, const Controls& cont
   throw;
 }
 
+// A candidate can print these words too, which earns it only retries and the verdict `error`.
+bool met_a_full_disk(const Judgement& judgement) {
+  const bool failed = judgement.verdict == Verdict::build_failed || judgement.verdict == Verdict::incorrect;
+  return failed && std::ranges::any_of(judgement.logs, [&](const Log& log) {
+           return judgement.reason.starts_with(log.name) &&
+                  log.text.find("No space left on device") != std::string::npos;
+         });
+}
+
 // How it failed could spell out a case, so that moves to a log that only the owner reads.
 void mask_held_out(Judgement& judgement) {
   judgement.logs.push_back(
@@ -186,6 +195,7 @@ Judgement judge(const Job& job, const Workplace& workplace, const Controls& cont
   } catch (const Rejection& rejection) {
     judgement.verdict = job.purpose == Purpose::attempt ? rejection.verdict() : Verdict::error;
     judgement.reason = rejection.what();
+    if (met_a_full_disk(judgement)) judgement.verdict = Verdict::error;
   } catch (const std::exception& failure) {
     judgement.verdict = Verdict::error;
     judgement.reason = one_line(failure.what(), 1000);

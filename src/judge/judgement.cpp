@@ -17,6 +17,8 @@ static_assert(kVerdictNames.size() == static_cast<std::size_t>(Verdict::error) +
 
 std::string_view to_string(Verdict verdict) { return kVerdictNames.at(static_cast<std::size_t>(verdict)); }
 
+std::vector<std::string> verdict_names() { return {kVerdictNames.begin(), kVerdictNames.end()}; }
+
 Verdict parse_verdict(std::string_view name) {
   const auto* const found = std::ranges::find(kVerdictNames, name);
   if (found == kVerdictNames.end()) throw Error("{} is not a verdict", in_quotes(name));

@@ -33,6 +33,7 @@ enum class Verdict {
 };
 
 std::string_view to_string(Verdict verdict);
+std::vector<std::string> verdict_names();
 // Throws Error for an unknown name.
 Verdict parse_verdict(std::string_view name);
 

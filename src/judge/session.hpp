@@ -29,6 +29,7 @@ class Session {
   const kit::Manifest& kit() const { return job_.kit.manifest(); }
   const repo::Repository& repository() const { return repository_; }
   const fs::path& cache() const { return workplace_.cache; }
+  std::size_t kept_builds() const { return workplace_.kept_builds; }
   const fs::path& scratch() const { return scratch_.path(); }
   Judgement& evidence() { return evidence_; }
 

@@ -81,6 +81,10 @@ Source read_source(const TableReader& table) {
   table.allow({"repo", "ref", "editable", "locked"});
   Source source{table.text("repo"), table.text("ref", ""), read_patterns(table, "editable"),
                 read_patterns(table, "locked")};
+  if (has_credentials(source.repo))
+    table.fail("repo",
+               "must hold no user name or password, since agents read kit.toml; git's credential helper or "
+               "SSH key is used");
   if (source.editable.empty()) table.fail("editable", R"(list what agents may change, such as ["src/**"])");
   return source;
 }

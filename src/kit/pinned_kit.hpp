@@ -32,7 +32,10 @@ class PinnedKit {
   const Manifest& manifest() const { return manifest_; }
   const std::string& hash() const { return hash_; }
   fs::path full_folder() const { return store_ / hash_ / "full"; }
-  fs::path public_folder() const { return store_ / hash_ / "public"; }
+  fs::path public_folder() const { return public_folder(store_, hash_); }
+  static fs::path public_folder(const fs::path& store, const std::string& hash) {
+    return store / hash / "public";
+  }
   const std::vector<PinnedMount>& mounts() const { return mounts_; }
   // The owner's folder, when it was last pinned.
   fs::path origin() const { return fs::read_symlink(store_ / hash_ / "origin"); }

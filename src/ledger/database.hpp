@@ -9,11 +9,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "base/files.hpp"
 
@@ -22,12 +24,14 @@ struct sqlite3_stmt;
 
 namespace thermite::ledger {
 
-using Value = std::variant<std::nullptr_t, std::int64_t, std::string_view>;
+using Value = std::variant<std::nullptr_t, std::int64_t, double, std::string_view>;
 
 template <typename T>
 Value or_null(const std::optional<T>& value) {
   return value ? Value(*value) : Value(nullptr);
 }
+
+inline Value flag(bool value) { return std::int64_t{value ? 1 : 0}; }
 
 class Statement {
  public:
@@ -35,13 +39,20 @@ class Statement {
   bool step();
   std::int64_t integer(int column) const;
   std::optional<std::int64_t> optional_integer(int column) const;
+  std::optional<double> optional_real(int column) const;
   std::string text(int column) const;  // Empty for NULL.
 
  private:
   friend class Database;
-  explicit Statement(sqlite3_stmt* statement);
+  using Prepared = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+  // Preparing costs more than most queries, so a statement returns to its database for the next.
+  struct Return {
+    std::vector<Prepared>* idle;
+    void operator()(sqlite3_stmt* statement) const;
+  };
+  Statement(sqlite3_stmt* statement, std::vector<Prepared>& idle) : statement_(statement, {&idle}) {}
 
-  std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
+  std::unique_ptr<sqlite3_stmt, Return> statement_;
 };
 
 class Database {
@@ -62,9 +73,11 @@ class Database {
  private:
   friend class Transaction;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+  mutable std::map<std::string, std::vector<Statement::Prepared>, std::less<>> prepared_;
 };
 
-// Rolls back unless committed. One that only reads sees a single state of the database throughout.
+// Rolls back unless committed. One that only reads sees a single state of the database throughout. Within
+// another, it lasts only if that one does.
 class Transaction {
  public:
   explicit Transaction(const Database& database, Database::Access access = Database::Access::write);
@@ -76,6 +89,8 @@ class Transaction {
 
  private:
   const Database& database_;
+  bool is_nested_;
+  bool is_committed_ = false;
 };
 
 }  // namespace thermite::ledger

@@ -12,17 +12,32 @@ using nlohmann::json;
 
 std::string dump(const json& body) { return body.dump(-1, ' ', false, json::error_handler_t::replace); }
 
+template <typename T>
+json or_json_null(const std::optional<T>& value) {
+  return value ? json(*value) : json();
+}
+
 }  // namespace
 
 std::string event_body(const Campaign& campaign) {
   return dump({{"name", campaign.name},
                {"goal", campaign.goal},
                {"kit", campaign.kit},
-               {"baseline", campaign.baseline}});
+               {"baseline", campaign.baseline},
+               {"start", campaign.start},
+               {"forked_from", or_json_null(campaign.forked_from)},
+               {"epoch", campaign.epoch},
+               {"state", campaign.state},
+               {"state_reason", campaign.state_reason},
+               {"max_attempts", campaign.limits.attempts},
+               {"max_judging_seconds", campaign.limits.judging_seconds},
+               {"max_plateau", campaign.limits.plateau},
+               {"needs_approval", campaign.needs_approval}});
 }
 
 std::string event_body(const Attempt& attempt) {
-  return dump({{"parent", attempt.parent ? json(*attempt.parent) : json()},
+  return dump({{"parent", or_json_null(attempt.parent)},
+               {"repeats", or_json_null(attempt.repeats)},
                {"kind", attempt.kind},
                {"title", attempt.title},
                {"hypothesis_sha256", sha256(attempt.hypothesis)},
@@ -30,25 +45,55 @@ std::string event_body(const Attempt& attempt) {
                {"commit", attempt.commit}});
 }
 
-std::string event_body(const Ruling& ruling, const std::string& evidence_json, bool is_final) {
+std::string event_body(const Ruling& ruling, const Evidence& evidence, bool is_final) {
   return dump({{"ruling", ruling.id},
                {"final", is_final},
+               {"epoch", ruling.epoch},
                {"champion", ruling.champion},
                {"commit", ruling.commit},
                {"tree", ruling.tree},
                {"artifacts", ruling.artifacts},
                {"verdict", ruling.verdict},
                {"reason", ruling.reason},
+               {"gain", or_json_null(ruling.gain)},
                {"machine", ruling.machine},
                {"held_out", ruling.held_out},
-               {"evidence_sha256", sha256(evidence_json)}});
+               {"evidence_sha256", Sha256().add_field(evidence.summary).add(evidence.json).hex()}});
 }
 
-std::string promotion_body(const std::string& commit, const BestChampions& best) {
+std::string event_body(const Token& token) {
+  return dump({{"token", token.id},
+               {"name", token.name},
+               {"role", token.role},
+               {"campaign", or_json_null(token.campaign)}});
+}
+
+std::string champion_body(const std::string& commit, const BestChampions& best) {
   return dump({{"commit", commit}, {"best", best}});
 }
 
-std::string reason_body(const std::string& reason) { return dump({{"reason", reason}}); }
+std::string with_details(const std::string& body, const Details& details) {
+  json object = json::parse(body);
+  object.update(details);
+  return dump(object);
+}
+
+bool covers(const std::string& body, const std::string& part) {
+  const json whole = json::parse(body, nullptr, false);
+  if (!whole.is_object()) return false;
+  json merged = whole;
+  merged.update(json::parse(part));
+  return merged == whole;
+}
+
+Details parse_details(const std::string& body) {
+  const json object = json::parse(body, nullptr, false);
+  Details details;
+  for (const auto& [key, value] : object.items()) {
+    if (value.is_string()) details[key] = value;
+  }
+  return details;
+}
 
 std::string hash_of(const Event& event, const std::string& previous_hash) {
   return Sha256()
@@ -70,18 +115,6 @@ void append_event(Database& database, Event event) {
   database.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
                    {event.id, event.time_ms, event.campaign, or_null(event.attempt), event.kind, event.body,
                     hash_of(event, previous_hash)});
-}
-
-std::vector<Event> read_events(const Database& database, Id after, std::int64_t limit) {
-  std::vector<Event> events;
-  Statement row = database.query(
-      "SELECT id, time_ms, campaign, attempt, kind, body, hash FROM events WHERE id > ? ORDER BY id LIMIT ?",
-      {after, limit});
-  while (row.step()) {
-    events.push_back({row.integer(0), row.integer(1), row.integer(2), row.optional_integer(3), row.text(4),
-                      row.text(5), row.text(6)});
-  }
-  return events;
 }
 
 }  // namespace thermite::ledger

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -7,64 +8,123 @@
 
 #include "base/clock.hpp"
 #include "ledger/database.hpp"
+#include "ledger/event_kinds.hpp"
 #include "ledger/records.hpp"
 
 namespace thermite::ledger {
 
 // Each change is one transaction, with its event. For one thread at a time. A lookup by an id that does not
-// exist throws BadInput.
+// exist throws NotFound. `by` is who decided.
 class Ledger {
  public:
   Ledger(const fs::path& file, Database::Access access, const Clock& clock = system_clock());
 
-  Id add_campaign(const Campaign& campaign);
+  // All of these changes or none.
+  void atomically(const std::function<void()>& changes);
+  // A copy of one moment, made while others go on writing.
+  void copy_to(const fs::path& file) const;
+  // What is wrong with the file, the hash chain, or rows that disagree with their events. Empty if nothing.
+  std::vector<std::string> verify() const;
+
+  // campaigns.cpp
+
+  Id add_campaign(Campaign campaign, const BestChampions& best = {});
+  // Stores what an owner may set. A new epoch drops the calibrations.
+  void change_campaign(const Campaign& campaign, const std::string& by, const char* kind = kCampaignChanged);
   Campaign campaign(Id id) const;
   std::vector<Campaign> campaigns() const;
+  std::vector<Campaign> campaigns(Id after, std::int64_t limit, bool with_archived) const;
   // An empty reason unblocks.
   void set_blocked(Id campaign, const std::string& reason);
-  BestChampions best_champions(Id campaign) const;
+
+  void restart_plateau(Id campaign);
   std::optional<std::string> calibration(Id campaign, const std::string& machine) const;
   void set_calibration(Id campaign, const std::string& machine, const std::string& json);
   std::int64_t held_out_looks(Id campaign) const;
 
-  Id add_attempt(const Attempt& attempt);
+  // The verdict and the new champion, together or not at all. Throws Error if the champion has moved.
+  Id promote(const Ruling& ruling, const Evidence& evidence, const BestChampions& best);
+  BestChampions best_champions(Id campaign) const;
+  // The wins that the champion consists of, oldest first.
+  std::vector<Id> standing_wins(Id campaign) const;
+  // Undoes the wins after `to`, or all. `commit` holds the code as it was then.
+  void roll_back(Id campaign, std::optional<Id> to, const std::string& commit, const std::string& reason,
+                 const std::string& by);
+
+  // attempts.cpp
+
+  Id add_attempt(const Attempt& attempt, const SubmissionKey& key = {});
   // For one that never reaches the judge.
-  Id add_finished_attempt(const Attempt& attempt, Ruling ruling, const Evidence& evidence);
+  Id add_finished_attempt(const Attempt& attempt, Ruling ruling, const Evidence& evidence,
+                          const SubmissionKey& key = {});
+  // The attempt that was submitted with this key. Throws Conflict if that was another request.
+  std::optional<Id> find_submission(Id campaign, const std::string& author, const SubmissionKey& key) const;
   Attempt attempt(Id id) const;
-  // Oldest first, or newest first from `before`.
-  std::vector<Attempt> attempts(Id campaign, Id after, std::int64_t limit) const;
-  std::vector<Attempt> attempts_before(Id campaign, Id before, std::int64_t limit) const;
-  std::vector<Attempt> queued_attempts(Id campaign, std::int64_t limit) const;
-  bool has_unfinished_attempts(Id campaign) const;
+  // As it was submitted, or as it was promoted.
+  std::optional<Id> find_attempt_with_commit(Id campaign, const std::string& commit) const;
   // `more_tries` is added to the count of tries.
   void set_state(Id attempt, const std::string& state, std::int64_t more_tries = 0);
   // After a restart: whatever was being judged goes back to the queue.
   void requeue_unfinished();
+  void move_to_front(Id attempt, const std::string& by);
+  void approve(Id attempt, const std::string& by);
+  void withdraw(Id attempt, const std::string& reason, const std::string& by);
 
   // A ruling that decides nothing: about the champion, or on an attempt that returns to the queue.
   Id note(const Ruling& ruling, const Evidence& evidence);
+  // A win that waits for a person.
+  Id hold(const Ruling& ruling, const Evidence& evidence);
   // An attempt's verdict. Throws Error if it already has one.
   Id settle(const Ruling& ruling, const Evidence& evidence);
-  // The verdict and the new champion, together or not at all. Throws Error if the champion has moved.
-  Id promote(const Ruling& ruling, const Evidence& evidence, const BestChampions& best);
   Ruling ruling(Id id) const;
   std::vector<Ruling> rulings_on(Id attempt) const;
+  std::optional<Ruling> last_ruling_on_champion(Id campaign) const;
+  // With or without its samples.
+  std::string evidence_json(Id ruling) const;
+  std::string evidence_summary(Id ruling) const;
   Evidence evidence(Id ruling) const;
 
-  // Among attempts of one kind whose build was judged against this champion: the first with this tree, and
-  // the first for each hash of artifacts.
-  std::optional<Id> find_judged_tree(Id campaign, const std::string& champion, const std::string& kind,
+  // Among attempts of this one's kind whose build was judged against `champion` in this epoch: the first with
+  // this tree, and the first for each hash of artifacts.
+  std::optional<Id> find_judged_tree(const Attempt& like, const std::string& champion,
                                      const std::string& tree) const;
-  std::map<std::string, Id> judged_artifacts(Id campaign, const std::string& champion,
-                                             const std::string& kind) const;
+  std::map<std::string, Id> judged_artifacts(const Attempt& like, const std::string& champion) const;
 
-  std::vector<Event> events(Id after, std::int64_t limit) const;
-  // What is wrong with the file, the hash chain, or rows that disagree with their events. Empty if nothing.
-  std::vector<std::string> verify() const;
+  // listing.cpp. None of these slows down as the ledger grows.
+
+  // Oldest first.
+  std::vector<Attempt> attempts(Id campaign, Id after, std::int64_t limit) const;
+  // Where no index covers all of the filter, a page may be short although more follow.
+  AttemptPage find_attempts(const AttemptFilter& filter, std::optional<Id> cursor, std::int64_t limit) const;
+  // Those whose title and hypothesis hold all the words, newest first.
+  AttemptPage search(const std::string& words, std::optional<Id> campaign, std::optional<Id> cursor,
+                     std::int64_t limit) const;
+  std::vector<Attempt> queued_attempts(Id campaign, std::int64_t limit) const;
+  std::vector<Id> unfinished_attempts(Id campaign) const;
+  // Whether any is queued or being judged.
+  bool has_work(Id campaign) const;
+  // By verdict or, without one, by state.
+  std::map<std::string, std::int64_t> tallies(Id campaign) const;
+  std::vector<Event> events(Id after, std::int64_t limit, std::optional<Id> campaign = {}) const;
+  Id last_event() const;
+
+  // ledger.cpp
+
+  // An event that changes no table. Campaign 0 is none.
+  void record(const char* kind, Id campaign, std::optional<Id> attempt, const Details& details);
+  Id add_token(const Token& token, const std::string& by);
+  void revoke_token(Id id, const std::string& by);
+  Token token(Id id) const;
+  std::vector<Token> tokens() const;
+  std::optional<std::int64_t> mark(const std::string& name) const;
+  void set_mark(const std::string& name, std::int64_t value);
+  // Drops a batch of the oldest logs, while they are older than `before_ms` or all take over `most_bytes`.
+  // Those of promotions and of the last hour stay. False when there is nothing left to drop.
+  bool prune_logs(std::int64_t before_ms, std::int64_t most_bytes);
+  bool are_logs_pruned(const Ruling& ruling) const;
 
  private:
-  Id insert_attempt(const Attempt& attempt);
-  Id insert_ruling(Ruling ruling, const Evidence& evidence, bool is_final);
+  Id insert_ruling(Ruling ruling, const Evidence& evidence, std::string_view next_state);
   void append(Id campaign, std::optional<Id> attempt, const char* kind, std::string body);
 
   Database database_;

@@ -10,6 +10,13 @@ namespace thermite::ledger {
 
 using Id = std::int64_t;
 
+// Reaching one pauses the campaign. Zero is none.
+struct Limits {
+  std::int64_t attempts = 0;
+  std::int64_t judging_seconds = 0;
+  std::int64_t plateau = 0;  // Verdicts in a row without a promotion.
+};
+
 struct Campaign {
   Id id = 0;
   std::string name;
@@ -17,9 +24,19 @@ struct Campaign {
   std::string kit;
   std::string repository;
   std::string baseline;
+  std::string start;  // Its first champion: the baseline, unless it is a fork.
+  std::optional<Id> forked_from;
+  std::int64_t epoch = 1;         // Each new kit starts one.
+  std::string state = "running";  // Or "paused", "stopped" or "archived".
+  std::string state_reason;
+  Limits limits;
+  bool needs_approval = false;
+
   std::string champion;
   std::optional<Id> champion_attempt;
   std::string blocked_by;  // Why nothing can be judged; empty when all is well.
+  std::int64_t judging_ms = 0;
+  std::int64_t fruitless = 0;  // Verdicts since the last promotion.
   std::int64_t created_ms = 0;
 };
 
@@ -32,14 +49,41 @@ struct Attempt {
   std::string hypothesis;
   std::string author;
   std::string commit;
-  std::string state;  // "queued", "building", "measuring", "confirming" or "done"
+  std::optional<Id> repeats;  // The attempt that the owner had judged again.
+  std::string state;          // "queued", "building", "measuring", "confirming", "held" or "done"
   std::int64_t tries = 0;
+  bool is_approved = false;
   std::int64_t created_ms = 0;
   // Set once it is done.
   std::optional<Id> ruling;
   std::string verdict;
   std::string reason;
   std::string machine;
+  std::optional<double> gain;
+  std::int64_t judged_ms = 0;
+  std::string withdrawn;  // Why its evidence no longer counts.
+};
+
+// Lets a client repeat a submission whose answer it never got.
+struct SubmissionKey {
+  std::string key;  // Empty: none.
+  std::string request_hash;
+};
+
+// Empty fields match all.
+struct AttemptFilter {
+  enum class Order { newest, oldest, gain };
+  Id campaign = 0;
+  std::string verdict;
+  std::string state;
+  std::string author;
+  std::optional<Id> parent;
+  Order order = Order::newest;
+};
+
+struct AttemptPage {
+  std::vector<Attempt> items;  // Without their hypotheses.
+  std::optional<Id> next;
 };
 
 struct Ruling {
@@ -55,6 +99,9 @@ struct Ruling {
   std::string machine;
   bool held_out = false;
   std::int64_t time_ms = 0;
+  std::int64_t epoch = 1;
+  std::optional<double> gain;  // Of the goal that gained most, as agents may see it.
+  double seconds = 0;          // Added to the campaign's judging time, and not read back.
 };
 
 struct Evidence {
@@ -65,10 +112,24 @@ struct Evidence {
   };
   std::string json;
   std::vector<Log> logs;
+  std::string summary;  // `json` without its samples.
 };
 
 // Commits by metric.
 using BestChampions = std::map<std::string, std::string>;
+
+struct Token {
+  Id id = 0;
+  std::string name;
+  std::string role;
+  std::optional<Id> campaign;
+  std::string hash;
+  std::int64_t created_ms = 0;
+  std::optional<std::int64_t> revoked_ms;
+};
+
+// What an event says, where no table's row is held to it.
+using Details = std::map<std::string, std::string>;
 
 struct Event {
   Id id = 0;

@@ -21,28 +21,79 @@ CREATE TABLE campaigns (
   kit              TEXT NOT NULL,  -- its hash
   repository       TEXT NOT NULL,  -- a folder under repositories/
   baseline         TEXT NOT NULL,
+  start            TEXT NOT NULL,
+  forked_from      INTEGER REFERENCES campaigns (id),
+  epoch            INTEGER NOT NULL,
+  state            TEXT NOT NULL,
+  state_reason     TEXT NOT NULL,
+  most_attempts    INTEGER NOT NULL,
+  most_seconds     INTEGER NOT NULL,
+  most_fruitless   INTEGER NOT NULL,
+  needs_approval   INTEGER NOT NULL,
   champion         TEXT NOT NULL,
   champion_attempt INTEGER REFERENCES attempts (id),
   blocked_by       TEXT NOT NULL DEFAULT '',
+  judging_ms       INTEGER NOT NULL DEFAULT 0,
+  fruitless        INTEGER NOT NULL DEFAULT 0,
   created_ms       INTEGER NOT NULL
 ) STRICT;
 
 CREATE TABLE attempts (
-  id         INTEGER PRIMARY KEY AUTOINCREMENT,
-  campaign   INTEGER NOT NULL REFERENCES campaigns (id),
-  parent     INTEGER REFERENCES attempts (id),  -- NULL: the baseline
-  kind       TEXT NOT NULL,
-  title      TEXT NOT NULL,
-  hypothesis TEXT NOT NULL,
-  author     TEXT NOT NULL,
-  commit_id  TEXT NOT NULL,  -- empty for a finding, or a patch that did not apply
-  state      TEXT NOT NULL,
-  tries      INTEGER NOT NULL DEFAULT 0,
-  ruling     INTEGER REFERENCES rulings (id),  -- the final one
-  created_ms INTEGER NOT NULL
+  id           INTEGER PRIMARY KEY AUTOINCREMENT,
+  campaign     INTEGER NOT NULL REFERENCES campaigns (id),
+  parent       INTEGER REFERENCES attempts (id),  -- NULL: the first champion
+  repeats      INTEGER REFERENCES attempts (id),
+  kind         TEXT NOT NULL,
+  title        TEXT NOT NULL,
+  author       TEXT NOT NULL,
+  commit_id    TEXT NOT NULL,  -- empty for a finding, or a patch that did not apply
+  state        TEXT NOT NULL,
+  priority     INTEGER NOT NULL DEFAULT 0,
+  tries        INTEGER NOT NULL DEFAULT 0,
+  is_approved  INTEGER NOT NULL DEFAULT 0,
+  ruling       INTEGER REFERENCES rulings (id),  -- the final one
+  verdict      TEXT NOT NULL DEFAULT '',         -- this and gain are copies of the ruling's, for the indexes
+  gain         REAL,
+  withdrawn    TEXT NOT NULL DEFAULT '',
+  request_key  TEXT NOT NULL,
+  request_hash TEXT NOT NULL,
+  created_ms   INTEGER NOT NULL,
+  hypothesis   TEXT NOT NULL  -- last, so that a list never reads it
 ) STRICT;
-CREATE INDEX attempts_by_campaign ON attempts (campaign, id);
-CREATE INDEX unfinished_attempts ON attempts (campaign, id) WHERE state <> 'done';
+-- Each index ends in the id without saying so.
+CREATE INDEX attempts_by_campaign ON attempts (campaign);
+CREATE INDEX attempts_by_verdict ON attempts (campaign, verdict);
+CREATE INDEX attempts_by_author ON attempts (campaign, author);
+CREATE INDEX attempts_by_author_and_verdict ON attempts (campaign, author, verdict);
+CREATE INDEX attempts_by_parent ON attempts (campaign, parent);
+CREATE INDEX attempts_by_parent_and_verdict ON attempts (campaign, parent, verdict);
+CREATE INDEX attempts_by_gain ON attempts (campaign, gain) WHERE gain IS NOT NULL;
+CREATE INDEX attempts_by_verdict_and_gain ON attempts (campaign, verdict, gain) WHERE gain IS NOT NULL;
+CREATE INDEX attempts_by_commit ON attempts (substr(commit_id, 1, 8));
+CREATE INDEX attempts_by_state ON attempts (campaign, state) WHERE state <> 'done';
+CREATE INDEX attempts_in_queue ON attempts (campaign, priority DESC) WHERE state = 'queued';
+CREATE UNIQUE INDEX attempts_by_key ON attempts (campaign, author, request_key) WHERE request_key <> '';
+
+-- How many attempts have each verdict or, without one, each state.
+CREATE TABLE tallies (
+  campaign INTEGER NOT NULL,
+  label    TEXT NOT NULL,
+  count    INTEGER NOT NULL,
+  PRIMARY KEY (campaign, label)
+) STRICT, WITHOUT ROWID;
+
+CREATE VIRTUAL TABLE attempt_words USING fts5 (
+  title, hypothesis, campaign, content = '', columnsize = 0,  tokenize = 'porter unicode61');
+
+CREATE TRIGGER attempt_added AFTER INSERT ON attempts BEGIN
+  INSERT INTO tallies VALUES (new.campaign, new.state, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+  INSERT INTO attempt_words (rowid, title, hypothesis, campaign) VALUES (new.id, new.title, new.hypothesis, 'campaign' || new.campaign);
+END;
+CREATE TRIGGER attempt_moved AFTER UPDATE OF state ON attempts WHEN old.state <> new.state BEGIN
+  UPDATE tallies SET count = count - 1 WHERE campaign = old.campaign AND label = old.state;
+  INSERT INTO tallies VALUES (new.campaign, iif(new.state = 'done', new.verdict, new.state), 1)
+    ON CONFLICT DO UPDATE SET count = count + 1;
+END;
 
 -- One for each time the judge answered, retries and superseded wins included.
 CREATE TABLE rulings (
@@ -57,16 +108,19 @@ CREATE TABLE rulings (
   reason    TEXT NOT NULL,
   machine   TEXT NOT NULL,
   held_out  INTEGER NOT NULL,
-  time_ms   INTEGER NOT NULL
+  time_ms   INTEGER NOT NULL,
+  epoch     INTEGER NOT NULL,
+  gain      REAL
 ) STRICT;
 CREATE INDEX rulings_by_champion ON rulings (campaign, champion, tree);
-CREATE INDEX rulings_by_attempt ON rulings (attempt);
-CREATE INDEX held_out_rulings ON rulings (campaign) WHERE held_out;
+CREATE INDEX rulings_by_attempt ON rulings (attempt, campaign);
+
 
 -- Apart from rulings, so that listing them reads no bulk.
 CREATE TABLE evidence (
-  ruling INTEGER PRIMARY KEY REFERENCES rulings (id),
-  json   TEXT NOT NULL
+  ruling  INTEGER PRIMARY KEY REFERENCES rulings (id),
+  summary TEXT NOT NULL,
+  json    TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE logs (
@@ -77,12 +131,36 @@ CREATE TABLE logs (
 ) STRICT;
 CREATE INDEX logs_by_ruling ON logs (ruling);
 
--- For each metric, the champion that was best at it, where that is not the present one.
-CREATE TABLE best_champions (
+-- Small numbers that the daemon remembers, such as how far each webhook has come.
+CREATE TABLE marks (
+  name  TEXT PRIMARY KEY,
+  value INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE TRIGGER log_added AFTER INSERT ON logs BEGIN
+  INSERT INTO marks VALUES ('log bytes', length(CAST(new.text AS BLOB)))
+    ON CONFLICT DO UPDATE SET value = value + excluded.value;
+END;
+CREATE TRIGGER log_removed AFTER DELETE ON logs BEGIN
+  UPDATE marks SET value = value - length(CAST(old.text AS BLOB)) WHERE name = 'log bytes';
+END;
+
+-- The champions that still stand, the newest last. A rollback removes rows; the events keep them.
+CREATE TABLE champions (
+  id        INTEGER PRIMARY KEY AUTOINCREMENT,
   campaign  INTEGER NOT NULL REFERENCES campaigns (id),
-  metric    TEXT NOT NULL,
-  commit_id TEXT NOT NULL,
-  PRIMARY KEY (campaign, metric)
+  attempt   INTEGER REFERENCES attempts (id),  -- NULL: the first
+  best      TEXT NOT NULL  -- JSON: for each metric, the champion that was best at it, where that is another
+) STRICT;
+CREATE INDEX champions_by_campaign ON champions (campaign);
+
+CREATE TABLE tokens (
+  id         INTEGER PRIMARY KEY AUTOINCREMENT,
+  name       TEXT NOT NULL,
+  role       TEXT NOT NULL,
+  campaign   INTEGER REFERENCES campaigns (id),
+  hash       TEXT NOT NULL UNIQUE,
+  created_ms INTEGER NOT NULL,
+  revoked_ms INTEGER
 ) STRICT;
 
 CREATE TABLE calibrations (
@@ -101,6 +179,7 @@ CREATE TABLE events (
   body     TEXT NOT NULL,  -- JSON
   hash     TEXT NOT NULL
 ) STRICT;
+CREATE INDEX events_by_campaign ON events (campaign);
 CREATE TRIGGER events_are_never_changed BEFORE UPDATE ON events
   BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
 CREATE TRIGGER events_are_never_deleted BEFORE DELETE ON events
@@ -144,7 +223,7 @@ void migrate(Database& database, const fs::path& file, std::span<const char* con
 
 void require_current_format(const Database& database, const fs::path& file) {
   if (format_of(database, file, kMigrations.size()) < kMigrations.size()) {
-    throw BadInput("{} has an older format; `thermited run --data` upgrades it", file.native());
+    throw BadInput("{} has an older format; `thermited serve` or `thermited run` upgrades it", file.native());
   }
 }
 

@@ -43,19 +43,28 @@ class Replay {
   }
 
   bool agrees_with_rows(const Event& event) {
-    if (event.kind == kCampaignCreated) return event.body == event_body(ledger_.campaign(event.campaign));
+    if (event.kind == kCampaignCreated || event.kind == kCampaignChanged ||
+        event.kind == kCampaignLimitReached)
+      last_settings_[event.campaign] = event.body;
+    if (event.kind == kTokenCreated)
+      return covers(event.body, event_body(ledger_.token(counts_[kTokenCreated])));
+    if (event.kind == kAttemptWithdrawn)
+      return parse_details(event.body)["reason"] == ledger_.attempt(event.attempt.value_or(0)).withdrawn;
     if (event.kind == kAttemptSubmitted) {
       const Attempt attempt = ledger_.attempt(event.attempt.value_or(0));
       return event.body == event_body(attempt) && attempt.campaign == event.campaign;
     }
     if (event.kind == kRulingRecorded) {
       const Ruling ruling = ledger_.ruling(counts_[kRulingRecorded]);
-      const bool is_final = ruling.attempt && ledger_.attempt(*ruling.attempt).ruling == ruling.id;
+      const Attempt attempt = ruling.attempt ? ledger_.attempt(*ruling.attempt) : Attempt();
+      const bool is_final = attempt.ruling == ruling.id;
+      if (is_final && (attempt.verdict != ruling.verdict || attempt.gain != ruling.gain)) return false;
       final_rulings_ += is_final ? 1 : 0;
-      return event.body == event_body(ruling, ledger_.evidence(ruling.id).json, is_final) &&
+      return event.body == event_body(ruling, ledger_.evidence(ruling.id), is_final) &&
              ruling.attempt == event.attempt;
     }
-    if (event.kind == kChampionPromoted) last_promotion_[event.campaign] = event;
+    if (event.kind == kChampionPromoted || event.kind == kChampionRolledBack)
+      last_promotion_[event.campaign] = event;
     return true;
   }
 
@@ -72,14 +81,23 @@ class Replay {
     expect_count("rulings", "SELECT count(*) FROM rulings", counts_[kRulingRecorded]);
     expect_count("verdicts", "SELECT count(*) FROM attempts WHERE state = 'done' OR ruling IS NOT NULL",
                  final_rulings_);
+    expect_count("tallies", "SELECT sum(count) FROM tallies", counts_[kAttemptSubmitted]);
+    expect_count("withdrawals", "SELECT count(*) FROM attempts WHERE withdrawn <> ''",
+                 counts_[kAttemptWithdrawn]);
+    expect_count("approvals", "SELECT count(*) FROM attempts WHERE is_approved", counts_[kAttemptApproved]);
+    expect_count("tokens in use", "SELECT count(*) FROM tokens WHERE revoked_ms IS NULL",
+                 counts_[kTokenCreated] - counts_[kTokenRevoked]);
     for (const Campaign& campaign : ledger_.campaigns()) {
+      if (!covers(last_settings_[campaign.id], event_body(campaign)))
+        problems_.push_back(
+            fmt::format("the settings of campaign {} are not those last recorded", campaign.id));
       const auto promotion = last_promotion_.find(campaign.id);
       const bool agrees =
           promotion == last_promotion_.end()
-              ? campaign.champion == campaign.baseline
+              ? campaign.champion == campaign.start
               : promotion->second.attempt == campaign.champion_attempt &&
-                    promotion->second.body ==
-                        promotion_body(campaign.champion, ledger_.best_champions(campaign.id));
+                    covers(promotion->second.body,
+                           champion_body(campaign.champion, ledger_.best_champions(campaign.id)));
       if (!agrees)
         problems_.push_back(
             fmt::format("the champion of campaign {} is not the one last promoted", campaign.id));
@@ -92,6 +110,7 @@ class Replay {
   std::map<std::string, std::int64_t> counts_;
   std::int64_t final_rulings_ = 0;
   std::map<Id, Event> last_promotion_;
+  std::map<Id, std::string> last_settings_;
   std::vector<std::string> problems_;
 };
 

@@ -48,6 +48,13 @@ std::string_view content_of(const Blob& blob) {
   return {static_cast<const char*>(git_blob_rawcontent(blob.get())), git_blob_rawsize(blob.get())};
 }
 
+std::string text_of(const Diff& diff) {
+  git_buf buffer{};
+  const std::unique_ptr<git_buf, Deleter<git_buf_dispose>> owner(&buffer);
+  check(git_diff_to_buf(&buffer, diff.get(), GIT_DIFF_FORMAT_PATCH), "write a diff");
+  return buffer.size == 0 ? std::string() : std::string(buffer.ptr, buffer.size);
+}
+
 git_oid write_blob(git_repository* repository, std::string_view content) {
   git_oid id;
   check(git_blob_create_from_buffer(&id, repository, content.empty() ? "" : content.data(), content.size()),

@@ -5,48 +5,21 @@
 #include "base/text.hpp"
 #include "base/tree.hpp"
 #include "base/units.hpp"
-#include "repo/git.hpp"
+#include "repo/foreign.hpp"
 
 namespace thermite::repo {
 namespace {
 
 using git::check;
 using git::make;
+using git::open_foreign;
 
 constexpr std::uint64_t kMaxFileBytes = 256 * kMiB;
 constexpr std::size_t kMaxFiles = 200'000;
+constexpr std::string_view kSourceLabel = "From commit ";
 
 bool is_git(const fs::path& folder) {
   return fs::exists(folder / ".git") || (fs::exists(folder / "HEAD") && fs::is_directory(folder / "objects"));
-}
-
-git::Handle open_foreign(const fs::path& folder) {
-  git_repository* opened = nullptr;
-  if (git_repository_open_ext(&opened, folder.c_str(), GIT_REPOSITORY_OPEN_NO_SEARCH, nullptr) == 0) {
-    return git::Handle(opened);
-  }
-  throw BadInput(
-      "cannot open the git repository {} ({}); one that another user owns, or that uses SHA-256 or "
-      "worktreeConfig, must be cloned or copied without its .git first",
-      folder.native(), git::last_error());
-}
-
-// Credentials in a URL stay out of messages and commits.
-std::string without_credentials(const std::string& url) {
-  const std::size_t host = url.find("://");
-  if (host == std::string::npos) return url;
-  const std::size_t at = url.rfind('@', url.find('/', host + 3));
-  return at == std::string::npos || at < host ? url : url.substr(0, host + 3) + url.substr(at + 1);
-}
-
-git::Handle fetch(const std::string& url, const fs::path& folder) {
-  git_clone_options options = GIT_CLONE_OPTIONS_INIT;
-  options.bare = 1;
-  options.fetch_opts.proxy_opts.type = GIT_PROXY_AUTO;
-  git_repository* cloned = nullptr;
-  if (git_clone(&cloned, url.c_str(), folder.c_str(), &options) == 0) return git::Handle(cloned);
-  throw BadInput("cannot fetch {} ({}); for a private repository, clone it and name the checkout",
-                 without_credentials(url), replace_all(git::last_error(), url, without_credentials(url)));
 }
 
 class Importer {
@@ -54,15 +27,9 @@ class Importer {
   Importer(Repository& repository, const Origin& origin) : repository_(repository), origin_(origin) {}
 
   std::string from_git(git_repository* source) {
-    const std::string ref = origin_.ref.empty() ? "HEAD" : origin_.ref;
-    git_object* found = nullptr;
-    if (git_revparse_single(&found, source, (ref + "^{commit}").c_str()) != 0 &&
-        git_revparse_single(&found, source, ("origin/" + ref + "^{commit}").c_str()) != 0) {
-      throw BadInput("the project's repository has no commit {}", in_quotes(ref));
-    }
-    const std::string commit = git::to_hex(*git_object_id(git::Object(found).get()));
+    const std::string commit = git::resolve_commit(source, origin_.ref.empty() ? "HEAD" : origin_.ref);
     add_tree(source, git::tree_of(source, commit).get(), "", 0);
-    return finish("Baseline\n\nFrom commit " + commit);
+    return finish(fmt::format("Baseline\n\n{}{}", kSourceLabel, commit));
   }
 
   std::string from_folder() {
@@ -154,7 +121,7 @@ std::string import_project(Repository& repository, const Origin& origin) {
   Importer importer(repository, origin);
   if (!origin.url.empty()) {
     const ScratchFolder scratch(repository.path().parent_path());
-    return importer.from_git(fetch(origin.url, scratch.path() / "clone").get());
+    return importer.from_git(git::fetch(origin.url, scratch.path() / "clone").get());
   }
   if (!fs::is_directory(origin.folder))
     throw BadInput("source.repo: {} is not a folder", origin.folder.native());
@@ -162,9 +129,15 @@ std::string import_project(Repository& repository, const Origin& origin) {
                                : importer.from_folder();
 }
 
+std::optional<std::string> source_commit(const Repository& repository, const std::string& baseline) {
+  const std::string message = git_commit_message(git::find_commit(repository.handle(), baseline).get());
+  const std::size_t at = message.find(kSourceLabel);
+  if (at == std::string::npos) return std::nullopt;
+  return std::string(trim(std::string_view(message).substr(at + kSourceLabel.size())));
+}
+
 bool has_uncommitted_edits(const fs::path& folder) {
   if (!fs::exists(folder / ".git")) return false;
-  git::initialise();
   using Status = std::unique_ptr<git_status_list, git::Deleter<git_status_list_free>>;
   const git::Handle checkout = open_foreign(folder);
   const git_status_options options = GIT_STATUS_OPTIONS_INIT;

@@ -19,6 +19,9 @@ struct Origin {
 // .gitignore allows. Throws BadInput.
 std::string import_project(Repository& repository, const Origin& origin);
 
+// The project's own commit that a baseline was copied from, if it came from git.
+std::optional<std::string> source_commit(const Repository& repository, const std::string& baseline);
+
 // Whether `folder` is a git checkout with edits that an import would leave behind.
 bool has_uncommitted_edits(const fs::path& folder);
 

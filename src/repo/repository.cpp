@@ -67,7 +67,7 @@ void Repository::make_durable() {
   using Config = std::unique_ptr<git_config, git::Deleter<git_config_free>>;
   const auto config = make<Config>("read a repository's settings", git_repository_config, handle());
   check(git_config_set_bool(config.get(), "core.fsyncObjectFiles", 1), "write a repository's settings");
-  if (syncfs(open_file(path_, O_RDONLY).get()) != 0) throw_errno("flush", path_.native());
+  flush_file_system(path_);
 }
 
 Repository Repository::open(const fs::path& path) {
@@ -121,11 +121,7 @@ std::vector<Change> Repository::changes(const std::string& from, const std::stri
 }
 
 std::string Repository::diff(const std::string& from, const std::string& to) const {
-  git_buf buffer{};
-  const std::unique_ptr<git_buf, git::Deleter<git_buf_dispose>> owner(&buffer);
-  check(git_diff_to_buf(&buffer, diff_commits(handle(), from, to).get(), GIT_DIFF_FORMAT_PATCH),
-        "write a diff");
-  return buffer.size == 0 ? std::string() : std::string(buffer.ptr, buffer.size);
+  return git::text_of(diff_commits(handle(), from, to));
 }
 
 std::vector<std::string> Repository::check_out(const std::string& commit, const fs::path& folder,
@@ -188,7 +184,7 @@ std::string Repository::commit_index(git_index* index, const std::vector<std::st
   check(git_index_write_tree_to(&id, index, handle()), "store a tree");
   const auto tree = make<git::Tree>("read a tree", git_tree_lookup, handle(), &id);
   const auto author =
-      make<git::Signature>("sign a commit", git_signature_now, "Thermite", "thermite@localhost");
+      make<git::Signature>("sign a commit", git_signature_now, kCommitter, "thermite@localhost");
   std::array<git::Commit, 2> found;
   for (std::size_t i = 0; i < parents.size(); ++i) found.at(i) = git::find_commit(handle(), parents[i]);
   // The array form's signature differs between libgit2 releases.
@@ -199,27 +195,44 @@ std::string Repository::commit_index(git_index* index, const std::vector<std::st
   return git::to_hex(id);
 }
 
-Merge Repository::merge(const std::string& onto, const std::string& change) {
-  const git_oid onto_id = git::parse_id(onto);
-  const git_oid change_id = git::parse_id(change);
-  const int descends = git_graph_descendant_of(handle(), &change_id, &onto_id);
-  check(descends, "follow a commit's history");
-  if (descends == 1 || onto == change) return {change};
+bool Repository::descends(const std::string& commit, const std::string& ancestor) const {
+  const git_oid commit_id = git::parse_id(commit);
+  const git_oid ancestor_id = git::parse_id(ancestor);
+  git_commit* found = nullptr;
+  if (git_commit_lookup(&found, handle(), &commit_id) == GIT_ENOTFOUND) return false;
+  const git::Commit owner(found);
+  const int result = git_graph_descendant_of(handle(), &commit_id, &ancestor_id);
+  check(result, "follow a commit's history");
+  return result == 1 || commit == ancestor;
+}
 
-  const git::Commit theirs = git::find_commit(handle(), change);
-  const auto index = make<git::Index>("merge", git_merge_commits, handle(),
-                                      git::find_commit(handle(), onto).get(), theirs.get(), nullptr);
+Merge Repository::commit_merge(git_index* index, const std::vector<std::string>& parents,
+                               const std::string& message) {
   Merge result;
-  for (std::size_t i = 0; i < git_index_entrycount(index.get()); ++i) {
-    const git_index_entry* entry = git_index_get_byindex(index.get(), i);
+  for (std::size_t i = 0; i < git_index_entrycount(index); ++i) {
+    const git_index_entry* entry = git_index_get_byindex(index, i);
     const bool is_new = result.conflicts.empty() || result.conflicts.back() != entry->path;
     if (git_index_entry_is_conflict(entry) != 0 && is_new) result.conflicts.emplace_back(entry->path);
   }
-  if (result.conflicts.empty()) {
-    result.commit =
-        commit_index(index.get(), {onto, change}, fmt::format("Merge: {}", git_commit_summary(theirs.get())));
-  }
+  if (result.conflicts.empty()) result.commit = commit_index(index, parents, message);
   return result;
+}
+
+Merge Repository::merge(const std::string& onto, const std::string& change) {
+  if (descends(change, onto)) return {change};
+  const git::Commit theirs = git::find_commit(handle(), change);
+  const auto index = make<git::Index>("merge", git_merge_commits, handle(),
+                                      git::find_commit(handle(), onto).get(), theirs.get(), nullptr);
+  return commit_merge(index.get(), {onto, change},
+                      fmt::format("Merge: {}", git_commit_summary(theirs.get())));
+}
+
+Merge Repository::replay(const std::string& from, const std::string& to, const std::string& onto,
+                         const std::string& message) {
+  const auto index =
+      make<git::Index>("merge", git_merge_trees, handle(), git::tree_of(handle(), from).get(),
+                       git::tree_of(handle(), onto).get(), git::tree_of(handle(), to).get(), nullptr);
+  return commit_merge(index.get(), {onto}, message);
 }
 
 std::optional<std::string> Repository::reference(const std::string& name) const {

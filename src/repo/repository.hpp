@@ -15,11 +15,15 @@ struct git_index;
 
 namespace thermite::repo {
 
+inline constexpr const char* kCommitter = "Thermite";
+
 enum class Mode { file, executable, link, submodule, folder };
 
 struct File {
   Mode mode = Mode::file;
   std::string content;
+
+  bool operator==(const File&) const = default;
 };
 
 // By path. Nothing means that the file is removed.
@@ -49,6 +53,8 @@ class Repository {
 
   std::string tree_id(const std::string& commit) const;
   std::string parent_of(const std::string& commit) const;  // The first.
+  // Also true for the commit itself, and false for one that is not here.
+  bool descends(const std::string& commit, const std::string& ancestor) const;
   std::optional<File> read(const std::string& commit, const std::string& path) const;
   std::vector<std::string> paths(const std::string& commit) const;
   std::vector<Change> changes(const std::string& from, const std::string& to) const;
@@ -66,11 +72,16 @@ class Repository {
   // `change` itself if it already builds on `onto`.
   Merge merge(const std::string& onto, const std::string& change);
 
+  // What changed between `from` and `to`, as a new commit whose only parent is `onto`.
+  Merge replay(const std::string& from, const std::string& to, const std::string& onto,
+               const std::string& message);
+
   std::optional<std::string> reference(const std::string& name) const;
   void set_reference(const std::string& name, const std::string& commit);
 
  private:
   Repository(fs::path path, git_repository* handle);
+  Merge commit_merge(git_index* index, const std::vector<std::string>& parents, const std::string& message);
 
   fs::path path_;
   std::shared_ptr<git_repository> handle_;

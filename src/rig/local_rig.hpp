@@ -9,6 +9,7 @@ class LocalRig : public Rig {
  public:
   explicit LocalRig(judge::Workplace workplace);
 
+  const sandbox::CpuSet& cpus() const { return workplace_.cpus; }
   std::string name() const override;
   judge::Judgement judge(const judge::Job& job, const judge::Controls& controls) override;
 

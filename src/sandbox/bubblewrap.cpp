@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
+
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <initializer_list>
 
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/tree.hpp"
 #include "sandbox/protocol.hpp"
@@ -107,39 +108,6 @@ class Options {
   const Spec& spec_;
   std::string text_;
 };
-
-// The child gets `fds` as 0, 1, 2 and so on, and nothing else: no environment, signal mask or terminal.
-pid_t spawn(const fs::path& program, std::vector<std::string> arguments, std::initializer_list<int> fds) {
-  const int count = static_cast<int>(fds.size());
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  std::vector<Fd> clear_of_targets;
-  for (const int fd : fds) {
-    clear_of_targets.emplace_back(fcntl(fd, F_DUPFD_CLOEXEC, count));
-    posix_spawn_file_actions_adddup2(&actions, clear_of_targets.back().get(),
-                                     static_cast<int>(clear_of_targets.size()) - 1);
-  }
-  posix_spawn_file_actions_addclosefrom_np(&actions, count);
-
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
-
-  std::vector<char*> words(arguments.size() + 1);
-  std::ranges::transform(arguments, words.begin(), [](std::string& word) { return word.data(); });
-  pid_t pid = 0;
-  const int error = posix_spawn(&pid, program.c_str(), &actions, &attributes, words.data(), &words.back());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  errno = error;
-  if (error != 0) throw_errno("start", program.native());
-  return pid;
-}
 
 bool becomes_readable(int fd) {
   pollfd request{fd, POLLIN, 0};

@@ -19,6 +19,12 @@ bool try_set_cpus(pid_t pid, const CpuSet& cpus) {
   return sched_setaffinity(pid, sizeof mask, &mask) == 0;
 }
 
+void move_all_threads(const CpuSet& cpus) {
+  std::error_code unreadable;
+  for (const auto& thread : fs::directory_iterator("/proc/self/task", unreadable))
+    try_set_cpus(static_cast<pid_t>(parse_integer(thread.path().filename().native()).value_or(0)), cpus);
+}
+
 }  // namespace
 
 CpuSet parse_cpus(std::string_view text) {
@@ -81,8 +87,21 @@ Placement place(const CpuSet& available, std::size_t measuring, const std::funct
   return placement;
 }
 
+CpuSet place_beside(const CpuSet& device, std::size_t measuring) {
+  const Placement placement = place(device, std::min(measuring, device.size()));
+  CpuSet beside = allowed_cpus();
+  for (const int cpu : placement.measuring) {
+    for (const int sibling : core_siblings(cpu)) std::erase(beside, sibling);
+  }
+  return beside.empty() ? placement.housekeeping : beside;
+}
+
 ThreadPin::ThreadPin(const CpuSet& cpus) : before_(allowed_cpus()) { set_cpus(0, cpus); }
 
 ThreadPin::~ThreadPin() { try_set_cpus(0, before_); }
+
+ProcessPin::ProcessPin(const CpuSet& cpus) : before_(allowed_cpus()) { move_all_threads(cpus); }
+
+ProcessPin::~ProcessPin() { move_all_threads(before_); }
 
 }  // namespace thermite::sandbox

@@ -32,6 +32,9 @@ struct Placement {
 Placement place(const CpuSet& available, std::size_t measuring,
                 const std::function<CpuSet(int)>& siblings = core_siblings);
 
+// Where the rest of this process can run while `measuring` of a device's CPUs measure.
+CpuSet place_beside(const CpuSet& device, std::size_t measuring);
+
 // Confines the calling thread, and the threads that it starts, while this lives.
 class ThreadPin {
  public:
@@ -39,6 +42,18 @@ class ThreadPin {
   ThreadPin(const ThreadPin&) = delete;
   ThreadPin& operator=(const ThreadPin&) = delete;
   ~ThreadPin();
+
+ private:
+  CpuSet before_;
+};
+
+// Confines every thread of this process while this lives.
+class ProcessPin {
+ public:
+  explicit ProcessPin(const CpuSet& cpus);
+  ProcessPin(const ProcessPin&) = delete;
+  ProcessPin& operator=(const ProcessPin&) = delete;
+  ~ProcessPin();
 
  private:
   CpuSet before_;

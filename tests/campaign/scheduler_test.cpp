@@ -209,7 +209,7 @@ TEST_F(Campaigns, TurnsAreFairByDeviceTime) {
 
 TEST_F(Campaigns, AnErrorIsRetriedAfterAPauseAndAtLastSetAside) {
   const Id id = add_file(start(), "a");
-  for (int tries = 1; tries < Scheduler::kMostTries; ++tries) {
+  for (int tries = 1; tries < Scheduler::kMostErrors; ++tries) {
     scheduler().finish(take(), says(Verdict::error));
     EXPECT_FALSE(scheduler().next("a"));
     EXPECT_TRUE(scheduler().is_busy());

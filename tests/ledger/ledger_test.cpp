@@ -61,6 +61,63 @@ TEST_F(Records, AStalePromotionOrASecondVerdictChangesNothing) {
   EXPECT_EQ(ledger.verify(), std::vector<std::string>());
 }
 
+TEST_F(Records, ChangesMadeAtomicallyFailTogether) {
+  Ledger ledger = filled();
+  EXPECT_THROW(ledger.atomically([&] {
+    ledger.add_attempt({.campaign = 1});
+    ledger.promote(win(2, "base", "two"), {}, {});
+  }),
+               Error);
+  EXPECT_EQ(ledger.last_event(), 5);
+  EXPECT_EQ(ledger.tallies(1), (std::map<std::string, std::int64_t>{{"promoted", 1}, {"queued", 1}}));
+}
+
+TEST_F(Records, RetentionDropsOldLogsButNoAttemptAndNoWinnersLog) {
+  struct : Clock {
+    std::int64_t now_ms() const override { return hours * 3'600'000; }
+    std::int64_t hours = 0;
+  } clock;
+  Ledger ledger(file(), Access::write, clock);
+  ledger.add_campaign({.baseline = "base"});
+  ledger.promote(win(ledger.add_attempt({.campaign = 1}), "base", "one"), {"{}", {{"build", "ok"}}}, {});
+  for (clock.hours = 2; clock.hours <= 6; ++clock.hours)
+    ledger.add_finished_attempt({.campaign = 1}, {.campaign = 1, .verdict = "slower"},
+                                {"{}", {{"build", std::string(100, 'x')}}});
+  clock.hours = 6;
+  const auto kept_after = [&](std::int64_t before_hour, std::int64_t most_bytes) {
+    while (ledger.prune_logs(before_hour * 3'600'000, most_bytes)) {
+    }
+    std::string kept;
+    for (Id id = 1; id <= 6; ++id) {
+      EXPECT_EQ(ledger.evidence(id).logs.empty(), ledger.are_logs_pruned(ledger.ruling(id)));
+      if (!ledger.evidence(id).logs.empty()) kept += std::to_string(id);
+    }
+    return kept;
+  };
+  EXPECT_EQ(kept_after(3, 1000), "13456");
+  EXPECT_EQ(kept_after(3, 350), "1456");
+  EXPECT_EQ(kept_after(9, 0), "16");
+  EXPECT_EQ(ledger.attempts(1, 0, 100).size(), 6);
+  EXPECT_EQ(ledger.verify(), std::vector<std::string>());
+}
+
+TEST_F(Records, AFilterWithoutAnIndexGivesShortPagesAndMissesNothing) {
+  Ledger ledger = filled();
+  ledger.atomically([&] {
+    for (int i = 0; i < 2500; ++i)
+      ledger.add_attempt({.campaign = 1, .parent = 1, .author = i % 1200 == 0 ? "rare" : "usual"});
+  });
+  std::vector<Id> found;
+  int pages = 0;
+  for (std::optional<Id> cursor; pages == 0 || cursor; ++pages) {
+    const AttemptPage page = ledger.find_attempts({.campaign = 1, .author = "rare", .parent = 1}, cursor, 10);
+    for (const Attempt& attempt : page.items) found.push_back(attempt.id);
+    cursor = page.next;
+  }
+  EXPECT_EQ(found, (std::vector<Id>{2403, 1203, 3}));
+  EXPECT_EQ(pages, 3);
+}
+
 TEST_F(Records, EventsCannotBeChanged) {
   filled();
   Database database(file(), Access::write);
@@ -70,12 +127,15 @@ TEST_F(Records, EventsCannotBeChanged) {
 }
 
 TEST_F(Records, VerifyFindsEachKindOfTampering) {
-  for (const char* sql : {"UPDATE events SET time_ms = 1 WHERE id = 2", "DELETE FROM events WHERE id = 3",
-                          "DELETE FROM events WHERE id = 5", "UPDATE rulings SET verdict = 'slower'",
-                          "UPDATE evidence SET json = '[]'", "UPDATE attempts SET commit_id = 'x'",
-                          "UPDATE attempts SET ruling = 1, state = 'done' WHERE id = 2",
-                          "DELETE FROM attempts WHERE id = 2", "UPDATE campaigns SET champion = 'two'",
-                          "UPDATE campaigns SET kit = 'x'", "DELETE FROM best_champions"}) {
+  for (const char* sql :
+       {"UPDATE events SET time_ms = 1 WHERE id = 2", "DELETE FROM events WHERE id = 3",
+        "DELETE FROM events WHERE id = 5", "UPDATE rulings SET verdict = 'slower'",
+        "UPDATE evidence SET json = '[]'", "UPDATE attempts SET commit_id = 'x'",
+        "UPDATE attempts SET ruling = 1, state = 'done' WHERE id = 2", "DELETE FROM attempts WHERE id = 2",
+        "UPDATE campaigns SET champion = 'two'", "UPDATE campaigns SET kit = 'x'", "DELETE FROM champions",
+        "UPDATE attempts SET verdict = 'slower'", "UPDATE evidence SET summary = 'x'",
+        "UPDATE campaigns SET needs_approval = 1", "UPDATE attempts SET is_approved = 1",
+        "INSERT INTO tokens VALUES (1, 'x', 'owner', NULL, '', 0, NULL)"}) {
     filled();
     Database(file(), Access::write)
         .run_script(fmt::format(

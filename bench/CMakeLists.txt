@@ -1,0 +1,2 @@
+add_executable(fill_ledger EXCLUDE_FROM_ALL fill_ledger.cpp)
+target_link_libraries(fill_ledger PRIVATE thermite_campaign)

@@ -1,0 +1,89 @@
+#include "api/access.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+
+namespace thermite::api {
+namespace {
+
+constexpr auto kRoleNames = std::to_array<std::string_view>({"owner", "viewer", "agent", "rig"});
+constexpr const char* kOwnerName = "owner";
+constexpr std::size_t kShortestSecret = 32;
+constexpr std::size_t kMostTickets = 10'000;
+
+}  // namespace
+
+std::vector<std::string> role_names(unsigned roles) {
+  std::vector<std::string> names;
+  for (std::size_t bit = 0; bit < kRoleNames.size(); ++bit) {
+    if ((roles & (1U << bit)) != 0) names.emplace_back(kRoleNames[bit]);
+  }
+  return names;
+}
+
+std::string new_secret() { return "thm_" + random_hex(24); }
+
+void provide_owner_token(ledger::Ledger& ledger, const fs::path& file) {
+  const std::vector<ledger::Token> tokens = ledger.tokens();
+  std::string secret(trim(try_read(file).value_or("")));
+  const auto known = std::ranges::find(tokens, sha256(secret), &ledger::Token::hash);
+  if (known != tokens.end() && !known->revoked_ms) return;
+  // The file comes first, so that a crash cannot leave a token that nobody has.
+  if (known != tokens.end() || secret.size() < kShortestSecret) {
+    secret = new_secret();
+    fs::remove(file);
+    write_file(file, secret, 0600);
+    flush_file_system(file);
+  }
+  ledger.atomically([&] {
+    for (const ledger::Token& token : tokens) {
+      if (token.name == kOwnerName) ledger.revoke_token(token.id, "thermite");
+    }
+    ledger.add_token({.name = kOwnerName, .role = "owner", .hash = sha256(secret)}, "thermite");
+  });
+}
+
+void Keyring::load(const ledger::Ledger& ledger) {
+  std::map<std::string, Caller> callers;
+  for (const ledger::Token& token : ledger.tokens()) {
+    const auto* const role = std::ranges::find(kRoleNames, token.role);
+    if (token.revoked_ms || role == kRoleNames.end()) continue;
+    callers[token.hash] = {token.id, token.name, static_cast<Role>(1U << (role - kRoleNames.begin())),
+                           token.campaign};
+  }
+  const std::scoped_lock lock(mutex_);
+  callers_ = std::move(callers);
+}
+
+std::optional<Caller> Keyring::find(std::string_view secret) const {
+  const std::string hash = sha256(secret);
+  const std::scoped_lock lock(mutex_);
+  return callers_.contains(hash) ? std::optional(callers_.at(hash)) : std::nullopt;
+}
+
+bool Keyring::is_current(const Caller& caller) const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(callers_, [&](const auto& entry) { return entry.second.token == caller.token; });
+}
+
+std::string Keyring::issue(Ticket ticket) {
+  std::string secret = random_hex(24);
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(tickets_, [](const auto& entry) { return entry.second.age.seconds() > kTicketSeconds; });
+  if (tickets_.size() >= kMostTickets) tickets_.erase(tickets_.begin());
+  tickets_.emplace(sha256(secret), std::move(ticket));
+  return secret;
+}
+
+std::optional<Keyring::Ticket> Keyring::redeem(std::string_view secret) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = tickets_.find(sha256(secret));
+  if (found == tickets_.end() || found->second.age.seconds() > kTicketSeconds) return std::nullopt;
+  return found->second;
+}
+
+}  // namespace thermite::api

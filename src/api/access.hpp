@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "ledger/ledger.hpp"
+
+namespace thermite::api {
+
+using ledger::Id;
+
+// An operation allows a set of these.
+enum Role : unsigned { kOwner = 1, kViewer = 2, kAgent = 4, kRig = 8, kStranger = 16 };
+inline constexpr unsigned kReaders = kOwner | kViewer | kAgent;
+inline constexpr unsigned kAllTokens = kReaders | kRig;
+
+std::vector<std::string> role_names(unsigned roles);
+
+struct Caller {
+  Id token = 0;
+  std::string name;
+  Role role = kStranger;
+  std::optional<Id> campaign;  // An agent's only one.
+};
+
+// Random enough that a plain hash protects it.
+std::string new_secret();
+
+// Makes sure that `file` holds a token of the owner's. A missing or revoked one is replaced.
+void provide_owner_token(ledger::Ledger& ledger, const fs::path& file);
+
+// The tokens in use, in memory, so that checking one never waits. For any thread.
+class Keyring {
+ public:
+  void load(const ledger::Ledger& ledger);
+  std::optional<Caller> find(std::string_view secret) const;
+  bool is_current(const Caller& caller) const;
+
+  // Lets a program without the token, such as an agent's shell, fetch one download for a short while.
+  struct Ticket {
+    Caller caller;
+    std::string operation;
+    std::string arguments;  // JSON.
+    Stopwatch age;
+  };
+  static constexpr int kTicketSeconds = 600;
+  std::string issue(Ticket ticket);
+  std::optional<Ticket> redeem(std::string_view secret) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, Caller> callers_;  // Both by hash.
+  std::map<std::string, Ticket> tickets_;
+};
+
+}  // namespace thermite::api

@@ -1,0 +1,62 @@
+#include "api/daemon.hpp"
+
+#include "api/router.hpp"
+#include "api/webhooks.hpp"
+#include "base/log.hpp"
+
+namespace thermite::api {
+namespace {
+
+void log_request(const http::Request& request, int status, double seconds) {
+  // The rest of a download's path is its secret.
+  const std::string_view path = request.path().starts_with(kDownloadsPath) ? kDownloadsPath : request.path();
+  write_log(LogLevel::debug, "{} {} {} {} {:.1f} ms", request.peer, request.method, path, status,
+            1000 * seconds);
+}
+
+void announce(const Settings& settings, int port) {
+  const http::ServerOptions& server = settings.server;
+  const bool is_everywhere = server.host == "0.0.0.0" || server.host == "::";
+  const std::string url = fmt::format("http{}://{}", server.tls_certificate.empty() ? "" : "s",
+                                      http::format_address(is_everywhere ? "localhost" : server.host, port));
+  try {
+    if (try_read(settings.data / kUrlFile) != url) replace_file(settings.data / kUrlFile, url);
+  } catch (const std::exception& failure) {
+    write_log(LogLevel::warning, "{}, so clients need --url", failure.what());
+  }
+  write_log(LogLevel::info, "listening on {} with the data in {}; the owner's token is in {} there", url,
+            settings.data.native(), kOwnerTokenFile);
+  if (!http::is_loopback(server.host) && server.tls_certificate.empty())
+    write_log(LogLevel::warning,
+              "without TLS, tokens cross the network unprotected; set tls_certificate and tls_key");
+}
+
+}  // namespace
+
+void serve(const Settings& settings, const std::stop_token& stop) {
+  Service service(settings);
+  Router router(service);
+  http::Server server(settings.server);
+  service.on_change([&] { server.wake(); });
+  announce(settings, server.port());
+  {
+    std::vector<std::jthread> threads;
+    threads.emplace_back([&](const std::stop_token& done) {
+      std::stop_source both;
+      const std::stop_callback on_signal(stop, [&] { both.request_stop(); });
+      const std::stop_callback on_failure(done, [&] { both.request_stop(); });
+      service.run(both.get_token());
+    });
+    for (const Webhook& webhook : settings.webhooks)
+      threads.emplace_back([&](const std::stop_token& done) { deliver_events(service, webhook, done); });
+    server.run({[&](const http::Request& request) { return router.admit(request); },
+                [&](const http::Request& request, int status, double seconds) {
+                  service.requests().add(status, seconds);
+                  log_request(request, status, seconds);
+                }},
+               stop);
+  }
+  write_log(LogLevel::info, "stopped; any attempt that was under way is back in its queue");
+}
+
+}  // namespace thermite::api

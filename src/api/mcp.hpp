@@ -1,0 +1,17 @@
+#pragma once
+
+// The Model Context Protocol over Streamable HTTP: the stateless revision, and those with a handshake.
+// Neither keeps a session here, and each answer is plain JSON.
+
+#include "api/call.hpp"
+
+namespace thermite::api {
+
+http::Response answer_mcp(const http::Request& request, const Context& context);
+
+// The headers that a message needs over HTTP, for one that arrived without any.
+http::Fields mcp_headers_for(const Json& message);
+
+Json mcp_error(const Json& id, int code, std::string_view message);
+
+}  // namespace thermite::api

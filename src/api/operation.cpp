@@ -1,0 +1,79 @@
+#include "api/operation.hpp"
+
+#include <algorithm>
+
+#include "api/operations/table.hpp"
+
+namespace thermite::api {
+
+std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+Parameter Parameter::required() const {
+  Parameter changed = *this;
+  changed.is_required = true;
+  return changed;
+}
+
+Parameter Parameter::by_default(Json value) const {
+  Parameter changed = *this;
+  changed.otherwise = std::move(value);
+  return changed;
+}
+
+Parameter Parameter::one_of(std::vector<std::string> values) const {
+  Parameter changed = *this;
+  changed.choices = std::move(values);
+  return changed;
+}
+
+Parameter Parameter::within(std::int64_t low, std::int64_t high) const {
+  Parameter changed = *this;
+  changed.least = low;
+  changed.most = high;
+  return changed;
+}
+
+Json Parameter::schema() const {
+  Json schema{{"type", "string"}, {"description", about}};
+  if (type == Type::flag) schema["type"] = "boolean";
+  if (type == Type::integer) {
+    schema["type"] = "integer";
+    schema["minimum"] = least;
+    if (most != std::numeric_limits<std::int64_t>::max()) schema["maximum"] = most;
+  }
+  if (!choices.empty()) schema["enum"] = choices;
+  if (!otherwise.is_null()) schema["default"] = otherwise;
+  return schema;
+}
+
+Json schema_of(const std::vector<Parameter>& parameters) {
+  Json schema{{"type", "object"}, {"properties", Json::object()}, {"additionalProperties", false}};
+  for (const Parameter& parameter : parameters) {
+    schema["properties"][parameter.name] = parameter.schema();
+    if (parameter.is_required) schema["required"].push_back(parameter.name);
+  }
+  return schema;
+}
+
+const Parameter* Operation::find(std::string_view parameter) const {
+  const auto found = std::ranges::find(parameters, parameter, &Parameter::name);
+  return found == parameters.end() ? nullptr : &*found;
+}
+
+const std::vector<Operation>& operations() {
+  static const std::vector<Operation> table = [] {
+    std::vector<Operation> all;
+    for (const auto part : {campaign_operations, submission_operations, attempt_operations,
+                            evidence_operations, champion_operations, export_operations, daemon_operations})
+      std::ranges::move(part(), std::back_inserter(all));
+    return all;
+  }();
+  return table;
+}
+
+const Operation* find_operation(std::string_view name) {
+  const auto found = std::ranges::find(operations(), name, &Operation::name);
+  return found == operations().end() ? nullptr : &*found;
+}
+
+}  // namespace thermite::api

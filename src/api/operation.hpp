@@ -1,0 +1,91 @@
+#pragma once
+
+// The one table of what a daemon can do. REST, the OpenAPI document, MCP tools and the command line all
+// derive from it, so a new operation is one entry in a file under operations/.
+
+#include <nlohmann/json.hpp>
+
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "api/access.hpp"
+#include "http/message.hpp"
+
+namespace thermite::api {
+
+using Json = nlohmann::json;
+
+// Bytes that are not UTF-8 become U+FFFD.
+std::string dump(const Json& value);
+
+// Some names carry a rule. An agent is confined to its own `campaign`, and to that campaign's `attempt`,
+// `other` and `parent`.
+struct Parameter {
+  enum class Type {
+    integer,
+    text,
+    flag,
+    path,      // On the daemon's machine.
+    document,  // Text that may instead come as NAME_base64, for bytes that JSON cannot hold.
+  };
+  std::string name;
+  Type type = Type::text;
+  std::string about;
+  bool is_required = false;
+  Json otherwise;  // The default.
+  std::vector<std::string> choices;
+  std::int64_t least = 1;
+  std::int64_t most = std::numeric_limits<std::int64_t>::max();
+
+  Parameter required() const;
+  Parameter by_default(Json value) const;
+  Parameter one_of(std::vector<std::string> values) const;
+  Parameter within(std::int64_t low, std::int64_t high) const;
+
+  Json schema() const;
+};
+
+struct Result {
+  Json value;
+  // In place of a value.
+  http::Source stream;
+  std::string media_type;  // Default: the operation's.
+  std::string file_name;
+  // Run the operation again when something changes.
+  bool is_pending = false;
+};
+
+class Call;
+
+struct Operation {
+  std::string name;
+  std::string method;
+  std::string path;     // With {parameter}s.
+  std::string command;  // One or two words.
+  std::string about;
+  unsigned roles = kOwner;
+  std::vector<Parameter> parameters;
+  std::string returns;  // One of shapes.hpp, or the media type of a download.
+  int status = 200;
+  http::Lane lane = http::Lane::read;
+  bool is_tool = false;  // MCP lists it. The rest are reached through call_operation.
+  Result (*run)(Call&) = nullptr;
+
+  bool is_download() const { return returns.find('/') != std::string::npos; }
+  bool is_in_path(const Parameter& parameter) const {
+    return path.find("{" + parameter.name + "}") != std::string::npos;
+  }
+  bool has_body() const { return method == "POST" || method == "PATCH" || method == "PUT"; }
+  const Parameter* find(std::string_view parameter) const;
+  // Its first sentence.
+  std::string summary() const { return about.substr(0, about.find(". ")); }
+};
+
+const std::vector<Operation>& operations();
+const Operation* find_operation(std::string_view name);
+
+// A JSON Schema for an object of these.
+Json schema_of(const std::vector<Parameter>& parameters);
+
+}  // namespace thermite::api

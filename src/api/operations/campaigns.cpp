@@ -1,0 +1,201 @@
+#include "api/documents.hpp"
+#include "api/operations/table.hpp"
+#include "api/views.hpp"
+#include "campaign/steering.hpp"
+
+namespace thermite::api {
+namespace {
+
+using campaign::Lab;
+using http::Lane;
+
+std::vector<Parameter> with_settings(std::vector<Parameter> parameters) {
+  constexpr std::int64_t kMost = 1'000'000'000'000;
+  parameters.insert(
+      parameters.end(),
+      {text("name", "A short name"), text("goal", "What it is for, in words that agents will read"),
+       integer("max_attempts", "Pause after this many verdicts; 0 for no limit").within(0, kMost),
+       integer("max_judging_seconds", "Pause after this much judging; 0 for no limit").within(0, kMost),
+       integer("max_plateau", "Pause after this many verdicts in a row without a win; 0 for no limit")
+           .within(0, kMost),
+       flag("needs_approval", "Hold each win until the owner approves it")});
+  return parameters;
+}
+
+ledger::Campaign with_arguments(ledger::Campaign campaign, const Call& call) {
+  if (call.has("name")) campaign.name = campaign::checked_line("name", call.text("name"));
+  if (!call.text("goal").empty()) campaign.goal = campaign::checked_prose("goal", call.text("goal"));
+  ledger::Limits& limits = campaign.limits;
+  limits = {call.optional_integer("max_attempts").value_or(limits.attempts),
+            call.optional_integer("max_judging_seconds").value_or(limits.judging_seconds),
+            call.optional_integer("max_plateau").value_or(limits.plateau)};
+  if (call.has("needs_approval")) campaign.needs_approval = call.flag("needs_approval");
+  return campaign;
+}
+
+Result add(Call& call, const ledger::Campaign& prepared, const ledger::BestChampions& best = {}) {
+  Id id = 0;
+  call.service.steer([&](Lab& lab) { return id = lab.add_campaign(with_arguments(prepared, call), best); });
+  return {campaign_detail(call, id)};
+}
+
+Result steer(Call& call, const std::function<void(Lab&, Id)>& change) {
+  const Id id = call.integer("campaign");
+  call.service.steer([&](Lab& lab) {
+    change(lab, id);
+    return id;
+  });
+  return {campaign_detail(call, id)};
+}
+
+Result create(Call& call) {
+  call.require_room();
+  with_arguments({}, call);  // A bad name should not wait for the import.
+  return add(call, call.service.lab().prepare_campaign(call.text("kit")));
+}
+
+Result fork(Call& call) {
+  call.require_room();
+  const ledger::Campaign source = with_arguments(call.campaign(), call);
+  if (!call.has("attempt"))
+    return add(call, call.service.lab().prepare_fork(source, source.champion),
+               call.ledger().best_champions(source.id));
+  // Any other attempt would become a champion without having passed the judge.
+  const ledger::Attempt start = call.attempt();
+  if (start.campaign != source.id || start.verdict != "promoted" || !start.withdrawn.empty())
+    throw Conflict("attempt {} is not a win of campaign {}", start.id, source.id);
+  return add(call, call.service.lab().prepare_fork(source, campaign::code_of(call.ledger(), start)));
+}
+
+Result list(Call& call) {
+  if (call.caller.campaign)
+    return {page(Json::array({view(call.ledger(), call.ledger().campaign(*call.caller.campaign))}), {})};
+  std::vector<ledger::Campaign> found =
+      call.ledger().campaigns(call.cursor().value_or(0), call.integer("limit") + 1, call.flag("archived"));
+  const bool has_more = std::ssize(found) > call.integer("limit");
+  if (has_more) found.pop_back();
+  Json items;
+  for (const ledger::Campaign& campaign : found) items.push_back(view(call.ledger(), campaign));
+  return {page(std::move(items), has_more ? std::optional(found.back().id) : std::nullopt)};
+}
+
+Result change(Call& call) {
+  return steer(call, [&](Lab& lab, Id id) {
+    lab.ledger().change_campaign(with_arguments(lab.ledger().campaign(id), call), call.caller.name);
+  });
+}
+
+Result change_kit(Call& call) {
+  call.require_room();
+  call.campaign();
+  const kit::PinnedKit pinned = call.service.lab().pin_kit(call.text("kit"));
+  return steer(call, [&](Lab& lab, Id id) { campaign::change_kit(lab, id, pinned, call.caller.name); });
+}
+
+Result move_to(Call& call, const char* state) {
+  return steer(call, [&](Lab& lab, Id id) {
+    campaign::set_state(lab, id, state, {call.caller.name, call.text("reason")});
+  });
+}
+
+Operation state_change(const std::string& verb, const char* about, Result (*run)(Call&)) {
+  return {.name = verb + "_campaign",
+          .method = "POST",
+          .path = "/api/v1/campaigns/{campaign}/" + verb,
+          .command = "campaign " + verb,
+          .about = about,
+          .parameters = {campaign_id(), reason()},
+          .returns = "CampaignDetail",
+          .lane = Lane::write,
+          .run = run};
+}
+
+}  // namespace
+
+std::vector<Operation> campaign_operations() {
+  const Parameter kit = path("kit", "The kit's folder, on the daemon's machine").required();
+  return {
+      {.name = "create_campaign",
+       .method = "POST",
+       .path = "/api/v1/campaigns",
+       .command = "campaign create",
+       .about = "Start a campaign. Its kit is pinned and its project copied; then the baseline is built and "
+                "compared with itself",
+       .parameters = with_settings({kit}),
+       .returns = "CampaignDetail",
+       .status = 201,
+       .lane = Lane::slow,
+       .run = create},
+      {.name = "list_campaigns",
+       .method = "GET",
+       .path = "/api/v1/campaigns",
+       .command = "campaign list",
+       .about = "List the campaigns that this token may see",
+       .roles = kReaders,
+       .parameters = {flag("archived", "Include archived ones"), limit(100), cursor()},
+       .returns = "CampaignPage",
+       .is_tool = true,
+       .run = list},
+      {.name = "get_campaign",
+       .method = "GET",
+       .path = "/api/v1/campaigns/{campaign}",
+       .command = "campaign show",
+       .about = "Show a campaign's state, champion, counts of verdicts and noise",
+       .roles = kReaders,
+       .parameters = {campaign_id()},
+       .returns = "CampaignDetail",
+       .run = [](Call& call) { return Result{campaign_detail(call, call.integer("campaign"))}; }},
+      {.name = "get_brief",
+       .method = "GET",
+       .path = "/api/v1/campaigns/{campaign}/brief",
+       .command = "campaign brief",
+       .about = "Read a campaign's brief. Start here: it has the goal, the rules, how to work, and what has "
+                "been tried",
+       .roles = kReaders,
+       .parameters = {campaign_id(), bytes().by_default(20'000), cursor()},
+       .returns = "Text",
+       .is_tool = true,
+       .run = [](Call& call) { return Result{text_page(call, write_brief(call))}; }},
+      {.name = "change_campaign",
+       .method = "PATCH",
+       .path = "/api/v1/campaigns/{campaign}",
+       .command = "campaign change",
+       .about =
+           "Change a campaign's name, goal, limits or need for approval. Its champion and its queue stay",
+       .parameters = with_settings({campaign_id()}),
+       .returns = "CampaignDetail",
+       .lane = Lane::write,
+       .run = change},
+      {.name = "change_kit",
+       .method = "PUT",
+       .path = "/api/v1/campaigns/{campaign}/kit",
+       .command = "campaign change-kit",
+       .about = "Give a campaign a new kit. That starts a new epoch, and the champion is measured again. The "
+                "project stays as it is",
+       .parameters = {campaign_id(), kit},
+       .returns = "CampaignDetail",
+       .lane = Lane::slow,
+       .run = change_kit},
+      state_change("pause", "Pause a campaign. The attempt under way finishes, and others wait",
+                   [](Call& call) { return move_to(call, "paused"); }),
+      state_change("resume", "Resume a campaign that is paused, stopped or archived",
+                   [](Call& call) { return move_to(call, "running"); }),
+      state_change("stop", "Stop a campaign. Its unfinished attempts end as `error`, and it takes no more",
+                   [](Call& call) { return move_to(call, "stopped"); }),
+      state_change("archive", "Stop a campaign and leave it out of lists. Nothing is deleted",
+                   [](Call& call) { return move_to(call, "archived"); }),
+      {.name = "fork_campaign",
+       .method = "POST",
+       .path = "/api/v1/campaigns/{campaign}/fork",
+       .command = "campaign fork",
+       .about = "Start a new campaign from this one's champion. It has the same kit, and its guards hold "
+                "against the same baseline",
+       .parameters =
+           with_settings({campaign_id(), integer("attempt", "Start from this earlier win instead")}),
+       .returns = "CampaignDetail",
+       .status = 201,
+       .lane = Lane::slow,
+       .run = fork}};
+}
+
+}  // namespace thermite::api

@@ -1,0 +1,211 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "api/operations/table.hpp"
+#include "api/views.hpp"
+#include "base/text.hpp"
+#include "base/tree.hpp"
+#include "campaign/steering.hpp"
+#include "repo/exchange.hpp"
+
+namespace thermite::api {
+namespace {
+
+using campaign::Lab;
+
+// The champion, or the `attempt`'s code.
+std::string chosen_commit(const Call& call, const ledger::Campaign& campaign) {
+  if (!call.has("attempt")) return campaign.champion;
+  const ledger::Attempt attempt = call.attempt();
+  if (attempt.campaign != campaign.id) throw BadInput("attempt {} belongs to another campaign", attempt.id);
+  return campaign::code_of(call.ledger(), attempt);
+}
+
+Result patch(Call& call) {
+  const ledger::Campaign campaign = call.campaign();
+  return download(call.repository(campaign).diff(campaign.baseline, campaign.champion),
+                  fmt::format("champion-{}.patch", campaign.id));
+}
+
+Result bundle(Call& call) {
+  const ledger::Campaign campaign = call.campaign();
+  const ScratchFolder scratch(call.service.lab().workplace().cache);
+  const auto file = std::make_shared<Fd>(open_file(scratch.path() / "bundle", O_RDWR | O_CREAT));
+  repo::write_bundle(call.repository(campaign), chosen_commit(call, campaign), file->get());
+  lseek(file->get(), 0, SEEK_SET);
+  const auto next_piece = [file] {
+    std::string piece = read_up_to(file->get(), 256 * kKiB);
+    const bool is_last = piece.empty();
+    return http::Chunk{std::move(piece), is_last};
+  };
+  return {.stream = next_piece, .file_name = fmt::format("champion-{}.bundle", campaign.id)};
+}
+
+Result checkout(Call& call) {
+  const ledger::Campaign campaign = call.campaign();
+  const std::string base = chosen_commit(call, campaign);
+  // If the champion moves before the link is used, `base` is still in its history.
+  const std::string url = call.link_to("download_bundle", call.arguments());
+  const std::string folder = fmt::format("campaign-{}-{}", campaign.id, base.substr(0, 8));
+  return {{{"base", base},
+           {"url", url},
+           {"command", fmt::format("curl -fsS -o {0}.bundle {1} && git clone -q {0}.bundle {0} && rm "
+                                   "{0}.bundle && cd {0} && git reset -q --hard {2} && pwd",
+                                   folder, shell_quote(url), base)}}};
+}
+
+Result read(Call& call) {
+  const ledger::Campaign campaign = call.campaign();
+  const repo::Repository git = call.repository(campaign);
+  const std::string commit = chosen_commit(call, campaign);
+  std::string path = call.text("path");
+  while (path.starts_with("./") || path.starts_with('/') || path == ".") path.erase(0, 1);
+  while (path.ends_with('/')) path.pop_back();
+  const std::optional<repo::File> file =
+      path.empty() ? repo::File{repo::Mode::folder} : git.read(commit, path);
+  if (!file) throw NotFound("there is no file {}; leave the path out to list all", in_quotes(path));
+  if (file->mode != repo::Mode::folder) {
+    if (file->content.find('\0') != std::string::npos)
+      throw BadInput("{} is binary; get a checkout", in_quotes(path));
+    return {text_page(call, file->content)};
+  }
+  std::string listing;
+  for (const std::string& each : git.paths(commit)) {
+    if (path.empty() || each.starts_with(path + "/")) listing += each + "\n";
+  }
+  return {text_page(call, listing)};
+}
+
+std::string branch_name(const Call& call) {
+  return call.has("branch") ? call.text("branch")
+                            : fmt::format("thermite/campaign-{}", call.integer("campaign"));
+}
+
+Result branch(Call& call) {
+  const ledger::Campaign campaign = call.campaign();
+  const repo::Repository git = call.repository(campaign);
+  if (git.changes(campaign.baseline, campaign.champion).empty())
+    throw Conflict("the champion does not differ from the baseline");
+  std::string message = fmt::format("Apply the wins of the campaign {}\n", campaign.name);
+  for (const Id id : call.ledger().standing_wins(campaign.id)) {
+    const ledger::Attempt win = call.ledger().attempt(id);
+    message += fmt::format("\n- {}: {}", win.title, win.reason);
+  }
+  const std::string commit = repo::deliver_branch(
+      git, {campaign.baseline, campaign.champion, call.text("repository"), branch_name(call), message});
+  return {{{"branch", branch_name(call)}, {"commit", commit}}};
+}
+
+Result push(Call& call) {
+  const ledger::Campaign campaign = call.campaign();
+  repo::push_branch(call.repository(campaign), campaign.champion, call.text("repository"), branch_name(call));
+  call.service.write([&](Lab& lab) {
+    lab.ledger().record(
+        ledger::kChampionPushed, campaign.id, campaign.champion_attempt,
+        {{"commit", campaign.champion}, {"branch", branch_name(call)}, {"by", call.caller.name}});
+  });
+  return {{{"branch", branch_name(call)}, {"commit", campaign.champion}}};
+}
+
+Result roll_back(Call& call) {
+  const Id id = call.integer("campaign");
+  call.service.steer([&](Lab& lab) {
+    const std::vector<Id> wins = lab.ledger().standing_wins(id);
+    std::optional<Id> to = call.optional_integer("to").value_or(wins.size() < 2 ? 0 : wins[wins.size() - 2]);
+    if (to == 0) to.reset();
+    campaign::roll_back(lab, id, to, {call.caller.name, call.text("reason")});
+    return id;
+  });
+  return {campaign_detail(call, id)};
+}
+
+}  // namespace
+
+std::vector<Operation> champion_operations() {
+  constexpr http::Lane kSlow = http::Lane::slow;
+  const Parameter instead = integer("attempt", "Take this attempt's code instead of the champion's");
+  const Parameter name = text("branch", "Default: thermite/campaign-ID");
+  return {
+      {.name = "get_checkout",
+       .method = "POST",
+       .path = "/api/v1/campaigns/{campaign}/checkouts",
+       .command = "champion link",
+       .about = "Get a shell command that makes a git checkout of the champion. Edit there, then give its "
+                "`git diff` and `base` to submit_attempt",
+       .roles = kReaders,
+       .parameters = {campaign_id(), instead},
+       .returns = "Checkout",
+       .is_tool = true,
+       .run = checkout},
+      {.name = "read_file",
+       .method = "GET",
+       .path = "/api/v1/campaigns/{campaign}/files",
+       .command = "champion read",
+       .about = "Read one of the champion's files, or list those in a folder",
+       .roles = kReaders,
+       .parameters = {campaign_id(), text("path", "From the project's top folder. Default: list all"),
+                      instead, bytes(), cursor()},
+       .returns = "Text",
+       .lane = kSlow,
+       .is_tool = true,
+       .run = read},
+      {.name = "download_champion_patch",
+       .method = "GET",
+       .path = "/api/v1/campaigns/{campaign}/champion/patch",
+       .command = "champion patch",
+       .about = "Download the champion as one patch against the baseline",
+       .roles = kReaders,
+       .parameters = {campaign_id()},
+       .returns = "text/x-diff",
+       .lane = kSlow,
+       .run = patch},
+      {.name = "download_bundle",
+       .method = "GET",
+       .path = "/api/v1/campaigns/{campaign}/champion/bundle",
+       .command = "champion bundle",
+       .about = "Download the champion with its history, as a bundle for `git clone`",
+       .roles = kReaders,
+       .parameters = {campaign_id(), instead},
+       .returns = "application/x-git-bundle",
+       .lane = kSlow,
+       .run = bundle},
+      {.name = "branch_champion",
+       .method = "POST",
+       .path = "/api/v1/campaigns/{campaign}/champion/branch",
+       .command = "champion branch",
+       .about = "Put the champion on a new branch of the project's own repository. It is one commit on top "
+                "of where the baseline came from",
+       .parameters = {campaign_id(),
+                      path("repository", "The project's git repository, on the daemon's machine").required(),
+                      name},
+       .returns = "Branch",
+       .status = 201,
+       .lane = kSlow,
+       .run = branch},
+      {.name = "push_champion",
+       .method = "POST",
+       .path = "/api/v1/campaigns/{campaign}/champion/push",
+       .command = "champion push",
+       .about = "Push the champion with its history to a results repository. It never forces",
+       .parameters = {campaign_id(),
+                      path("repository",
+                           "A git URL without credentials, or a bare repository on the daemon's machine")
+                          .required(),
+                      name},
+       .returns = "Branch",
+       .lane = kSlow,
+       .run = push},
+      {.name = "roll_back_champion",
+       .method = "POST",
+       .path = "/api/v1/campaigns/{campaign}/champion/rollback",
+       .command = "champion rollback",
+       .about = "Undo the last win, or all after an earlier one. Their attempts stay on record",
+       .parameters = {campaign_id(), reason().required(),
+                      integer("to", "The win that becomes the champion again, or 0 to undo all")
+                          .within(0, Parameter().most)},
+       .returns = "CampaignDetail",
+       .lane = http::Lane::write,
+       .run = roll_back}};
+}
+
+}  // namespace thermite::api

@@ -1,0 +1,180 @@
+#include "api/operations/table.hpp"
+#include "api/views.hpp"
+#include "base/text.hpp"
+#include "campaign/inspection.hpp"
+#include "judge/judgement_json.hpp"
+
+namespace thermite::api {
+namespace {
+
+std::optional<ledger::Ruling> chosen_ruling(const Call& call) {
+  const std::vector<ledger::Ruling> rulings = call.ledger().rulings_on(call.attempt().id);
+  for (auto ruling = rulings.rbegin(); ruling != rulings.rend(); ++ruling) {
+    if (!call.has("ruling") || ruling->id == call.integer("ruling")) return *ruling;
+  }
+  if (call.has("ruling"))
+    throw NotFound("attempt {} has no ruling {}", call.integer("attempt"), call.integer("ruling"));
+  return std::nullopt;
+}
+
+judge::Judgement evidence_of(const Call& call, const std::optional<ledger::Ruling>& ruling) {
+  return ruling ? visible_part(call, campaign::read_judgement(call.ledger(), ruling->id))
+                : judge::Judgement();
+}
+
+Json logs_of(const Call& call, const std::optional<ledger::Ruling>& ruling) {
+  Json items;
+  for (const judge::Log& log : evidence_of(call, ruling).logs) {
+    if (log.name.find(call.text("name")) == std::string::npos) continue;
+    const std::size_t skipped =
+        log.text.size() - std::min<std::size_t>(log.text.size(), call.integer("bytes"));
+    items.push_back({{"name", log.name}, {"text", log.text.substr(skipped)}, {"bytes", log.text.size()}});
+  }
+  Json result = page(std::move(items), {});
+  result["pruned"] = ruling && call.ledger().are_logs_pruned(*ruling);
+  return result;
+}
+
+Json slice(const Call& call, const std::vector<Json>& all) {
+  const std::int64_t start = std::min<std::int64_t>(call.cursor().value_or(0), std::ssize(all));
+  const std::int64_t end = std::min<std::int64_t>(start + call.integer("limit"), std::ssize(all));
+  return page(Json::array_t(all.begin() + start, all.begin() + end),
+              end < std::ssize(all) ? std::optional(end) : std::nullopt);
+}
+
+Result samples(Call& call) {
+  const judge::Judgement judgement = evidence_of(call, chosen_ruling(call));
+  std::vector<Json> all;
+  all.reserve(judgement.samples.size());
+  for (const judge::Sample& sample : judgement.samples)
+    all.push_back({{"stage", sample.stage},
+                   {"block", sample.block},
+                   {"input", sample.input},
+                   {"side", sample.side},
+                   {"values", sample.values}});
+  Json result = slice(call, all);
+  result["columns"] = judgement.sample_columns;
+  return {result};
+}
+
+Result readings(Call& call) {
+  std::vector<Json> all;
+  for (const judge::MonitorTrace& trace : evidence_of(call, chosen_ruling(call)).monitors) {
+    for (const judge::MonitorTrace::Reading& reading : trace.readings)
+      all.push_back({{"monitor", trace.name},
+                     {"seconds", reading.seconds},
+                     {"phase", reading.phase},
+                     {"value", reading.value}});
+  }
+  return {slice(call, all)};
+}
+
+std::string diff_of(const Call& call) {
+  const ledger::Attempt attempt = call.attempt();
+  if (attempt.commit.empty()) return {};
+  const repo::Repository git = call.repository(call.ledger().campaign(attempt.campaign));
+  return git.diff(git.parent_of(attempt.commit), attempt.commit);
+}
+
+Result compare(Call& call) {
+  const ledger::Attempt first = call.attempt();
+  const ledger::Attempt second = call.attempt("other");
+  if (first.campaign != second.campaign)
+    throw BadInput("attempts {} and {} belong to different campaigns", first.id, second.id);
+  const std::string diff =
+      call.repository(call.ledger().campaign(first.campaign))
+          .diff(campaign::code_of(call.ledger(), first), campaign::code_of(call.ledger(), second));
+  return {{{"attempts", Json::array({attempt_detail(call, first.id), attempt_detail(call, second.id)})},
+           {"diff", text_page(call, diff)}}};
+}
+
+}  // namespace
+
+std::vector<Operation> evidence_operations() {
+  constexpr http::Lane kSlow = http::Lane::slow;
+  const Parameter ruling = integer("ruling", "One of the attempt's rulings. Default: the last");
+  const Parameter name = text("name", "Only logs whose name holds this text");
+  const Parameter tail = integer("bytes", "How much of each log's end").within(1, 1 << 20).by_default(3000);
+  return {{.name = "get_diff",
+           .method = "GET",
+           .path = "/api/v1/attempts/{attempt}/diff",
+           .command = "attempt diff",
+           .about = "Read what an attempt changed",
+           .roles = kReaders,
+           .parameters = {attempt_id(), bytes(), cursor()},
+           .returns = "Text",
+           .lane = kSlow,
+           .is_tool = true,
+           .run = [](Call& call) { return Result{text_page(call, diff_of(call))}; }},
+          {.name = "download_attempt_patch",
+           .method = "GET",
+           .path = "/api/v1/attempts/{attempt}/patch",
+           .command = "attempt patch",
+           .about = "Download an attempt's patch, byte for byte",
+           .roles = kReaders,
+           .parameters = {attempt_id()},
+           .returns = "text/x-diff",
+           .lane = kSlow,
+           .run =
+               [](Call& call) {
+                 return download(diff_of(call), fmt::format("attempt-{}.patch", call.integer("attempt")));
+               }},
+          {.name = "get_logs",
+           .method = "GET",
+           .path = "/api/v1/attempts/{attempt}/logs",
+           .command = "attempt logs",
+           .about = "Read what an attempt's build, checks and runs printed. Use it after build_failed, "
+                    "incorrect or crashed",
+           .roles = kReaders,
+           .parameters = {attempt_id(), name, tail, ruling},
+           .returns = "Logs",
+           .lane = kSlow,
+           .is_tool = true,
+           .run = [](Call& call) { return Result{logs_of(call, chosen_ruling(call))}; }},
+          {.name = "get_champion_logs",
+           .method = "GET",
+           .path = "/api/v1/campaigns/{campaign}/logs",
+           .command = "campaign logs",
+           .about = "Read the logs of the champion's last check. They explain a campaign that is blocked",
+           .roles = kReaders,
+           .parameters = {campaign_id(), name, tail},
+           .returns = "Logs",
+           .lane = kSlow,
+           .run =
+               [](Call& call) {
+                 return Result{logs_of(call, call.ledger().last_ruling_on_champion(call.campaign().id))};
+               }},
+          {.name = "get_samples",
+           .method = "GET",
+           .path = "/api/v1/attempts/{attempt}/samples",
+           .command = "attempt samples",
+           .about = "List an attempt's raw samples, in the order they ran",
+           .roles = kReaders,
+           .parameters = {attempt_id(), ruling, limit(200), cursor()},
+           .returns = "SamplePage",
+           .lane = kSlow,
+           .run = samples},
+          {.name = "get_monitor_readings",
+           .method = "GET",
+           .path = "/api/v1/attempts/{attempt}/readings",
+           .command = "attempt readings",
+           .about = "List what the kit's monitors read during an attempt",
+           .roles = kReaders,
+           .parameters = {attempt_id(), ruling, limit(200), cursor()},
+           .returns = "ReadingPage",
+           .lane = kSlow,
+           .run = readings},
+          {.name = "compare_attempts",
+           .method = "GET",
+           .path = "/api/v1/attempts/{attempt}/compare/{other}",
+           .command = "attempt compare",
+           .about = "Show two attempts' figures, and the diff between their code",
+           .roles = kReaders,
+           .parameters = {attempt_id(), integer("other", "Another attempt of the same campaign").required(),
+                          bytes(), cursor()},
+           .returns = "Comparison",
+           .lane = kSlow,
+           .run = compare}};
+}
+
+}  // namespace thermite::api

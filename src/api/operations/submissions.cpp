@@ -1,0 +1,139 @@
+#include "api/operations/table.hpp"
+#include "api/views.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "repo/exchange.hpp"
+
+namespace thermite::api {
+namespace {
+
+using campaign::Proposal;
+using http::Lane;
+
+constexpr std::size_t kMostKeyBytes = 255;
+
+ledger::SubmissionKey key_of(Call& call) {
+  ledger::SubmissionKey key{call.text("idempotency_key")};
+  if (key.key.size() > kMostKeyBytes) throw BadInput("an idempotency key may have {} bytes", kMostKeyBytes);
+  if (key.key.empty()) return key;
+  Sha256 hash;
+  for (const auto& [name, value] : call.arguments().items())
+    hash.add_field(name).add_field(value.is_string() ? value.get<std::string>() : dump(value));
+  key.request_hash = hash.hex();
+  return key;
+}
+
+Result submit(Call& call, const std::function<Proposal()>& draft) {
+  const Id campaign = call.campaign().id;
+  const ledger::SubmissionKey key = key_of(call);
+  std::optional<Id> id = call.ledger().find_submission(campaign, call.caller.name, key);
+  if (id) return {attempt_detail(call, *id)};
+  call.require_room();
+  Proposal proposal = draft();
+  if (call.has("title")) proposal.title = call.text("title");
+  if (call.has("hypothesis")) proposal.hypothesis = call.text("hypothesis");
+  if (call.flag("clean_up")) proposal.kind = Proposal::Kind::clean_up;
+  proposal.author = call.caller.name;
+  proposal.parent = call.optional_integer("parent");
+  proposal.base = call.text("base");
+  proposal.key = key;
+  call.service.write([&](campaign::Lab& lab) {
+    // Its twin may have arrived meanwhile.
+    id = lab.ledger().find_submission(campaign, call.caller.name, key);
+    if (id) return;
+    const std::int64_t queued = lab.ledger().tallies(campaign)["queued"];
+    if (queued >= call.service.settings().most_queued && proposal.kind != Proposal::Kind::finding)
+      throw Problem(429, "campaign {} has {} attempts in its queue, which is full", campaign, queued);
+    id = lab.submit(campaign, std::move(proposal));
+  });
+  return {attempt_detail(call, *id)};
+}
+
+Result submit_patch(Call& call) {
+  return submit(call, [&] { return Proposal{.patch = call.text("patch")}; });
+}
+
+Result submit_finding(Call& call) {
+  return submit(call,
+                [&] { return Proposal{.hypothesis = call.text("text"), .kind = Proposal::Kind::finding}; });
+}
+
+Result submit_commit(Call& call) {
+  return submit(call, [&] {
+    repo::Work work = repo::read_commit(call.text("repository"), call.text("commit"), call.text("since"),
+                                        call.service.lab().workplace().cache);
+    std::string_view rest = work.message;
+    return Proposal{
+        .title = one_line(take_line(rest)), .patch = std::move(work.patch), .hypothesis = std::string(rest)};
+  });
+}
+
+}  // namespace
+
+std::vector<Operation> submission_operations() {
+  const Parameter title = text("title", "What it does, in one line");
+  const Parameter hypothesis = text("hypothesis", "Why it should help");
+  const Parameter parent = integer("parent", "The attempt that it builds on, if not the champion");
+  const Parameter clean_up =
+      flag("clean_up", "It claims no gain, and is kept once it is shown no worse, if the kit allows that");
+  const Parameter key = text(
+      "idempotency_key",
+      "Any unique text. Repeating a request with it returns the first attempt instead of making another");
+  return {
+      {.name = "submit_attempt",
+       .method = "POST",
+       .path = "/api/v1/campaigns/{campaign}/attempts",
+       .command = "attempt submit",
+       .about = "Submit a patch for judging. It is kept whatever its verdict. Returns at once; follow with "
+                "wait_for_verdict",
+       .roles = kOwner | kAgent,
+       .parameters =
+           {campaign_id(),
+            title.required(),
+            {"patch", Parameter::Type::document,
+             "A unified diff of up to 8 MiB, as `git diff` prints it; run `git add -N .` first for new files",
+             true},
+            hypothesis,
+            text("base",
+                 "The commit that the patch is written against, as get_checkout gave it. Default: the "
+                 "champion"),
+            parent,
+            clean_up,
+            key},
+       .returns = "AttemptDetail",
+       .status = 201,
+       .lane = Lane::write,
+       .is_tool = true,
+       .run = submit_patch},
+      {.name = "submit_commit",
+       .method = "POST",
+       .path = "/api/v1/campaigns/{campaign}/commits",
+       .command = "attempt submit-commit",
+       .about =
+           "Submit what a commit of another repository changes. Its message is the title and the hypothesis",
+       .parameters = {campaign_id(),
+                      path("repository", "A git URL, or a repository on the daemon's machine").required(),
+                      text("commit", "A commit, branch or tag").by_default("HEAD"),
+                      text("since", "Take all that changed since this one. Default: the commit's parent"),
+                      title, hypothesis, parent, clean_up, key},
+       .returns = "AttemptDetail",
+       .status = 201,
+       .lane = Lane::slow,
+       .run = submit_commit},
+      {.name = "submit_finding",
+       .method = "POST",
+       .path = "/api/v1/campaigns/{campaign}/findings",
+       .command = "attempt submit-finding",
+       .about = "Record something learnt, without code. It appears in the brief and in searches",
+       .roles = kOwner | kAgent,
+       .parameters = {campaign_id(), text("title", "The finding, in one line").required(),
+                      text("text", "The details and the evidence"),
+                      integer("parent", "The attempt that it is about"), key},
+       .returns = "AttemptDetail",
+       .status = 201,
+       .lane = Lane::write,
+       .is_tool = true,
+       .run = submit_finding}};
+}
+
+}  // namespace thermite::api

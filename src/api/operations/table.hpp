@@ -1,0 +1,43 @@
+#pragma once
+
+// The parts of the table of operations, and the parameters that they share.
+
+#include "api/operation.hpp"
+
+namespace thermite::api {
+
+std::vector<Operation> campaign_operations();
+std::vector<Operation> submission_operations();
+std::vector<Operation> attempt_operations();
+std::vector<Operation> evidence_operations();
+std::vector<Operation> champion_operations();
+std::vector<Operation> export_operations();
+std::vector<Operation> daemon_operations();
+
+// Each is optional until it is made `required`.
+inline Parameter integer(const char* name, const char* about) {
+  return {name, Parameter::Type::integer, about};
+}
+inline Parameter text(const char* name, const char* about) { return {name, Parameter::Type::text, about}; }
+inline Parameter flag(const char* name, const char* about) { return {name, Parameter::Type::flag, about}; }
+inline Parameter path(const char* name, const char* about) { return {name, Parameter::Type::path, about}; }
+
+inline Parameter campaign_id() { return integer("campaign", "The campaign's id").required(); }
+inline Parameter attempt_id() { return integer("attempt", "The attempt's id").required(); }
+inline Parameter cursor() { return text("cursor", "The `next` of the page before"); }
+inline Parameter limit(int usual = 20) {
+  return integer("limit", "The most items on a page").within(1, 1000).by_default(usual);
+}
+inline Parameter bytes() {
+  return integer("bytes", "The most text on a page").within(100, 8 << 20).by_default(16'000);
+}
+inline Parameter reason() { return text("reason", "Why, for the record"); }
+
+// A download that is all in memory.
+inline Result download(std::string content, std::string file_name = {}) {
+  return {
+      .stream = [content = std::move(content)]() mutable { return http::Chunk{std::move(content), true}; },
+      .file_name = std::move(file_name)};
+}
+
+}  // namespace thermite::api

@@ -1,0 +1,179 @@
+#include "api/router.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+
+#include "api/mcp.hpp"
+#include "base/text.hpp"
+#include "judge/device.hpp"
+
+namespace thermite::api {
+namespace {
+
+using http::Request;
+using http::Response;
+using Parts = std::vector<std::string_view>;
+
+constexpr double kBurstSeconds = 2;
+constexpr double kStrangersPerSecond = 20;
+constexpr double kStrangersBurst = 200;
+constexpr std::int64_t kQuickBodyBytes = 64 * kKiB;
+
+bool fits(const Parts& pattern, const Parts& path) {
+  return std::ranges::equal(pattern, path, [](std::string_view wanted, std::string_view given) {
+    return wanted == given || (wanted.starts_with('{') && !given.empty());
+  });
+}
+
+Json arguments_of(const Request& request, const Operation& operation) {
+  Json arguments =
+      trim(request.body).empty() || !operation.has_body() ? Json::object() : parse_json(request.body);
+  if (!arguments.is_object()) throw BadInput("the body must be a JSON object");
+  const auto add = [&](const std::string& name, std::string_view value) {
+    if (arguments.contains(name)) throw BadInput("{} is given twice", in_quotes(name));
+    arguments[name] = value;
+  };
+  // A form's empty field means no choice.
+  for (const auto& [name, value] : request.query()) {
+    if (!value.empty()) add(name, value);
+  }
+  const Parts pattern = split(operation.path, '/');
+  const Parts path = split(request.path(), '/');
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    if (!pattern[i].starts_with('{')) continue;
+    const std::string name(pattern[i].substr(1, pattern[i].size() - 2));
+    if (parse_integer(path[i]).value_or(0) < 1)
+      throw NotFound("there is no {} {}; ids are numbers",
+                     name == "campaign" || name == "attempt" ? name : "such id as", in_quotes(path[i]));
+    add(name, path[i]);
+  }
+  if (const auto key = request.header("Idempotency-Key");
+      !key.empty() && operation.find("idempotency_key") != nullptr)
+    add("idempotency_key", key);
+  if (const auto last = request.header("Last-Event-ID"); !last.empty() && operation.returns == "EventPage")
+    arguments["cursor"] = last;
+  return arguments;
+}
+
+Response present(Call& call, Result result) {
+  const Operation& operation = call.operation();
+  if (!result.stream) return {operation.status, {{"Content-Type", "application/json"}}, dump(result.value)};
+  std::string media_type = result.media_type.empty() ? operation.returns : result.media_type;
+  if (media_type.starts_with("text/") && media_type != "text/event-stream") media_type += "; charset=utf-8";
+  Response response{
+      .headers = {{"Content-Type", media_type}}, .source = std::move(result.stream), .lane = operation.lane};
+  if (!result.file_name.empty())
+    response.headers.emplace_back("Content-Disposition",
+                                  fmt::format("attachment; filename=\"{}\"", result.file_name));
+  return response;
+}
+
+Response start(const Context& context, const Operation& operation, std::function<Json()> arguments) {
+  return http::later(operation.lane, [context, &operation, arguments = std::move(arguments)] {
+    return perform(context.service, [&] { return Call(context, operation, arguments()); },
+                   {present, http::problem});
+  });
+}
+
+Response wrong_method(const Request& request, const std::vector<std::string>& allowed) {
+  Response response = http::problem(
+      405, fmt::format("this takes {}, not {}", join(allowed, " or "), one_line(request.method, 20)));
+  response.headers.emplace_back("Allow", join(allowed, ", "));
+  return response;
+}
+
+}  // namespace
+
+Router::Router(Service& service)
+    : service_(service),
+      hosts_(service.settings().hosts),
+      per_token_(static_cast<double>(service.settings().requests_per_second),
+                 kBurstSeconds * static_cast<double>(service.settings().requests_per_second)),
+      per_stranger_(kStrangersPerSecond, kStrangersBurst) {
+  hosts_.insert(hosts_.end(), {"localhost", service.settings().server.host,
+                               http::parse_address(judge::host_name()).value_or(http::Address{}).host});
+  for (const Operation& operation : operations()) paths_.push_back(split(operation.path, '/'));
+}
+
+// A web page can point a name of its own at us, or send requests from its own origin. It cannot do either
+// under an address or a name of ours.
+std::string Router::base_url_of(const Request& request) const {
+  const std::string_view authority = request.header("Host");
+  const std::optional<http::Address> address = http::parse_address(authority);
+  if (!address) throw Problem(400, "the request needs a Host header with a name or an address");
+  if (!http::is_ip_address(address->host) && std::ranges::count(hosts_, address->host) == 0)
+    throw Problem(403, "the host {} is not among the daemon's `hosts`", in_quotes(address->host));
+  const bool is_secure =
+      !service_.settings().server.tls_certificate.empty() || request.header("X-Forwarded-Proto") == "https";
+  std::string base_url = fmt::format("http{}://{}", is_secure ? "s" : "", authority);
+  const std::string_view origin = request.header("Origin");
+  if (!origin.empty() && origin != base_url && std::ranges::count(service_.settings().origins, origin) == 0)
+    throw Problem(403, "the origin {} is not among the daemon's `origins`", in_quotes(origin));
+  return base_url;
+}
+
+void Router::turn_away(const Request& request, std::string_view why) {
+  if (!per_stranger_.allows(request.peer, service_.uptime_seconds()))
+    throw Problem(429, "too many requests without a valid token");
+  throw Problem(401, "{}", why);
+}
+
+Caller Router::identify(const Request& request) {
+  constexpr std::string_view kScheme = "Bearer ";
+  const std::string_view header = request.header("Authorization");
+  if (header.size() < kScheme.size() || strncasecmp(header.data(), kScheme.data(), kScheme.size()) != 0)
+    turn_away(request,
+              "send `Authorization: Bearer TOKEN`; the owner's token is in the data folder, as owner.token");
+  const std::optional<Caller> caller = service_.keyring().find(trim(header.substr(kScheme.size())));
+  if (!caller) turn_away(request, "the token is unknown or revoked");
+  if (caller->role != kOwner && !per_token_.allows(caller->name, service_.uptime_seconds()))
+    throw Problem(429, "a token may make {} requests a second", service_.settings().requests_per_second);
+  return *caller;
+}
+
+Response Router::download(const Request& request, const std::string& base_url) {
+  const std::optional<Keyring::Ticket> ticket =
+      service_.keyring().redeem(request.path().substr(kDownloadsPath.size()));
+  if (!ticket) turn_away(request, "the link has expired; ask for a new one");
+  if (!per_token_.allows(ticket->caller.name, service_.uptime_seconds()))
+    throw Problem(429, "too many downloads");
+  return start({service_, ticket->caller, base_url}, *find_operation(ticket->operation),
+               [arguments = ticket->arguments] { return Json::parse(arguments); });
+}
+
+Response Router::route(const Request& request, const Context& context) {
+  const Parts path = split(request.path(), '/');
+  std::vector<std::string> allowed;
+  for (std::size_t i = 0; i < paths_.size(); ++i) {
+    if (!fits(paths_[i], path)) continue;
+    const Operation& operation = operations()[i];
+    if (operation.method == request.method || (operation.method == "GET" && request.method == "HEAD")) {
+      require_role(operation, context.caller);
+      return start(context, operation, [&request, &operation] { return arguments_of(request, operation); });
+    }
+    allowed.push_back(operation.method);
+  }
+  if (!allowed.empty()) return wrong_method(request, allowed);
+  throw Problem(404, "there is no route {}; /api/v1/openapi.json lists them", in_quotes(request.path()));
+}
+
+Response Router::admit(const Request& request) try {
+  Context context{service_, {}, base_url_of(request)};
+  if (request.method == "GET" && request.path().starts_with(kDownloadsPath))
+    return download(request, context.base_url);
+  if (request.path() != "/healthz") context.caller = identify(request);
+  if (request.path() != "/mcp") {
+    context.wants_events = request.header("Accept").find("text/event-stream") != std::string_view::npos;
+    return route(request, context);
+  }
+  if (request.method != "POST") return wrong_method(request, {"POST"});
+  const bool is_small =
+      parse_integer(request.header("Content-Length")).value_or(kQuickBodyBytes) < kQuickBodyBytes;
+  return http::later(is_small ? http::Lane::read : http::Lane::write,
+                     [&request, context] { return answer_mcp(request, context); });
+} catch (const Problem& problem) {
+  return http::problem(problem.status(), problem.what());
+}
+
+}  // namespace thermite::api

@@ -1,0 +1,31 @@
+#pragma once
+
+// From a request to an operation or to MCP, past the checks of host, origin, token and rate. On the I/O
+// thread.
+
+#include "api/call.hpp"
+#include "http/rate_limiter.hpp"
+
+namespace thermite::api {
+
+class Router {
+ public:
+  explicit Router(Service& service);
+
+  http::Response admit(const http::Request& request);
+
+ private:
+  std::string base_url_of(const http::Request& request) const;
+  Caller identify(const http::Request& request);
+  [[noreturn]] void turn_away(const http::Request& request, std::string_view why);
+  http::Response download(const http::Request& request, const std::string& base_url);
+  http::Response route(const http::Request& request, const Context& context);
+
+  Service& service_;
+  std::vector<std::string> hosts_;
+  std::vector<std::vector<std::string_view>> paths_;  // Each operation's, in parts.
+  http::RateLimiter per_token_;
+  http::RateLimiter per_stranger_;
+};
+
+}  // namespace thermite::api

@@ -1,0 +1,79 @@
+#pragma once
+
+// The running daemon behind the operations: its data folder, its rig and their upkeep. For any thread.
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "api/access.hpp"
+#include "api/metrics.hpp"
+#include "api/settings.hpp"
+#include "campaign/disk.hpp"
+#include "campaign/dispatcher.hpp"
+#include "rig/local_rig.hpp"
+
+namespace thermite::api {
+
+class Service {
+ public:
+  using Change = std::function<void(campaign::Lab&)>;
+
+  explicit Service(Settings settings);
+
+  // Judges until stopped.
+  void run(const std::stop_token& stop);
+  // Set once, before any thread starts.
+  void on_change(std::function<void()> listener) { on_change_ = std::move(listener); }
+
+  const Settings& settings() const { return settings_; }
+  const campaign::Disk& disk() const { return disk_; }
+  const campaign::Lab& lab() const { return lab_; }
+  const rig::Rig& rig() const { return rig_; }
+  Keyring& keyring() { return keyring_; }
+  RequestCounts& requests() { return requests_; }
+  double uptime_seconds() const { return uptime_.seconds(); }
+
+  // This thread's own view of the ledger, which never waits for a writer.
+  const ledger::Ledger& reader();
+  // Changes happen one at a time, so slow work belongs before them.
+  void write(const Change& change);
+  // The same for an owner's decision, after which the campaign that `change` returns is looked at afresh.
+  void steer(const std::function<Id(campaign::Lab&)>& change);
+  void reload_tokens(campaign::Lab& lab);
+
+  // What the rig is doing for this attempt or, without one, for the campaign's champion.
+  std::optional<std::string> progress(Id campaign, std::optional<Id> attempt) const;
+  // Empty unless work is paused for lack of space.
+  std::string disk_trouble() const;
+
+ private:
+  void show(const campaign::Case& subject, const judge::Progress& progress);
+  void report(const campaign::Notice& notice);
+  void report_failure(const std::exception& failure);
+  void keep_house(const std::stop_token& stop);
+  void prune(const std::stop_token& stop);
+
+  Settings settings_;
+  Stopwatch uptime_;
+  campaign::Disk disk_;
+  campaign::Lab lab_;
+  rig::LocalRig rig_;
+  campaign::Scheduler scheduler_;
+  campaign::Dispatcher dispatcher_;
+  Keyring keyring_;
+  RequestCounts requests_;
+  std::function<void()> on_change_ = [] {};
+
+  mutable std::mutex mutex_;  // Guards all below.
+  std::map<std::thread::id, ledger::Ledger> readers_;
+  campaign::Case at_work_;
+  std::string progress_;
+  std::string last_failure_;
+};
+
+// False if it was stopped.
+bool sleep_for(double seconds, const std::stop_token& stop);
+
+}  // namespace thermite::api

@@ -1,0 +1,21 @@
+#pragma once
+
+// What operations return, for the OpenAPI document and for showing answers in order. Fields are only ever
+// added.
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace thermite::api {
+
+struct Field {
+  std::string name;
+  // "integer", "number", "string", "boolean", "object" or a shape; "[T]" is a list, and "T?" may be null.
+  std::string type;
+  std::string about;
+};
+
+const std::map<std::string, std::vector<Field>>& shapes();
+
+}  // namespace thermite::api

@@ -1,0 +1,197 @@
+#include "api/views.hpp"
+
+#include "judge/judgement_json.hpp"
+
+namespace thermite::api {
+namespace {
+
+Json limit(std::int64_t value) { return value > 0 ? Json(value) : Json(); }
+
+Json view(const judge::MetricResult& metric) {
+  const stats::Estimate& estimate = metric.estimate;
+  return {{"name", metric.name},
+          {"unit", metric.unit},
+          {"role", metric.role},
+          {"against", metric.against},
+          {"self_reported", metric.self_reported},
+          {"champion", estimate.reference},
+          {"candidate", estimate.candidate},
+          {"gain", estimate.gain},
+          {"low", estimate.low},
+          {"high", estimate.high},
+          {"pairs", estimate.pairs}};
+}
+
+std::string waiting_for(const Call& call, const ledger::Attempt& attempt) {
+  if (attempt.ruling) return {};
+  if (attempt.state == "held") return "the owner's approval";
+  if (const auto progress = call.service.progress(attempt.campaign, attempt.id))
+    return "the judge, which is " + *progress;
+  const ledger::Campaign campaign = call.ledger().campaign(attempt.campaign);
+  if (campaign.state == "paused")
+    return "the campaign to be resumed" + (campaign.state_reason.empty() ? "" : ": " + campaign.state_reason);
+  if (const std::string trouble = call.service.disk_trouble(); !trouble.empty()) return "room: " + trouble;
+  if (!campaign.blocked_by.empty()) return "the champion to work again: " + campaign.blocked_by;
+  if (const auto progress = call.service.progress(attempt.campaign, {}))
+    return "the champion's check, which is " + *progress;
+  return "its turn";
+}
+
+}  // namespace
+
+Json page(Json items, std::optional<std::int64_t> next) {
+  Json result;
+  result["items"] = items.is_null() ? Json::array() : std::move(items);
+  result["next"] = next ? Json(std::to_string(*next)) : Json();
+  return result;
+}
+
+Json page(const ledger::AttemptPage& attempts) {
+  Json items;
+  for (const ledger::Attempt& attempt : attempts.items) items.push_back(view(attempt));
+  return page(std::move(items), attempts.next);
+}
+
+Json text_page(const Call& call, std::string_view text) {
+  const std::size_t start = std::min<std::size_t>(call.cursor().value_or(0), text.size());
+  std::string_view part = text.substr(start, call.integer("bytes"));
+  const bool is_cut = start + part.size() < text.size();
+  if (is_cut && part.find('\n') != std::string_view::npos) {
+    part = part.substr(0, part.rfind('\n') + 1);
+  } else if (is_cut) {
+    // Not within a character.
+    for (int i = 0; i < 3 && (text[start + part.size()] & 0xc0) == 0x80; ++i) part.remove_suffix(1);
+  }
+  return {{"text", part},
+          {"bytes", text.size()},
+          {"next", is_cut ? Json(std::to_string(start + part.size())) : Json()}};
+}
+
+Json view(const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
+  const std::map<std::string, std::int64_t> counts = ledger.tallies(campaign.id);
+  std::int64_t attempts = 0;
+  for (const auto& [outcome, count] : counts) attempts += count;
+  return {{"id", campaign.id},
+          {"name", campaign.name},
+          {"goal", campaign.goal},
+          {"state", campaign.state},
+          {"state_reason", or_null(campaign.state_reason)},
+          {"blocked_by", or_null(campaign.blocked_by)},
+          {"attempts", attempts},
+          {"counts", counts},
+          {"champion_attempt", or_null(campaign.champion_attempt)},
+          {"champion", campaign.champion},
+          {"baseline", campaign.baseline},
+          {"forked_from", or_null(campaign.forked_from)},
+          {"kit", campaign.kit},
+          {"epoch", campaign.epoch},
+          {"max_attempts", limit(campaign.limits.attempts)},
+          {"max_judging_seconds", limit(campaign.limits.judging_seconds)},
+          {"max_plateau", limit(campaign.limits.plateau)},
+          {"needs_approval", campaign.needs_approval},
+          {"judging_seconds", static_cast<double>(campaign.judging_ms) / 1000},
+          {"created", format_time(campaign.created_ms)}};
+}
+
+Json view(const ledger::Attempt& attempt) {
+  // Lists hold many of these, and a braced list would first make an array of each field.
+  Json::object_t fields;
+  const auto add = [&](const char* name, Json value) {
+    fields.emplace_hint(fields.end(), name, std::move(value));
+  };
+  add("author", attempt.author);
+  add("campaign", attempt.campaign);
+  add("commit", or_null(attempt.commit));
+  add("created", format_time(attempt.created_ms));
+  add("gain", or_null(attempt.gain));
+  add("id", attempt.id);
+  add("judged", attempt.ruling ? Json(format_time(attempt.judged_ms)) : Json());
+  add("kind", attempt.kind);
+  add("machine", or_null(attempt.machine));
+  add("parent", or_null(attempt.parent));
+  add("reason", or_null(attempt.reason));
+  add("repeats", or_null(attempt.repeats));
+  add("state", attempt.state);
+  add("title", attempt.title);
+  add("verdict", or_null(attempt.verdict));
+  add("withdrawn", or_null(attempt.withdrawn));
+  return fields;
+}
+
+Json view(const ledger::Event& event) {
+  return {{"id", event.id},
+          {"time", format_time(event.time_ms)},
+          {"kind", event.kind},
+          {"campaign", limit(event.campaign)},
+          {"attempt", or_null(event.attempt)},
+          {"data", Json::parse(event.body)},
+          {"hash", event.hash}};
+}
+
+Json view(const ledger::Token& token) {
+  return {{"id", token.id},
+          {"name", token.name},
+          {"role", token.role},
+          {"campaign", or_null(token.campaign)},
+          {"created", format_time(token.created_ms)},
+          {"revoked", token.revoked_ms ? Json(format_time(*token.revoked_ms)) : Json()}};
+}
+
+judge::Judgement visible_part(const Call& call, judge::Judgement judgement) {
+  return call.caller.role == kOwner ? std::move(judgement) : judge::for_agents(std::move(judgement));
+}
+
+Json campaign_detail(const Call& call, Id id) {
+  const ledger::Ledger& ledger = call.ledger();
+  const ledger::Campaign campaign = ledger.campaign(id);
+  Json detail = view(ledger, campaign);
+  detail.update({{"progress", or_null(call.service.progress(id, {}))},
+                 {"held_out_looks", ledger.held_out_looks(id)},
+                 {"noise", Json::array()},
+                 {"weaknesses", Json::array()}});
+  const std::optional<ledger::Ruling> check = ledger.last_ruling_on_champion(id);
+  if (!check || check->epoch != campaign.epoch) return detail;
+  const judge::Judgement judgement = judge::parse_judgement(ledger.evidence_summary(check->id));
+  for (const judge::MetricResult& metric : judgement.metrics) {
+    if (!judgement.calibration) break;
+    const judge::Calibration::Metric& noise = judgement.calibration->metrics.at(metric.name);
+    detail["noise"].push_back({{"metric", metric.name},
+                               {"noise", noise.relative_noise},
+                               {"detectable_gain", noise.detectable_gain}});
+  }
+  for (const judge::Weakness& weakness : judgement.weaknesses) {
+    if (call.caller.role == kOwner)
+      detail["weaknesses"].push_back((weakness.is_hole ? "hole: " : "note: ") + weakness.text);
+  }
+  return detail;
+}
+
+Json attempt_detail(const Call& call, Id id) {
+  const ledger::Ledger& ledger = call.ledger();
+  const ledger::Attempt attempt = ledger.attempt(id);
+  const std::vector<ledger::Ruling> rulings = ledger.rulings_on(id);
+  judge::Judgement judgement;
+  if (!rulings.empty() && (attempt.ruling || attempt.state == "held"))
+    judgement = visible_part(call, judge::parse_judgement(ledger.evidence_summary(rulings.back().id)));
+  Json detail = view(attempt);
+  detail.update({{"waiting_for", or_null(waiting_for(call, attempt))},
+                 {"hypothesis", attempt.hypothesis},
+                 {"method", or_null(judgement.method)},
+                 {"measured_on", or_null(judgement.machine)},
+                 {"metrics", Json::array()},
+                 {"rulings", Json::array()}});
+  for (const auto* results : {&judgement.metrics, &judgement.references}) {
+    for (const judge::MetricResult& metric : *results) detail["metrics"].push_back(view(metric));
+  }
+  for (const ledger::Ruling& ruling : rulings) {
+    detail["rulings"].push_back({{"id", ruling.id},
+                                 {"time", format_time(ruling.time_ms)},
+                                 {"epoch", ruling.epoch},
+                                 {"champion", ruling.champion},
+                                 {"verdict", ruling.verdict},
+                                 {"reason", ruling.reason}});
+  }
+  return detail;
+}
+
+}  // namespace thermite::api

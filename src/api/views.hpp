@@ -1,0 +1,29 @@
+#pragma once
+
+// Records as the shapes of shapes.hpp. What held-out cases showed is for the owner alone.
+
+#include "api/call.hpp"
+
+namespace thermite::api {
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json page(Json items, std::optional<std::int64_t> next);
+Json page(const ledger::AttemptPage& attempts);
+// The call's `bytes` of it from its `cursor`, cut at the end of a line where there is one.
+Json text_page(const Call& call, std::string_view text);
+
+Json view(const ledger::Ledger& ledger, const ledger::Campaign& campaign);
+Json view(const ledger::Attempt& attempt);
+Json view(const ledger::Event& event);
+Json view(const ledger::Token& token);
+Json campaign_detail(const Call& call, Id campaign);
+Json attempt_detail(const Call& call, Id attempt);
+
+judge::Judgement visible_part(const Call& call, judge::Judgement judgement);
+
+}  // namespace thermite::api

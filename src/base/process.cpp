@@ -1,0 +1,79 @@
+#include "base/process.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "base/units.hpp"
+
+namespace thermite {
+namespace {
+
+// Ends in a null pointer.
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers(texts.size() + 1);
+  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+  return pointers;
+}
+
+}  // namespace
+
+pid_t spawn(const fs::path& program, std::vector<std::string> arguments, std::initializer_list<int> fds,
+            std::vector<std::string> environment) {
+  const int count = static_cast<int>(fds.size());
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  std::vector<Fd> clear_of_targets;
+  for (const int fd : fds) {
+    clear_of_targets.emplace_back(fcntl(fd, F_DUPFD_CLOEXEC, count));
+    posix_spawn_file_actions_adddup2(&actions, clear_of_targets.back().get(),
+                                     static_cast<int>(clear_of_targets.size()) - 1);
+  }
+  posix_spawn_file_actions_addclosefrom_np(&actions, count);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
+
+  pid_t pid = 0;
+  const int error = posix_spawnp(&pid, program.c_str(), &actions, &attributes, pointers_to(arguments).data(),
+                                 pointers_to(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = error;
+  if (error != 0) throw_errno("start", program.native());
+  return pid;
+}
+
+Finished run_program(std::vector<std::string> arguments, std::vector<std::string> more,
+                     double timeout_seconds) {
+  for (char** variable = environ; *variable != nullptr; ++variable) more.emplace_back(*variable);
+  const std::string program = arguments.at(0);
+  const Fd nothing = open_file("/dev/null", O_RDONLY);
+  const Fd output = memory_file();
+  const pid_t pid =
+      spawn(program, std::move(arguments), {nothing.get(), output.get(), output.get()}, std::move(more));
+  int status = 0;
+  for (const Stopwatch clock; waitpid(pid, &status, WNOHANG) == 0;
+       std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    if (clock.seconds() < timeout_seconds) continue;
+    kill(-pid, SIGKILL);
+    waitpid(pid, nullptr, 0);
+    throw Error("{} did not end within {}", program, format_seconds(timeout_seconds));
+  }
+  return {status == 0, read_whole(output.get(), 64 * kKiB)};
+}
+
+}  // namespace thermite

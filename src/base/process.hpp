@@ -1,0 +1,29 @@
+#pragma once
+
+// Starting programs on the host. Agents' code never runs this way.
+
+#include <sys/types.h>
+
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace thermite {
+
+// The child gets `fds` as 0, 1, 2 and so on, and inherits nothing else: no signal mask and no terminal.
+// A program without a slash is looked for in this process's PATH.
+pid_t spawn(const fs::path& program, std::vector<std::string> arguments, std::initializer_list<int> fds,
+            std::vector<std::string> environment = {});
+
+struct Finished {
+  bool ok = false;
+  std::string output;  // With standard error.
+};
+
+// Runs with this process's environment and `more`. Throws Error if it cannot start or takes too long.
+Finished run_program(std::vector<std::string> arguments, std::vector<std::string> more,
+                     double timeout_seconds);
+
+}  // namespace thermite

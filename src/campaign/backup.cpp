@@ -1,0 +1,71 @@
+#include "campaign/backup.hpp"
+
+#include "base/text.hpp"
+#include "base/tree.hpp"
+#include "campaign/inspection.hpp"
+
+namespace thermite::campaign {
+namespace {
+
+// A file that vanishes meanwhile was one of git's drafts, which no ledger names.
+void copy_live_tree(const fs::path& from, const fs::path& to) {
+  fs::create_directories(to);
+  walk_tree(from, [&](const std::string& path, const struct stat& info) {
+    std::error_code failure;
+    if (S_ISDIR(info.st_mode)) {
+      fs::create_directory(to / path, from / path, failure);
+    } else if (!path.ends_with(".lock") || !from.native().ends_with(".git")) {
+      fs::copy(from / path, to / path, fs::copy_options::copy_symlinks, failure);
+    }
+    if (failure && failure != std::errc::no_such_file_or_directory)
+      throw Error("cannot copy {}: {}", (from / path).native(), failure.message());
+    return true;
+  });
+}
+
+// The ledger goes first: all that it names was on disk before it, and is never removed.
+void copy_folder(const fs::path& from, const fs::path& to) {
+  read_ledger(from).copy_to(to / kLedgerFile);
+  for (const ledger::Campaign& campaign : read_ledger(to).campaigns()) {
+    copy_live_tree(from / kRepositoriesFolder / campaign.repository,
+                   to / kRepositoriesFolder / campaign.repository);
+  }
+  std::error_code none_yet;
+  for (const auto& kit : fs::directory_iterator(from / kKitsFolder, none_yet)) {
+    if (kit.path().filename().native().size() == 64)
+      copy_live_tree(kit, to / kKitsFolder / kit.path().filename());
+  }
+  if (fs::exists(from / kSettingsFile)) fs::copy(from / kSettingsFile, to / kSettingsFile);
+}
+
+void copy_whole(const fs::path& from, const fs::path& to,
+                const std::function<void(const fs::path&)>& finish) {
+  const fs::path target = kit::resolve_path(".", to);
+  if (fs::exists(target) && !(fs::is_directory(target) && fs::is_empty(target)))
+    throw Conflict("{} is not empty, and nothing is ever overwritten", target.native());
+  if (is_within(target, fs::weakly_canonical(fs::absolute(from))))
+    throw BadInput("{} lies within {}", target.native(), from.native());
+  const ScratchFolder draft(target.parent_path());
+  make_private_folder(draft.path() / "data");
+  copy_folder(from, draft.path() / "data");
+  finish(draft.path() / "data");
+  flush_file_system(draft.path());
+  fs::rename(draft.path() / "data", target);
+  flush_file_system(target);
+}
+
+}  // namespace
+
+void back_up(const fs::path& folder, const fs::path& target) {
+  copy_whole(folder, target, [](const fs::path&) {});
+}
+
+void restore(const fs::path& backup, const fs::path& target) {
+  copy_whole(backup, target, [&](const fs::path& copy) {
+    const Lab opened(copy);  // Which migrates the ledger, and mends git's references.
+    if (const std::vector<std::string> problems = verify_folder(copy); !problems.empty())
+      throw BadInput("the backup {} is damaged: {}", backup.native(), problems.front());
+  });
+}
+
+}  // namespace thermite::campaign

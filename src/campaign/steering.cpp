@@ -1,0 +1,173 @@
+#include "campaign/steering.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "base/text.hpp"
+#include "campaign/inspection.hpp"
+
+namespace thermite::campaign {
+namespace {
+
+using judge::Verdict;
+
+// Empty if none is.
+std::string reached_limit(const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
+  const ledger::Limits& limits = campaign.limits;
+  if (limits.attempts > 0 && count_judged(ledger.tallies(campaign.id)) >= limits.attempts)
+    return fmt::format("it reached its limit of {}", count_of(limits.attempts, "attempt"));
+  if (limits.judging_seconds > 0 && campaign.judging_ms >= 1000 * limits.judging_seconds)
+    return fmt::format("it reached its limit of {} of judging",
+                       format_seconds(static_cast<double>(limits.judging_seconds)));
+  if (limits.plateau > 0 && campaign.fruitless >= limits.plateau)
+    return fmt::format("it reached its limit of {} in a row without a win",
+                       count_of(limits.plateau, "attempt"));
+  return {};
+}
+
+void end_unjudged(Lab& lab, const ledger::Campaign& campaign, Id attempt, Verdict verdict,
+                  std::string reason) {
+  lab.settle({campaign.id, attempt, campaign.champion, "", campaign.epoch},
+             without_judge(verdict, std::move(reason)));
+}
+
+ledger::Attempt attempt_in_state(Lab& lab, Id id, std::string_view state) {
+  ledger::Attempt attempt = lab.ledger().attempt(id);
+  if (attempt.state != state) throw Conflict("attempt {} is {}, not {}", id, attempt.state, state);
+  return attempt;
+}
+
+// Nothing if it no longer fits the champion.
+std::optional<ledger::Attempt> repeat_of(Lab& lab, ledger::Attempt attempt, const std::string& by) {
+  if (attempt.verdict == "promoted") {
+    // Git takes a win that was rolled back for merged already, so it needs a new commit.
+    const ledger::Campaign campaign = lab.ledger().campaign(attempt.campaign);
+    const ledger::Ruling win = lab.ledger().ruling(*attempt.ruling);
+    attempt.commit =
+        lab.repository(campaign.id).replay(win.champion, win.commit, campaign.champion, attempt.title).commit;
+    attempt.parent = campaign.champion_attempt;
+    if (attempt.commit.empty()) return std::nullopt;
+  }
+  attempt.repeats = attempt.id;
+  attempt.author = by;
+  return attempt;
+}
+
+void record_rollback(Lab& lab, const ledger::Campaign& campaign, std::optional<Id> to,
+                     const Decision& decision) {
+  const std::string reason = checked_line("reason", decision.reason);
+  const std::string target = to ? code_of(lab.ledger(), lab.ledger().attempt(*to)) : campaign.start;
+  const repo::Merge undone =
+      lab.repository(campaign.id)
+          .replay(campaign.champion, target, campaign.champion, "Roll back: " + reason);
+  lab.ledger().roll_back(campaign.id, to, undone.commit, reason, decision.by);
+}
+
+}  // namespace
+
+void set_state(Lab& lab, Id id, const std::string& state, const Decision& decision) {
+  ledger::Ledger& ledger = lab.ledger();
+  ledger::Campaign campaign = ledger.campaign(id);
+  if (campaign.state == state) return;
+  if (state == "paused") require_open(campaign);
+  campaign.state = state;
+  campaign.state_reason = one_line(decision.reason, 500);
+  ledger.atomically([&] {
+    ledger.change_campaign(campaign, decision.by);
+    if (state == "running") {
+      ledger.restart_plateau(id);
+      if (const std::string limit = reached_limit(ledger, ledger.campaign(id)); !limit.empty())
+        throw Conflict("campaign {} cannot resume: {}; raise that first", id, limit);
+    } else if (!is_open(campaign)) {
+      for (const Id attempt : ledger.unfinished_attempts(id))
+        end_unjudged(lab, campaign, attempt, Verdict::error,
+                     fmt::format("{} {} the campaign before this was decided", decision.by, state));
+    }
+  });
+}
+
+bool pause_at_limit(Lab& lab, ledger::Campaign campaign) {
+  campaign.state_reason = reached_limit(lab.ledger(), campaign);
+  if (campaign.state_reason.empty()) return false;
+  campaign.state = "paused";
+  lab.ledger().change_campaign(campaign, "thermite", ledger::kCampaignLimitReached);
+  return true;
+}
+
+void change_kit(Lab& lab, Id id, const kit::PinnedKit& kit, const std::string& by) {
+  ledger::Campaign campaign = lab.ledger().campaign(id);
+  if (campaign.kit == kit.hash()) throw Conflict("campaign {} already has this kit", id);
+  campaign.kit = kit.hash();
+  ++campaign.epoch;
+  lab.ledger().change_campaign(campaign, by);
+}
+
+void approve(Lab& lab, Id id, const std::string& by) {
+  ledger::Ledger& ledger = lab.ledger();
+  const ledger::Campaign campaign = ledger.campaign(attempt_in_state(lab, id, "held").campaign);
+  const ledger::Ruling win = ledger.rulings_on(id).back();
+  // Approval lasts, so a crash between these two steps costs only a second measurement.
+  ledger.atomically([&] {
+    ledger.approve(id, by);
+    ledger.set_state(id, "queued", -1);
+  });
+  if (win.champion == campaign.champion && win.epoch == campaign.epoch)
+    lab.settle({campaign.id, id, win.champion, win.commit, win.epoch}, read_judgement(ledger, win.id), true);
+}
+
+void reject(Lab& lab, Id id, const Decision& decision) {
+  const ledger::Attempt attempt = lab.ledger().attempt(id);
+  if (attempt.ruling) throw Conflict("attempt {} already has its verdict; its evidence can be withdrawn", id);
+  end_unjudged(lab, lab.ledger().campaign(attempt.campaign), id, Verdict::forbidden,
+               fmt::format("{} rejected it: {}", decision.by, checked_line("reason", decision.reason)));
+}
+
+void move_up(Lab& lab, Id attempt, const std::string& by) {
+  lab.ledger().move_to_front(attempt_in_state(lab, attempt, "queued").id, by);
+}
+
+Id judge_again(Lab& lab, Id id, const std::string& by) {
+  const ledger::Attempt attempt = attempt_in_state(lab, id, "done");
+  require_open(lab.ledger().campaign(attempt.campaign));
+  if (attempt.commit.empty()) throw Conflict("attempt {} has no code to judge", id);
+  if (std::ranges::count(lab.ledger().standing_wins(attempt.campaign), id) > 0)
+    throw Conflict("the champion holds attempt {}; withdraw it or roll back first", id);
+  const std::optional<ledger::Attempt> repeat = repeat_of(lab, attempt, by);
+  if (!repeat) throw Conflict("attempt {} conflicts with the present champion", id);
+  return lab.enqueue(*repeat);
+}
+
+void roll_back(Lab& lab, Id id, std::optional<Id> to, const Decision& decision) {
+  const ledger::Campaign campaign = lab.ledger().campaign(id);
+  if (to && std::ranges::count(lab.ledger().standing_wins(id), *to) == 0)
+    throw Conflict("attempt {} is not one of the wins that make up this champion", *to);
+  if (to == campaign.champion_attempt) throw Conflict("there is no later win to undo");
+  record_rollback(lab, campaign, to, decision);
+  lab.publish(id);
+}
+
+std::vector<Id> withdraw(Lab& lab, Id id, const Decision& decision) {
+  ledger::Ledger& ledger = lab.ledger();
+  const ledger::Attempt attempt = attempt_in_state(lab, id, "done");
+  if (!attempt.withdrawn.empty()) throw Conflict("attempt {} is already withdrawn", id);
+  const ledger::Campaign campaign = ledger.campaign(attempt.campaign);
+  const std::vector<Id> wins = ledger.standing_wins(campaign.id);
+  const auto win = std::ranges::find(wins, id);
+  ledger.atomically([&] {
+    ledger.withdraw(id, checked_line("reason", decision.reason), decision.by);
+    if (win != wins.end())
+      record_rollback(lab, campaign, win == wins.begin() ? std::nullopt : std::optional(*(win - 1)),
+                      decision);
+  });
+  lab.publish(campaign.id);
+  std::vector<Id> repeats;
+  if (win == wins.end() || !is_open(campaign)) return repeats;
+  // They were measured against a champion that should not have been.
+  for (const Id later : std::span(win + 1, wins.end())) {
+    if (const auto repeat = repeat_of(lab, ledger.attempt(later), decision.by))
+      repeats.push_back(lab.enqueue(*repeat));
+  }
+  return repeats;
+}
+
+}  // namespace thermite::campaign

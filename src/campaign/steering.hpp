@@ -1,0 +1,41 @@
+#pragma once
+
+// What a campaign's owner decides. Each goes on record with its author, `by`, and throws Conflict if the
+// campaign or the attempt is in no state for it.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "campaign/lab.hpp"
+
+namespace thermite::campaign {
+
+struct Decision {
+  std::string by;
+  std::string reason;
+};
+
+// Pausing lets the attempt under way finish. Stopping and archiving end every unfinished one as `error`.
+void set_state(Lab& lab, Id campaign, const std::string& state, const Decision& decision);
+// Whether a limit was reached, and the campaign is therefore paused.
+bool pause_at_limit(Lab& lab, ledger::Campaign campaign);
+// Starts a new epoch, in which the champion is measured again. The project stays as it is.
+void change_kit(Lab& lab, Id campaign, const kit::PinnedKit& kit, const std::string& by);
+
+// Promotes a held win, or has it judged again if the champion or the kit has changed since.
+void approve(Lab& lab, Id attempt, const std::string& by);
+// Ends an unfinished attempt as `forbidden`.
+void reject(Lab& lab, Id attempt, const Decision& decision);
+void move_up(Lab& lab, Id attempt, const std::string& by);
+// Returns a new attempt with the same change, since each attempt has one verdict for good.
+Id judge_again(Lab& lab, Id attempt, const std::string& by);
+
+// Undoes the wins after `to`, or all. The new champion is a commit on top of the old one, so that attempts in
+// the queue which built on those wins lose them when they are merged.
+void roll_back(Lab& lab, Id campaign, std::optional<Id> to, const Decision& decision);
+// Marks an attempt's evidence as bad. If the champion holds its change, the champion is rolled back to before
+// it. Returns the new attempts that judge the later wins again.
+std::vector<Id> withdraw(Lab& lab, Id attempt, const Decision& decision);
+
+}  // namespace thermite::campaign

@@ -1,0 +1,32 @@
+#include <csignal>
+
+#include "api/daemon.hpp"
+#include "base/text.hpp"
+#include "campaign/backup.hpp"
+#include "cli/commands.hpp"
+#include "cli/settings.hpp"
+#include "cli/terminal.hpp"
+
+namespace thermite::cli {
+
+ExitCode serve(const Options& options, const std::stop_token& stop) {
+  // A log that nobody reads any more is no reason to stop.
+  std::signal(SIGPIPE, SIG_IGN);
+  api::serve(read_settings(options), stop);
+  return kSuccess;
+}
+
+ExitCode back_up_data(const Options& options, const std::stop_token&) {
+  while_showing("copying", [&] { campaign::back_up(data_folder(options), options.out); });
+  say("Backed up. To use it: thermited restore {} --data NEW_FOLDER", shell_quote(options.out));
+  return kSuccess;
+}
+
+ExitCode restore_data(const Options& options, const std::stop_token&) {
+  while_showing("copying and verifying", [&] { campaign::restore(options.from, data_folder(options)); });
+  say("Restored and verified. To start it: thermited serve --data {}",
+      shell_quote(data_folder(options).native()));
+  return kSuccess;
+}
+
+}  // namespace thermite::cli

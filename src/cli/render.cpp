@@ -1,0 +1,169 @@
+#include "cli/render.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "api/shapes.hpp"
+#include "base/text.hpp"
+#include "cli/report.hpp"
+#include "cli/terminal.hpp"
+#include "judge/reasons.hpp"
+
+namespace thermite::cli {
+namespace {
+
+using api::Json;
+using Row = std::vector<std::string>;
+
+constexpr std::size_t kWidestCell = 48;
+
+bool is_among(const std::string& name, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, name) > 0;
+}
+
+// Not all of a shape's fields fit a table.
+Row columns_of(const std::string& shape) {
+  if (shape == "Attempt") return {"id", "verdict", "gain", "author", "title", "reason"};
+  if (shape == "Campaign") return {"id", "name", "state", "attempts", "champion_attempt", "goal"};
+  if (shape == "Event") return {"id", "time", "kind", "campaign", "attempt", "data"};
+  if (shape == "Metric")
+    return {"name", "role", "against", "champion", "candidate", "pairs", "gain", "low", "high"};
+  if (shape == "Ruling") return {"id", "time", "verdict", "reason"};
+  Row columns;
+  std::ranges::transform(api::shapes().at(shape), std::back_inserter(columns), &api::Field::name);
+  return columns;
+}
+
+std::string plain(const Json& value) {
+  if (value.is_string()) return value;
+  if (value.is_boolean()) return value == true ? "yes" : "no";
+  if (value.is_number_float()) return fmt::format("{:.6g}", value.get<double>());
+  if (!value.is_structured()) return value.is_null() ? "" : value.dump();
+  Row parts;
+  for (const auto& [key, part] : value.items()) {
+    if (!plain(part).empty()) parts.push_back(value.is_array() ? plain(part) : key + " " + plain(part));
+  }
+  return join(parts, ", ");
+}
+
+std::string cell(const Json& item, const std::string& name) {
+  const Json value = item.value(name, Json());
+  if (value.is_number() && is_among(name, {"gain", "low", "high"})) return format_gain(value);
+  if (value.is_number() && is_among(name, {"noise", "detectable_gain"})) return format_percent(value);
+  if (value.is_number() && is_among(name, {"champion", "candidate"}))
+    return judge::format_value(value, item.value("unit", ""));
+  if (value.is_number() && name.ends_with("_bytes")) return format_bytes(value);
+  if (value.is_number() && name.ends_with("_seconds")) return format_seconds(value);
+  if (name == "name" && item.value("self_reported", false)) return plain(value) + " (self-reported)";
+  return plain(value);
+}
+
+std::string table_cell(const Json& item, const std::string& name) {
+  if (name == "verdict" && item.contains("withdrawn") && !item["withdrawn"].is_null()) return "withdrawn";
+  if (name == "verdict" && item[name].is_null()) return cell(item, "state");
+  if (name == "state" && !item.value("blocked_by", Json()).is_null() && item[name] == "running")
+    return "blocked";
+  return cell(item, name);
+}
+
+std::size_t width_of(std::string_view text) {
+  return std::ranges::count_if(text, [](char c) { return (c & 0xc0) != 0x80; });
+}
+
+void render_table(const std::string& shape, const Json& items) {
+  const Row columns = columns_of(shape);
+  std::vector<Row> rows{columns};
+  for (const Json& item : items) {
+    Row& row = rows.emplace_back();
+    for (const std::string& name : columns)
+      row.push_back(one_line(table_cell(item, name), name == columns.back() ? 400 : kWidestCell));
+  }
+  std::vector<std::size_t> widths(columns.size());
+  for (const Row& row : rows) {
+    for (std::size_t c = 0; c < row.size(); ++c) widths[c] = std::max(widths[c], width_of(row[c]));
+  }
+  for (const Row& row : rows) {
+    std::string line;
+    std::size_t used = 0;
+    for (std::size_t c = 0; c + 1 < row.size(); ++c) {
+      line += (is_among(columns[c], {"verdict", "state"}) ? outcome_label(row[c]) : row[c]) +
+              std::string(widths[c] + 2 - width_of(row[c]), ' ');
+      used += widths[c] + 2;
+    }
+    line +=
+        one_line(row.back(), std::max(terminal_width(STDOUT_FILENO).value_or(1000), used + 24) - used - 4);
+    print_line(&row == &rows.front() ? paint(Colour::faint, line) : line);
+  }
+}
+
+void render_logs(const Json& logs) {
+  for (const Json& log : logs["items"]) {
+    const std::string text = log["text"];
+    say("{}\n{}",
+        paint(Colour::faint, fmt::format("--- {}{} ---", log["bytes"] > text.size() ? "the end of " : "",
+                                         one_line(log["name"].get<std::string>()))),
+        printable(trim(text)));
+  }
+  if (logs["items"].empty())
+    print_line(logs["pruned"] == true ? "Its logs are old, and were dropped." : "There are no logs.");
+}
+
+void render_fields(const std::string& shape, const Json& answer) {
+  const std::vector<api::Field>& fields = api::shapes().at(shape);
+  std::size_t width = 0;
+  for (const api::Field& field : fields) width = std::max(width, field.name.size() + 2);
+  const auto is_part = [](const api::Field& field) {
+    return std::ranges::any_of(field.type, [](unsigned char c) { return std::isupper(c) != 0; });
+  };
+  for (const api::Field& field : fields) {
+    const Json value = answer.value(field.name, Json());
+    if (is_part(field) || plain(value).empty()) continue;
+    const std::string lines = field.type == "[string]" ? join(value, "\n") : cell(answer, field.name);
+    const std::string text = replace_all(printable(lines), "\n", "\n" + std::string(width, ' '));
+    say("{}{}", paint(Colour::faint, fmt::format("{:<{}}", field.name, width)),
+        is_among(field.name, {"verdict", "state"}) ? outcome_label(text) : text);
+  }
+  for (const api::Field& field : fields) {
+    const Json part = answer.value(field.name, Json());
+    // A single ruling is the verdict, which is shown already.
+    if (!is_part(field) || part.empty() ||
+        (field.name == "rulings" && part.size() == 1 && !answer["verdict"].is_null()))
+      continue;
+    const std::string inner = part.is_array() ? field.type.substr(1, field.type.size() - 2) : field.type;
+    for (const Json& each : inner == "AttemptDetail" ? part : Json::array({part})) {
+      print_line("");
+      each.is_array() ? render_table(inner, each) : render(inner, each);
+    }
+  }
+}
+
+}  // namespace
+
+std::string outcome_label(const std::string& outcome, std::size_t width) {
+  if (std::ranges::count(judge::verdict_names(), outcome) > 0)
+    return verdict_label(judge::parse_verdict(outcome), width);
+  return paint(
+      is_among(outcome, {"held", "paused", "blocked", "withdrawn"}) ? Colour::doubtful : Colour::plain,
+      fmt::format("{:<{}}", outcome, width));
+}
+
+void render(const std::string& shape, const Json& answer) {
+  if (shape == "Logs") return render_logs(answer);
+  if (shape == "Text") {
+    print_line(printable(answer["text"].get<std::string>()));
+  } else if (!shape.ends_with("Page")) {
+    return render_fields(shape, answer);
+  } else if (answer["items"].empty()) {
+    print_line("None.");
+  } else {
+    if (answer.contains("columns")) say("values: {}", printable(plain(answer["columns"])));
+    render_table(shape.substr(0, shape.size() - 4), answer["items"]);
+  }
+  if (!answer["next"].is_null())
+    print_line(paint(Colour::faint,
+                     fmt::format("There is more: add {}--cursor {}", shape == "Text" ? "" : "--all, or ",
+                                 one_line(plain(answer["next"])))));
+}
+
+}  // namespace thermite::cli

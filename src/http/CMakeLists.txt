@@ -1,0 +1,6 @@
+thermite_library(http
+  SOURCES client.cpp message.cpp rate_limiter.cpp server.cpp
+  USES base
+  LINKS Boost::headers CURL::libcurl OpenSSL::SSL Threads::Threads nlohmann_json::nlohmann_json)
+# Boost 1.74 does not recognise coroutines under clang.
+target_compile_definitions(thermite_http PRIVATE BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE BOOST_BEAST_USE_STD_STRING_VIEW)

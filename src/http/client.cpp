@@ -1,0 +1,103 @@
+#include "http/client.hpp"
+
+#include <curl/curl.h>
+
+#include <array>
+#include <exception>
+#include <memory>
+#include <mutex>
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace thermite::http {
+namespace {
+
+constexpr std::size_t kMostAnswerBytes = 64 * kMiB;
+constexpr long kConnectSeconds = 10;
+
+struct Transfer {
+  CURL* handle;
+  const ClientOptions& options;
+  Response response;
+  std::exception_ptr failure;
+};
+
+int status_of(CURL* handle) {
+  long status = 0;
+  curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &status);
+  return static_cast<int>(status);
+}
+
+std::size_t take_bytes(char* bytes, std::size_t, std::size_t size, void* state) noexcept {
+  Transfer& transfer = *static_cast<Transfer*>(state);
+  try {
+    if (transfer.options.on_bytes && status_of(transfer.handle) / 100 == 2) {
+      transfer.options.on_bytes({bytes, size});
+    } else if (transfer.response.body.append(bytes, size).size() > kMostAnswerBytes) {
+      throw Unreachable("the answer is larger than 64 MiB");
+    }
+    return size;
+  } catch (...) {
+    transfer.failure = std::current_exception();
+    return 0;
+  }
+}
+
+int ask_to_go_on(void* state, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+  return static_cast<Transfer*>(state)->options.stop.stop_requested() ? 1 : 0;
+}
+
+}  // namespace
+
+std::string host_of(const std::string& url) {
+  if (!url.starts_with("http://") && !url.starts_with("https://")) return {};
+  std::string_view authority = std::string_view(url).substr(url.find("://") + 3);
+  authority = authority.substr(0, authority.find_first_of("/?#"));
+  return parse_address(authority.substr(authority.rfind('@') + 1)).value_or(Address{}).host;
+}
+
+Response send(const Request& request, const ClientOptions& options) {
+  static std::once_flag once;
+  std::call_once(once, [] { curl_global_init(CURL_GLOBAL_DEFAULT); });
+  const std::unique_ptr<CURL, void (*)(CURL*)> owner(curl_easy_init(), curl_easy_cleanup);
+  CURL* const curl = owner.get();
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(nullptr, curl_slist_free_all);
+  for (const auto& [name, value] : request.headers) {
+    if (value.find_first_of("\r\n") != std::string::npos)
+      throw BadInput("the header {} holds a line break", name);
+    headers.reset(curl_slist_append(headers.release(), fmt::format("{}: {}", name, value).c_str()));
+  }
+  Transfer transfer{curl, options};
+  std::array<char, CURL_ERROR_SIZE> why{};
+  curl_easy_setopt(curl, CURLOPT_URL, request.target.c_str());
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  if (request.method != "GET") {
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
+  }
+  if (is_loopback(host_of(request.target))) curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  if (!options.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, options.ca_file.c_str());
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT, options.total_seconds);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, options.silence_seconds);
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, why.data());
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_bytes);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, ask_to_go_on);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
+
+  const CURLcode result = curl_easy_perform(curl);
+  if (transfer.failure) std::rethrow_exception(transfer.failure);
+  if (result == CURLE_ABORTED_BY_CALLBACK) throw Cancelled();
+  if (result != CURLE_OK)
+    throw Unreachable("{}", one_line(why.front() != '\0' ? why.data() : curl_easy_strerror(result)));
+  transfer.response.status = status_of(curl);
+  return std::move(transfer.response);
+}
+
+}  // namespace thermite::http

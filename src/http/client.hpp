@@ -1,0 +1,32 @@
+#pragma once
+
+#include <stop_token>
+
+#include "base/error.hpp"
+#include "http/message.hpp"
+
+namespace thermite::http {
+
+// No answer came, or it broke off.
+class Unreachable : public Error {
+ public:
+  using Error::Error;
+};
+
+struct ClientOptions {
+  std::string ca_file;  // Default: the system's.
+  long silence_seconds = 60;
+  long total_seconds = 0;  // Zero: no limit.
+  std::stop_token stop;
+  // If set, gets a successful answer's body piece by piece.
+  std::function<void(std::string_view)> on_bytes;
+};
+
+// Follows no redirect, and uses a proxy from the environment except for loopback. Throws Unreachable or
+// Cancelled. Its messages never hold the URL, which may be a secret.
+Response send(const Request& request, const ClientOptions& options = {});
+
+// Empty unless it is an http or https URL.
+std::string host_of(const std::string& url);
+
+}  // namespace thermite::http

@@ -1,0 +1,73 @@
+#pragma once
+
+// HTTP as plain values, so that only server.cpp and client.cpp see a library.
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace thermite::http {
+
+using Fields = std::vector<std::pair<std::string, std::string>>;
+
+// The first with this name, in any case. Empty if there is none.
+std::string_view find_field(const Fields& fields, std::string_view name);
+
+struct Request {
+  std::string method;
+  std::string target;  // For the client, the whole URL.
+  Fields headers;
+  std::string body;
+  std::string peer;  // Its address.
+
+  std::string_view header(std::string_view name) const { return find_field(headers, name); }
+  std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
+  // Decoded. Throws BadInput.
+  Fields query() const;
+};
+
+// Each has threads of its own, so that slow work cannot hold up quick work.
+enum class Lane { read, write, slow };
+
+struct Chunk {
+  std::string bytes;  // If empty, the source is asked again after the next wake, or within a second.
+  bool is_last = false;
+};
+using Source = std::function<Chunk()>;
+
+struct Response {
+  int status = 200;
+  Fields headers;
+  std::string body;
+  Source source;  // In place of a body.
+
+  // If set, this is no answer yet: once the request's body is in, `then` is called in `lane` for one.
+  std::function<Response()> then;
+  Lane lane = Lane::read;  // For `source` too.
+  bool waits = false;      // First wait for the next wake, or a second at most.
+};
+
+inline Response later(Lane lane, std::function<Response()> then, bool waits = false) {
+  return {.then = std::move(then), .lane = lane, .waits = waits};
+}
+
+std::string_view status_text(int status);
+// An RFC 9457 document.
+Response problem(int status, std::string_view detail);
+
+std::string percent_encode(std::string_view text);
+
+struct Address {
+  std::string host;  // Without brackets.
+  std::optional<int> port;
+};
+// "host", "host:80" or "[::1]:80". Nothing if it is none of these.
+std::optional<Address> parse_address(std::string_view text);
+std::string format_address(const std::string& host, int port);
+bool is_ip_address(const std::string& host);
+bool is_loopback(const std::string& host);
+
+}  // namespace thermite::http

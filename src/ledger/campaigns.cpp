@@ -1,0 +1,119 @@
+
+
+#include "ledger/events.hpp"
+#include "ledger/ledger.hpp"
+#include "ledger/tables.hpp"
+
+namespace thermite::ledger {
+
+Id Ledger::add_campaign(Campaign campaign, const BestChampions& best) {
+  if (campaign.start.empty()) campaign.start = campaign.baseline;
+  Transaction transaction(database_);
+  const Id id = database_.insert(
+      "INSERT INTO campaigns VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?6, "
+      "NULL, '', 0, 0, ?15)",
+      {campaign.name, campaign.goal, campaign.kit, campaign.repository, campaign.baseline, campaign.start,
+       or_null(campaign.forked_from), campaign.epoch, campaign.state, campaign.state_reason,
+       campaign.limits.attempts, campaign.limits.judging_seconds, campaign.limits.plateau,
+       flag(campaign.needs_approval), clock_.now_ms()});
+  database_.execute("INSERT INTO champions VALUES (NULL, ?, NULL, ?)", {id, with_details("{}", best)});
+  append(id, {}, kCampaignCreated, event_body(campaign));
+  transaction.commit();
+  return id;
+}
+
+void Ledger::change_campaign(const Campaign& campaign, const std::string& by, const char* kind) {
+  const Campaign before = this->campaign(campaign.id);
+  if (event_body(before) == event_body(campaign)) return;
+  atomically([&] {
+    database_.execute(
+        "UPDATE campaigns SET name = ?, goal = ?, kit = ?, epoch = ?, state = ?, state_reason = ?, "
+        "most_attempts = ?, most_seconds = ?, most_fruitless = ?, needs_approval = ? WHERE id = ?",
+        {campaign.name, campaign.goal, campaign.kit, campaign.epoch, campaign.state, campaign.state_reason,
+         campaign.limits.attempts, campaign.limits.judging_seconds, campaign.limits.plateau,
+         flag(campaign.needs_approval), campaign.id});
+    if (campaign.epoch != before.epoch)
+      database_.execute("DELETE FROM calibrations WHERE campaign = ?", {campaign.id});
+    append(campaign.id, {}, kind, with_details(event_body(campaign), {{"by", by}}));
+  });
+}
+
+Campaign Ledger::campaign(Id id) const { return kCampaigns.by_id(database_, id); }
+
+std::vector<Campaign> Ledger::campaigns() const { return campaigns(0, -1, true); }
+
+std::vector<Campaign> Ledger::campaigns(Id after, std::int64_t limit, bool with_archived) const {
+  return kCampaigns.where(database_, "id > ? AND (? OR state <> 'archived') ORDER BY id LIMIT ?",
+                          {after, flag(with_archived), limit});
+}
+
+void Ledger::set_blocked(Id campaign, const std::string& reason) {
+  atomically([&] {
+    if (database_.execute("UPDATE campaigns SET blocked_by = ?2 WHERE id = ?1 AND blocked_by <> ?2",
+                          {campaign, reason}) > 0)
+      record(reason.empty() ? kCampaignUnblocked : kCampaignBlocked, campaign, {}, {{"reason", reason}});
+  });
+}
+
+void Ledger::restart_plateau(Id campaign) {
+  database_.execute("UPDATE campaigns SET fruitless = 0 WHERE id = ?", {campaign});
+}
+
+std::optional<std::string> Ledger::calibration(Id campaign, const std::string& machine) const {
+  Statement row = database_.query("SELECT json FROM calibrations WHERE campaign = ? AND machine = ?",
+                                  {campaign, machine});
+  return row.step() ? std::optional(row.text(0)) : std::nullopt;
+}
+
+void Ledger::set_calibration(Id campaign, const std::string& machine, const std::string& json) {
+  database_.execute("INSERT OR REPLACE INTO calibrations VALUES (?, ?, ?)", {campaign, machine, json});
+}
+
+std::int64_t Ledger::held_out_looks(Id campaign) const { return mark(held_out_mark(campaign)).value_or(0); }
+
+Id Ledger::promote(const Ruling& ruling, const Evidence& evidence, const BestChampions& best) {
+  Transaction transaction(database_);
+  const Id id = settle(ruling, evidence);
+  if (database_.execute(
+          "UPDATE campaigns SET champion = ?, champion_attempt = ?, fruitless = 0 WHERE id = ? AND champion "
+          "= ? AND epoch = ?",
+          {ruling.commit, or_null(ruling.attempt), ruling.campaign, ruling.champion, ruling.epoch}) != 1) {
+    throw Error("the champion of campaign {} has moved since this win was measured", ruling.campaign);
+  }
+  database_.execute("INSERT INTO champions VALUES (NULL, ?, ?, ?)",
+                    {ruling.campaign, or_null(ruling.attempt), with_details("{}", best)});
+  append(ruling.campaign, ruling.attempt, kChampionPromoted,
+         with_details(champion_body(ruling.commit, best), {{"reason", ruling.reason}}));
+  transaction.commit();
+  return id;
+}
+
+BestChampions Ledger::best_champions(Id campaign) const {
+  Statement row =
+      database_.query("SELECT best FROM champions WHERE campaign = ? ORDER BY id DESC LIMIT 1", {campaign});
+  return row.step() ? parse_details(row.text(0)) : BestChampions();
+}
+
+std::vector<Id> Ledger::standing_wins(Id campaign) const {
+  std::vector<Id> wins;
+  Statement row = database_.query(
+      "SELECT attempt FROM champions WHERE campaign = ? AND attempt IS NOT NULL ORDER BY id", {campaign});
+  while (row.step()) wins.push_back(row.integer(0));
+  return wins;
+}
+
+void Ledger::roll_back(Id campaign, std::optional<Id> to, const std::string& commit,
+                       const std::string& reason, const std::string& by) {
+  atomically([&] {
+    database_.execute(
+        "DELETE FROM champions WHERE campaign = ?1 AND id > (SELECT id FROM champions WHERE campaign = ?1 "
+        "AND attempt IS ?2)",
+        {campaign, or_null(to)});
+    database_.execute("UPDATE campaigns SET champion = ?, champion_attempt = ? WHERE id = ?",
+                      {commit, or_null(to), campaign});
+    append(campaign, to, kChampionRolledBack,
+           with_details(champion_body(commit, best_champions(campaign)), {{"reason", reason}, {"by", by}}));
+  });
+}
+
+}  // namespace thermite::ledger

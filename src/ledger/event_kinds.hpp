@@ -1,0 +1,27 @@
+#pragma once
+
+// docs/api.md says what each holds. Stored events must verify in every later release, so a body that changes
+// needs a new kind.
+
+namespace thermite::ledger {
+
+inline constexpr const char* kCampaignCreated = "campaign.created";
+inline constexpr const char* kCampaignChanged = "campaign.changed";
+inline constexpr const char* kCampaignLimitReached = "campaign.limit_reached";
+inline constexpr const char* kCampaignBlocked = "campaign.blocked";
+inline constexpr const char* kCampaignUnblocked = "campaign.unblocked";
+inline constexpr const char* kAttemptSubmitted = "attempt.submitted";
+inline constexpr const char* kAttemptMovedUp = "attempt.moved_up";
+inline constexpr const char* kAttemptHeld = "attempt.held";
+inline constexpr const char* kAttemptApproved = "attempt.approved";
+inline constexpr const char* kAttemptWithdrawn = "attempt.withdrawn";
+inline constexpr const char* kRulingRecorded = "ruling.recorded";
+inline constexpr const char* kChampionPromoted = "champion.promoted";
+inline constexpr const char* kChampionRolledBack = "champion.rolled_back";
+inline constexpr const char* kChampionPushed = "champion.pushed";
+inline constexpr const char* kTokenCreated = "token.created";
+inline constexpr const char* kTokenRevoked = "token.revoked";
+inline constexpr const char* kDiskLow = "disk.low";
+inline constexpr const char* kDiskRecovered = "disk.recovered";
+
+}  // namespace thermite::ledger

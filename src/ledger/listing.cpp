@@ -1,0 +1,150 @@
+#include <limits>
+
+#include "base/text.hpp"
+#include "ledger/ledger.hpp"
+#include "ledger/tables.hpp"
+
+namespace thermite::ledger {
+namespace {
+
+using Order = AttemptFilter::Order;
+
+constexpr Id kNewest = std::numeric_limits<Id>::max();
+// A filter that no index covers gives up its page after this many rows.
+constexpr std::int64_t kMostRowsScanned = 1000;
+constexpr std::size_t kMostSearchWords = 12;
+
+// ?2 is the verdict, ?3 the state, ?4 the author and ?5 the parent.
+struct Path {
+  const char* index;
+  const char* condition;
+};
+
+Path path_for(const AttemptFilter& filter) {
+  const bool by_verdict = !filter.verdict.empty();
+  if (filter.order == Order::gain) {
+    return by_verdict ? Path{"verdict_and_gain", "gain IS NOT NULL AND verdict = ?2"}
+                      : Path{"gain", "gain IS NOT NULL"};
+  }
+  if (!filter.state.empty() && filter.state != "done") return {"state", "state <> 'done' AND state = ?3"};
+  if (filter.parent)
+    return by_verdict ? Path{"parent_and_verdict", "parent = ?5 AND verdict = ?2"}
+                      : Path{"parent", "parent = ?5"};
+  if (!filter.author.empty())
+    return by_verdict ? Path{"author_and_verdict", "author = ?4 AND verdict = ?2"}
+                      : Path{"author", "author = ?4"};
+  return by_verdict ? Path{"verdict", "verdict = ?2"} : Path{"campaign", "true"};
+}
+
+// `rows` gives an id, and whether it matches.
+AttemptPage collect(const Database& database, Statement rows, std::int64_t limit) {
+  AttemptPage page;
+  Id last = 0;
+  for (std::int64_t scanned = 0; rows.step(); ++scanned) {
+    const bool matches = rows.integer(1) != 0;
+    if (scanned == kMostRowsScanned + limit || (matches && std::ssize(page.items) == limit)) {
+      page.next = last;
+      break;
+    }
+    last = rows.integer(0);
+    if (matches) page.items.push_back(kListedAttempts.by_id(database, last));
+  }
+  return page;
+}
+
+// Each word goes in quotes, so that none is read as an operator. ASCII punctuation parts words.
+std::vector<std::string> quoted_words(std::string text) {
+  for (char& c : text) {
+    if (static_cast<unsigned char>(c) < 0x80 && std::isalnum(c) == 0) c = ' ';
+  }
+  std::vector<std::string> words;
+  std::string_view rest = text;
+  for (std::string_view word; !(word = take_word(rest)).empty();)
+    words.push_back(fmt::format("\"{}\"", word));
+  if (words.empty() || words.size() > kMostSearchWords)
+    throw BadInput("a search needs 1 to {} words", kMostSearchWords);
+  return words;
+}
+
+}  // namespace
+
+std::vector<Attempt> Ledger::attempts(Id campaign, Id after, std::int64_t limit) const {
+  return kAttempts.where(database_, "t.campaign = ? AND t.id > ? ORDER BY t.id LIMIT ?",
+                         {campaign, after, limit});
+}
+
+AttemptPage Ledger::find_attempts(const AttemptFilter& filter, std::optional<Id> cursor,
+                                  std::int64_t limit) const {
+  constexpr auto kOrders = std::to_array({"id < ?6 ORDER BY id DESC", "id > ?6 ORDER BY id",
+                                          "(gain, id) < (coalesce((SELECT gain FROM attempts WHERE id = ?6), "
+                                          "9e999), ?6) ORDER BY gain DESC, id DESC"});
+  const Path path = path_for(filter);
+  const std::string sql = fmt::format(
+      "SELECT id, ?2 IN ('', verdict) AND ?3 IN ('', state) AND ?4 IN ('', author) AND (?5 IS NULL OR parent "
+      "IS ?5) "
+      "FROM attempts INDEXED BY attempts_by_{} WHERE campaign = ?1 AND {} AND {}",
+      path.index, path.condition, kOrders.at(static_cast<std::size_t>(filter.order)));
+  const Id from = cursor.value_or(filter.order == Order::oldest ? 0 : kNewest);
+  return collect(database_,
+                 database_.query(sql, {filter.campaign, filter.verdict, filter.state, filter.author,
+                                       or_null(filter.parent), from}),
+                 limit);
+}
+
+AttemptPage Ledger::search(const std::string& words, std::optional<Id> campaign, std::optional<Id> cursor,
+                           std::int64_t limit) const {
+  std::vector<std::string> terms = quoted_words(printable(words));
+  terms = {fmt::format("{{title hypothesis}} : ({})", join(terms, " AND "))};
+  if (campaign) terms.push_back(fmt::format("campaign : campaign{}", *campaign));
+  return collect(database_,
+                 database_.query("SELECT rowid, true FROM attempt_words WHERE attempt_words MATCH ? AND "
+                                 "rowid < ? ORDER BY rowid DESC",
+                                 {join(terms, " AND "), cursor.value_or(kNewest)}),
+                 limit);
+}
+
+std::vector<Attempt> Ledger::queued_attempts(Id campaign, std::int64_t limit) const {
+  std::vector<Attempt> queued;
+  Statement row = database_.query(
+      "SELECT id FROM attempts INDEXED BY attempts_in_queue WHERE campaign = ? AND state = 'queued' ORDER BY "
+      "priority DESC, id LIMIT ?",
+      {campaign, limit});
+  while (row.step()) queued.push_back(attempt(row.integer(0)));
+  return queued;
+}
+
+std::vector<Id> Ledger::unfinished_attempts(Id campaign) const {
+  std::vector<Id> ids;
+  Statement row = database_.query(
+      "SELECT id FROM attempts INDEXED BY attempts_by_state WHERE campaign = ? AND state <> 'done'",
+      {campaign});
+  while (row.step()) ids.push_back(row.integer(0));
+  return ids;
+}
+
+bool Ledger::has_work(Id campaign) const {
+  return database_
+      .query_integer(
+          "SELECT 1 FROM attempts INDEXED BY attempts_by_state WHERE campaign = ? AND state <> 'done' AND "
+          "state <> 'held'",
+          {campaign})
+      .has_value();
+}
+
+std::map<std::string, std::int64_t> Ledger::tallies(Id campaign) const {
+  std::map<std::string, std::int64_t> counts;
+  Statement row =
+      database_.query("SELECT label, count FROM tallies WHERE campaign = ? AND count > 0", {campaign});
+  while (row.step()) counts[row.text(0)] = row.integer(1);
+  return counts;
+}
+
+std::vector<Event> Ledger::events(Id after, std::int64_t limit, std::optional<Id> campaign) const {
+  if (campaign)
+    return kEvents.where(database_, "campaign = ? AND id > ? ORDER BY id LIMIT ?", {*campaign, after, limit});
+  return kEvents.where(database_, "id > ? ORDER BY id LIMIT ?", {after, limit});
+}
+
+Id Ledger::last_event() const { return database_.query_integer("SELECT max(id) FROM events").value_or(0); }
+
+}  // namespace thermite::ledger

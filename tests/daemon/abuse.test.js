@@ -1,0 +1,107 @@
+import assert from "node:assert/strict";
+import net from "node:net";
+import { test } from "node:test";
+import { Daemon, sleep } from "./support.js";
+
+// Sends raw bytes, and gives all that comes back before the daemon hangs up.
+function exchange(daemon, send) {
+  return new Promise((resolve) => {
+    let answer = "";
+    const socket = net.connect(new URL(daemon.url).port, "127.0.0.1", () => (typeof send === "function" ? send(socket) : socket.end(send)));
+    socket.on("data", (bytes) => (answer += bytes)).on("error", () => {}).on("close", () => resolve(answer));
+  });
+}
+
+const head = (daemon, more) => `POST /api/v1/campaigns/1/findings HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${daemon.token}\r\n${more}\r\n\r\n`;
+
+test("malformed and oversized HTTP gets a 4xx with its cause", async (t) => {
+  const daemon = await Daemon.withCampaign(t);
+  const cases = [
+    [400, "\x16\x03\x01 nonsense\r\n\r\n"],
+    [400, "GET /healthz HTTP/1.1\r\n\r\n"],
+    [400, head(daemon, "Content-Length: -1")],
+    [400, head(daemon, "Content-Length: 2\r\nContent-Length: 3") + "{}"],
+    [400, head(daemon, "Content-Length: 2\r\nTransfer-Encoding: chunked") + "{}"],
+    [400, head(daemon, "Transfer-Encoding: chunked") + "zz\r\n"],
+    [400, head(daemon, "Content-Length: 9") + "{}"],
+    [413, head(daemon, "Content-Length: 99999999999")],
+    [413, head(daemon, "Transfer-Encoding: chunked") + `100000\r\n${"x".repeat(1 << 20)}\r\n`.repeat(13)],
+    [431, head(daemon, `X: ${"x".repeat(20_000)}`)],
+    [431, `GET /${"x".repeat(100_000)}`],
+    [401, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999999\r\n\r\n"],
+  ];
+  for (const [status, bytes] of cases) assert.match(await exchange(daemon, bytes), new RegExp(`^HTTP/1.1 ${status} [^]*"detail"`), bytes.slice(0, 200));
+  const large = await daemon.fetch("/api/v1/campaigns/1/attempts", { method: "POST", body: "x".repeat(13 << 20) });
+  assert.equal(large.status, 413);
+});
+
+test("pipelined, chunked, HEAD and HTTP/1.0 requests are served", async (t) => {
+  const daemon = await Daemon.withCampaign(t);
+  const chunked = head(daemon, "Transfer-Encoding: chunked\r\nExpect: 100-continue") + '9\r\n{"title":\r\n4\r\n"a"}\r\n0\r\n\r\n';
+  const answer = await exchange(daemon, `${chunked}HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\nGET /healthz HTTP/1.0\r\nHost: localhost\r\n\r\n`);
+  assert.deepEqual([...answer.matchAll(/HTTP\/1.1 (\d+)/g)].map((match) => match[1]), ["100", "201", "200", "200"]);
+  assert.equal(answer.split('"status":"ok"').length, 2);
+});
+
+test("bad arguments are named, and store nothing", async (t) => {
+  const daemon = await Daemon.withCampaign(t);
+  const bodies = [
+    ["{", /not JSON/], ["[]", /JSON object/], ['{"title":"\xff"'.repeat(2), /not JSON/], ['{"title":1e999}', /not JSON/],
+    ["[".repeat(1e6), /nested more than 32/], ['{"a":'.repeat(1e6), /nested/], [`[${"0,".repeat(5e6)}0]`, /10,000 values/],
+    ['{"titel":"a"}', /did you mean 'title'/], ["{}", /title is required/], ['{"title":7}', /must be text/], ['{"title":" "}', /not be empty/],
+    ['{"title":"a\\u0000"}', /NUL/], [`{"title":"${"x".repeat(501)}"}`, /1 to 500 bytes/], ['{"title":"a","parent":1.5}', /whole number/],
+    ['{"title":"a","parent":18446744073709551615}', /whole number/],
+  ];
+  for (const [body, pattern] of bodies) await daemon.refused(400, pattern, "submit_finding", {}, { body });
+  for (const given of [{ limit: 0 }, { limit: 1001 }, { cursor: "' OR 1" }, { verdict: "won" }, { state: "%" }]) await daemon.refused(400, /must be|cursor/, "list_attempts", given);
+  await daemon.refused(400, /not base64/, "submit_attempt", { title: "a", patch_base64: "a=bc" });
+  await daemon.refused(400, /not the full id/, "submit_attempt", { title: "a", patch: "", base: "f".repeat(40) });
+  await daemon.refused(400, /kit.toml/, "create_campaign", { kit: daemon.folder });
+  for (const attempt of [9, "x", "-1"]) await daemon.refused(404, /there is no attempt/, "get_attempt", { attempt });
+  assert.equal((await daemon.fetch("/api/v1/campaigns?limit=%z")).status, 400);
+  assert.equal((await daemon.fetch("/api/v1/campaigns", { method: "DELETE" })).headers.get("allow"), "POST, GET");
+  assert.equal((await daemon.ok("get_campaign")).attempts, 0);
+});
+
+test("seeded mutations of a request never give a 5xx or stop the daemon", async (t) => {
+  const daemon = await Daemon.withCampaign(t);
+  const body = '{"title":"a","text":"b","parent":null}';
+  let state = 1;
+  const random = (below) => (state = (state * 48271) % 2147483647) % below;
+  for (let i = 0; i < 600; i++) {
+    const bytes = Buffer.from(head(daemon, `Content-Length: ${body.length}`) + body);
+    for (let changes = 1 + random(3); changes > 0; changes--) bytes[random(bytes.length)] = random(256);
+    assert.match(await exchange(daemon, bytes), /^HTTP\/1.1 [24]/, bytes.toString("latin1"));
+  }
+  assert.equal((await daemon.ok("verify")).whole, true);
+});
+
+test("trickled requests get 408, and more idlers than there are places keep nobody out", async (t) => {
+  const daemon = await Daemon.withCampaign(t);
+  const trickle = (start) => async (socket) => {
+    socket.write(start);
+    for (let i = 0; i < 200 && socket.writable; i++, await sleep(200)) socket.write("x");
+  };
+  const idlers = [...Array(600)].map(() => exchange(daemon, (socket) => socket.write("GET")));
+  await sleep(500);
+  let answered = false;
+  const slow = Promise.all([trickle("GET /healthz HTTP/1.1\r\nX: "), trickle(head(daemon, "Content-Length: 999"))].map((send) => exchange(daemon, send)));
+  slow.then(() => (answered = true));
+  await daemon.ok("list_campaigns");
+  assert.equal(answered, false);
+  for (const answer of await slow) assert.match(answer, /^HTTP\/1.1 408/);
+  await Promise.all(idlers);
+});
+
+test("a hundred waits and a stalled reader hold no thread", async (t) => {
+  const daemon = await Daemon.withCampaign(t);
+  await daemon.ok("pause_campaign");
+  await daemon.submit("large.n", `1 ${"x".repeat(7 << 20)}`);
+  const stalled = [...Array(6)].map(() => net.connect(new URL(daemon.url).port, "127.0.0.1").on("error", () => {}));
+  for (const socket of stalled) socket.write(`GET /api/v1/attempts/1/patch HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${daemon.token}\r\n\r\n`);
+  const waits = [...Array(100)].map(() => daemon.wait(1));
+  await daemon.ok("export_report");
+  await daemon.ok("resume_campaign");
+  assert.ok((await Promise.all(waits)).every((attempt) => attempt.verdict === "promoted"));
+  for (const socket of stalled) socket.destroy();
+});

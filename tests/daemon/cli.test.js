@@ -1,0 +1,73 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import fs from "node:fs";
+import { test } from "node:test";
+import { Daemon, adding, git, run, thermited, until } from "./support.js";
+
+test("from a kit to a champion, by hand", async (t) => {
+  const daemon = await new Daemon(t).start();
+  const says = async (words, pattern, status = 0, options = {}) => {
+    const result = await daemon.cli(words, options);
+    assert.match(result.out + result.err, pattern);
+    assert.equal(result.status, status);
+    return result.out;
+  };
+  await says("campaign create kit --max-attempts 50", /max_attempts +50/);
+  await says("checkout", /campaign-1/);
+  const inside = { cwd: `${daemon.folder}/campaign-1/src` };
+  await says("submit", /nothing has changed/, 2, inside);
+  daemon.write("campaign-1/src/a.n", "5\n");
+  daemon.write("campaign-1/program", "\0built");
+  daemon.write("campaign-1/my-kit/kit.toml", "not for agents");
+  await says("submit", /with -m/, 2, inside);
+  await daemon.judge("meanwhile.n", 1);
+  await says("submit -m =Five", /attempt 2: src\/a.n\n[^]*verdict +promoted[^]*101 +106/, 0, inside);
+
+  await says("checkout 1 second", /second/);
+  daemon.write("second/src/b.sh", "echo broken; false\n");
+  await git(`${daemon.folder}/second`, "add", ".");
+  await git(`${daemon.folder}/second`, "commit", "-qm", "From a commit");
+  await says("submit -C second", /title +From a commit[^]*build_failed[^]*attempt logs 3/, 1);
+  await says("attempt logs 3", /--- the build ---\nbuilding\nbroken/);
+  await says("submit --patch - --json", /"verdict":"slower"/, 1, { input: `\u001b[2JTitle\n\n${adding("c.n", -1)}` });
+
+  const table = await says("attempt list 1 --limit 3", /^id +verdict +gain +author +title +reason\n4 +slower +-0.94%[^]*add --all, or --cursor 2\n$/);
+  assert.ok(!table.includes("\u001b"));
+  assert.equal(JSON.parse(await says("attempt list 1 --limit 1 --all --json", /items/)).items.length, 4);
+  await says("attempt compare 1 2", /meanwhile[^]*=Five[^]*\+5/);
+  await says("campaign change 1 --needs-approval", /needs_approval +yes/);
+  await says("campaign change 1 --no-needs-approval", /needs_approval +no/);
+  await says("champion patch 1 -o c.patch", /^$/);
+  await says("champion patch 9 -o c.patch", /no campaign 9/, 2);
+  assert.match(fs.readFileSync(`${daemon.folder}/c.patch`, "utf8"), /src\/a.n/);
+  await says("attempt show 99 --json", /^{"error":"there is no attempt 99"}/, 2);
+  await says(`status --url ${daemon.url}`, /needs a token/, 2);
+
+  const terminal = await run("script", ["-qec", `${thermited} attempt list 1 --data ${daemon.data}`, "/dev/null"], { env: { ...daemon.env, TERM: "xterm" } });
+  assert.ok(terminal.out.includes("\u001b[32mpromoted"), terminal.out);
+  await daemon.stop();
+  await says("campaign list", /no answer from the daemon/, 3);
+});
+
+test("the command line has every operation", async (t) => {
+  const daemon = await new Daemon(t).start();
+  for (const operation of daemon.operations) {
+    const { status, out } = await daemon.cli(`${operation["x-command"]} --help`);
+    assert.ok(status === 0 && out.includes(operation.summary.slice(0, 30)), operation.operationId);
+  }
+});
+
+test("watch goes on across a restart, and misses nothing", async (t) => {
+  const daemon = await Daemon.withCampaign(t);
+  const watcher = spawn(thermited, ["watch", "--data", daemon.data, "--cursor", "0"], { stdio: ["ignore", "pipe", "ignore"] });
+  t.after(() => watcher.kill());
+  let shown = "";
+  watcher.stdout.on("data", (bytes) => (shown += bytes));
+  await daemon.judge("a.n", 1);
+  await until("the win", () => /promoted +campaign 1 #1: sum went/.test(shown));
+  await daemon.stop("SIGKILL");
+  await daemon.start("--listen", new URL(daemon.url).host);
+  await daemon.judge("b.n", -1);
+  await until("the loss", () => /slower +campaign 1 #2/.test(shown));
+  assert.equal(shown.match(/submitted/g).length, 2);
+});

@@ -1,0 +1,4 @@
+echo building
+for step in src/*.sh; do
+  [ ! -e "$step" ] || sh "$step" || exit 1
+done
