@@ -19,16 +19,18 @@ function fillDisk() {
 
 const freeDisk = () => fs.rmSync(`${disk}/filler`, { force: true });
 
+function about(pid, file) {
+  try {
+    return fs.readFileSync(`/proc/${pid}/${file}`, "latin1");
+  } catch {
+    return "";
+  }
+}
+
 // Each process of a sandbox has a part of the data folder mounted, and bubblewrap names it too.
 function processesOf(daemon) {
   const name = daemon.data.split("/").at(-1);
-  return fs.readdirSync("/proc").filter((pid) => {
-    try {
-      return /^\d+$/.test(pid) && ["mountinfo", "cmdline"].some((file) => fs.readFileSync(`/proc/${pid}/${file}`, "latin1").includes(name));
-    } catch {
-      return false;
-    }
-  });
+  return fs.readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && (about(pid, "mountinfo") + about(pid, "cmdline")).includes(name));
 }
 
 async function killAgainAndAgain(t, daemon, withFullDisk) {
@@ -111,7 +113,7 @@ test("a full disk pauses work and says so, blames no proposal, and work resumes 
   const daemon = await new Daemon(t, disk).start();
   await daemon.ok("create_campaign", { kit: daemon.kit });
   const attempt = await daemon.submit("writes.sh", "sleep 1; head -c 10000000 /dev/zero > object");
-  await until("its sandbox", () => processesOf(daemon).some((pid) => fs.readFileSync(`/proc/${pid}/cmdline`, "latin1") === "sleep\x001\x00"));
+  await until("its sandbox", () => processesOf(daemon).some((pid) => about(pid, "cmdline") === "sleep\x001\x00"));
   fillDisk();
   await until("the pause", async () => /nearly full/.test((await daemon.ok("get_attempt")).waiting_for));
   assert.equal((await daemon.ok("get_health")).status, "disk_low");

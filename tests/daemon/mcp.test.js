@@ -118,7 +118,8 @@ test("the official conformance suite passes for what we offer", { skip }, async 
       assert.ok(checks.some((check) => check.status === "SUCCESS"), name);
       for (const check of checks) {
         const needsFixture = check.details?.untestable && /diagnostic tool 'test_/.test(check.errorMessage);
-        const status = needsFixture ? "needs a fixture tool" : check.status;
+        const notOffered = /-32601: there is no method '(prompts|resources)\//.test(check.errorMessage);
+        const status = needsFixture ? "needs a fixture tool" : notOffered ? "needs prompts or resources" : check.status;
         statuses[status] = (statuses[status] ?? 0) + 1;
         assert.ok(!["FAILURE", "WARNING"].includes(status), `${version} ${name} ${check.id}: ${check.errorMessage}`);
       }
