@@ -4,6 +4,7 @@
 import argparse
 import contextlib
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -76,6 +77,14 @@ def serving(data: Path) -> Iterator[Daemon]:
             process.terminate()
 
 
+def warm(file: Path) -> None:
+    """Brings the file into the kernel's cache, so that the figures are the daemon's and not the disk's."""
+    os.sync()
+    with file.open("rb", buffering=0) as stream:
+        while stream.read(1 << 20):
+            pass
+
+
 def load(daemon: Daemon, paths: list[str], attempts: int, seconds: int, script: Path) -> str:
     script.write_text(SCRIPT % (", ".join(map(json.dumps, paths)), attempts))
     options = ["-t1", "-c32", f"-d{seconds}s", "-s", str(script), "-H", f"Authorization: Bearer {daemon.token}"]
@@ -100,6 +109,7 @@ def main() -> None:
         for attempts in sorted(options.attempts):
             subprocess.run([ROOT / "build/bench/fill_ledger", data, ROOT / "kits/wordfreq", str(attempts)], check=True)
             with serving(data) as daemon:
+                warm(data / "ledger.sqlite")
                 mixes = {name: [path] for name, path in READS.items()} | {"all but /healthz, mixed": list(READS.values())[1:]}
                 cells = {name: load(daemon, paths, attempts, options.seconds, Path(folder) / "load.lua") for name, paths in mixes.items()}
                 cells["start to first list"] = f"{1000 * daemon.start_seconds:.0f} ms"

@@ -48,6 +48,7 @@ struct Parameter {
 
 struct Result {
   Json value;
+  std::string written;  // The value as text, where that is quicker to make.
   // In place of a value.
   http::Source stream;
   std::string media_type;  // Default: the operation's.

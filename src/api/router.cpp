@@ -58,7 +58,10 @@ Json arguments_of(const Request& request, const Operation& operation) {
 
 Response present(Call& call, Result result) {
   const Operation& operation = call.operation();
-  if (!result.stream) return {operation.status, {{"Content-Type", "application/json"}}, dump(result.value)};
+  if (!result.stream)
+    return {operation.status,
+            {{"Content-Type", "application/json"}},
+            result.written.empty() ? dump(result.value) : std::move(result.written)};
   std::string media_type = result.media_type.empty() ? operation.returns : result.media_type;
   if (media_type.starts_with("text/") && media_type != "text/event-stream") media_type += "; charset=utf-8";
   Response response{

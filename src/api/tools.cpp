@@ -57,6 +57,10 @@ void shorten_texts(Json& value, std::size_t most_bytes) {
   }
 }
 
+Json value_of(Result result) {
+  return result.written.empty() ? std::move(result.value) : Json::parse(result.written);
+}
+
 // Asks for smaller pages while that helps, since their cursors stay right. Only then is text cut.
 Json fitted(Call& call, Json value) {
   for (const char* size : {"limit", "bytes"}) {
@@ -67,7 +71,7 @@ Json fitted(Call& call, Json value) {
           value.contains("items") && call.has("limit") ? std::ssize(value["items"]) : call.integer(size);
       call.arguments()[size] = std::max<std::int64_t>(
           static_cast<std::int64_t>(0.9 * share * static_cast<double>(shown)), call.has("limit") ? 1 : 500);
-      value = call.run().value;
+      value = value_of(call.run());
     }
   }
   for (std::size_t most = kShortenedTextBytes; most > 100 && dump(value).size() > kMostAnswerBytes; most /= 2)
@@ -94,7 +98,7 @@ Json describe(const Caller& caller, const Json& arguments) {
 http::Response run(const Context& context, const Operation& operation, Json arguments,
                    const Respond& respond) {
   const auto present = [respond](Call& call, Result result) {
-    if (!result.stream) return respond(success(fitted(call, std::move(result.value))));
+    if (!result.stream) return respond(success(fitted(call, value_of(std::move(result)))));
     const std::string url = call.link_to(call.operation().name, call.arguments());
     return respond(
         success({{"url", url}, {"note", "Fetch it with curl. It needs no token for ten minutes."}}));

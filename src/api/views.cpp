@@ -1,5 +1,6 @@
 #include "api/views.hpp"
 
+#include "api/json_text.hpp"
 #include "judge/judgement_json.hpp"
 
 namespace thermite::api {
@@ -20,6 +21,46 @@ Json view(const judge::MetricResult& metric) {
           {"low", estimate.low},
           {"high", estimate.high},
           {"pairs", estimate.pairs}};
+}
+
+JsonText& write(JsonText& text, const ledger::Attempt& attempt) {
+  text.open('{').key("id").value(attempt.id);
+  text.key("title").value(attempt.title);
+  text.key("state").value(attempt.state);
+  text.key("verdict").text_or_null(attempt.verdict);
+  text.key("reason").text_or_null(attempt.reason);
+  text.key("gain").value(attempt.gain);
+  text.key("withdrawn").text_or_null(attempt.withdrawn);
+  text.key("campaign").value(attempt.campaign);
+  text.key("kind").value(attempt.kind);
+  text.key("author").value(attempt.author);
+  text.key("parent").value(attempt.parent);
+  text.key("repeats").value(attempt.repeats);
+  text.key("commit").text_or_null(attempt.commit);
+  text.key("machine").text_or_null(attempt.machine);
+  text.key("created").value(format_time(attempt.created_ms));
+  text.key("judged").text_or_null(attempt.ruling ? format_time(attempt.judged_ms) : "");
+  return text.close('}');
+}
+
+JsonText& write(JsonText& text, const ledger::Event& event) {
+  text.open('{').key("id").value(event.id);
+  text.key("time").value(format_time(event.time_ms));
+  text.key("kind").value(event.kind);
+  text.key("campaign").value(event.campaign == 0 ? std::nullopt : std::optional(event.campaign));
+  text.key("attempt").value(event.attempt);
+  text.key("data").written(event.body);
+  text.key("hash").value(event.hash);
+  return text.close('}');
+}
+
+template <typename Record>
+Result written_page(const std::vector<Record>& records, std::optional<Id> next) {
+  JsonText text;
+  text.open('{').key("items").open('[');
+  for (const Record& record : records) write(text, record);
+  text.close(']').key("next").text_or_null(next ? std::to_string(*next) : "");
+  return {.written = text.close('}').take()};
 }
 
 std::string waiting_for(const Call& call, const ledger::Attempt& attempt) {
@@ -46,10 +87,10 @@ Json page(Json items, std::optional<std::int64_t> next) {
   return result;
 }
 
-Json page(const ledger::AttemptPage& attempts) {
-  Json items;
-  for (const ledger::Attempt& attempt : attempts.items) items.push_back(view(attempt));
-  return page(std::move(items), attempts.next);
+Result page_of(const ledger::AttemptPage& attempts) { return written_page(attempts.items, attempts.next); }
+
+Result page_of(const std::vector<ledger::Event>& events, std::optional<Id> next) {
+  return written_page(events, next);
 }
 
 Json text_page(const Call& call, std::string_view text) {
@@ -94,38 +135,13 @@ Json view(const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
 }
 
 Json view(const ledger::Attempt& attempt) {
-  // Lists hold many of these, and a braced list would first make an array of each field.
-  Json::object_t fields;
-  const auto add = [&](const char* name, Json value) {
-    fields.emplace_hint(fields.end(), name, std::move(value));
-  };
-  add("author", attempt.author);
-  add("campaign", attempt.campaign);
-  add("commit", or_null(attempt.commit));
-  add("created", format_time(attempt.created_ms));
-  add("gain", or_null(attempt.gain));
-  add("id", attempt.id);
-  add("judged", attempt.ruling ? Json(format_time(attempt.judged_ms)) : Json());
-  add("kind", attempt.kind);
-  add("machine", or_null(attempt.machine));
-  add("parent", or_null(attempt.parent));
-  add("reason", or_null(attempt.reason));
-  add("repeats", or_null(attempt.repeats));
-  add("state", attempt.state);
-  add("title", attempt.title);
-  add("verdict", or_null(attempt.verdict));
-  add("withdrawn", or_null(attempt.withdrawn));
-  return fields;
+  JsonText text;
+  return Json::parse(write(text, attempt).take());
 }
 
-Json view(const ledger::Event& event) {
-  return {{"id", event.id},
-          {"time", format_time(event.time_ms)},
-          {"kind", event.kind},
-          {"campaign", limit(event.campaign)},
-          {"attempt", or_null(event.attempt)},
-          {"data", Json::parse(event.body)},
-          {"hash", event.hash}};
+std::string to_text(const ledger::Event& event) {
+  JsonText text;
+  return write(text, event).take();
 }
 
 Json view(const ledger::Token& token) {

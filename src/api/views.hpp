@@ -13,13 +13,14 @@ Json or_null(const std::optional<T>& value) {
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json page(Json items, std::optional<std::int64_t> next);
-Json page(const ledger::AttemptPage& attempts);
+Result page_of(const ledger::AttemptPage& attempts);
+Result page_of(const std::vector<ledger::Event>& events, std::optional<Id> next);
 // The call's `bytes` of it from its `cursor`, cut at the end of a line where there is one.
 Json text_page(const Call& call, std::string_view text);
 
 Json view(const ledger::Ledger& ledger, const ledger::Campaign& campaign);
 Json view(const ledger::Attempt& attempt);
-Json view(const ledger::Event& event);
+std::string to_text(const ledger::Event& event);
 Json view(const ledger::Token& token);
 Json campaign_detail(const Call& call, Id campaign);
 Json attempt_detail(const Call& call, Id attempt);

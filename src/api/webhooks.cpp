@@ -29,7 +29,7 @@ bool is_news(const ledger::Event& event) {
 }
 
 std::string message_for(const ledger::Event& event) {
-  Json message = view(event);
+  Json message = Json::parse(to_text(event));
   const Json& data = message["data"];
   std::string text = fmt::format("{}{}{}: {}", event.kind == ledger::kRulingRecorded ? "error" : event.kind,
                                  event.campaign == 0 ? "" : fmt::format(", campaign {}", event.campaign),

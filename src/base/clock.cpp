@@ -1,7 +1,6 @@
 #include "base/clock.hpp"
 
-#include <array>
-#include <ctime>
+#include <fmt/core.h>
 
 namespace thermite {
 namespace {
@@ -22,11 +21,14 @@ const Clock& system_clock() {
 }
 
 std::string format_time(std::int64_t unix_ms) {
-  const std::time_t seconds = unix_ms / 1000;
-  std::tm parts{};
-  gmtime_r(&seconds, &parts);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
+  // Not gmtime, which takes a lock.
+  using namespace std::chrono;
+  const sys_time<milliseconds> time{milliseconds(unix_ms)};
+  const year_month_day date(floor<days>(time));
+  const hh_mm_ss clock(floor<seconds>(time) - floor<days>(time));
+  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}Z", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     clock.hours().count(), clock.minutes().count(), clock.seconds().count());
 }
 
 }  // namespace thermite

@@ -14,6 +14,7 @@ using judge::Verdict;
 constexpr std::int64_t kFirstPauseMs = 1000;
 constexpr int kMostDoublings = 9;
 constexpr std::int64_t kQueueLookahead = 16;
+constexpr int kBatchesAtATime = 4;
 // A verdict that took no time still costs its turn.
 constexpr double kLeastChargeSeconds = 0.01;
 
@@ -70,7 +71,9 @@ std::optional<Assignment> Scheduler::next_of(Id campaign, Turn& turn, const std:
     turn.calibrating.insert(rig);
     return Assignment{{campaign, {}, job.champion, job.champion, settings.epoch}, rig, std::move(job)};
   }
-  for (bool progressed = true; progressed;) {
+  // Verdicts that need no judge come in batches, so that a long queue of them keeps nobody else waiting.
+  bool progressed = true;
+  for (int batch = 0; progressed && batch < kBatchesAtATime; ++batch) {
     if (turn.proposer && !lab_.ledger().has_work(campaign)) {
       if (std::optional<Proposal> proposal = turn.proposer->propose(lab_, campaign))
         lab_.submit(campaign, std::move(*proposal));

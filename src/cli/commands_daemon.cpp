@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <csignal>
 
 #include "api/daemon.hpp"
@@ -12,6 +14,8 @@ namespace thermite::cli {
 ExitCode serve(const Options& options, const std::stop_token& stop) {
   // A log that nobody reads any more is no reason to stop.
   std::signal(SIGPIPE, SIG_IGN);
+  // Otherwise glibc raises this after one large request, and keeps such memory for good.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
   api::serve(read_settings(options), stop);
   return kSuccess;
 }

@@ -112,9 +112,10 @@ Id Ledger::insert_ruling(Ruling ruling, const Evidence& evidence, std::string_vi
   const bool is_final = next_state == "done";
   const std::int64_t changed =
       is_final ? database_.execute(
-                     "UPDATE attempts SET state = 'done', ruling = ?, verdict = ?, gain = ? WHERE id = ? AND "
-                     "state <> 'done'",
-                     {ruling.id, ruling.verdict, or_null(ruling.gain), or_null(ruling.attempt)})
+                     "UPDATE attempts SET state = 'done', (ruling, verdict, gain, reason, machine, "
+                     "judged_ms) = (SELECT id, verdict, gain, reason, machine, time_ms FROM rulings WHERE id "
+                     "= ?) WHERE id = ? AND state <> 'done'",
+                     {ruling.id, or_null(ruling.attempt)})
                : database_.execute("UPDATE attempts SET state = ? WHERE id = ? AND state <> 'done'",
                                    {next_state, or_null(ruling.attempt)});
   if (ruling.attempt && changed != 1) throw Error("attempt {} already has its verdict", *ruling.attempt);

@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include <mutex>
+
 #include "base/error.hpp"
 
 namespace thermite::ledger {
@@ -59,6 +61,9 @@ std::string Statement::text(int column) const {
 }
 
 Database::Database(const fs::path& file, Access access) : connection_(nullptr, sqlite3_close) {
+  // Counting its memory would make every allocation of every thread take one lock.
+  static std::once_flag once;
+  std::call_once(once, [] { sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); });
   sqlite3* opened = nullptr;
   const int flags =
       access == Access::write ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
@@ -68,7 +73,7 @@ Database::Database(const fs::path& file, Access access) : connection_(nullptr, s
   if (result != SQLITE_OK)
     throw Error("cannot open the ledger {}: {}", file.native(), sqlite3_errstr(result));
   check(opened, sqlite3_busy_timeout(opened, kBusyMilliseconds));
-  run_script("PRAGMA foreign_keys = ON");
+  run_script("PRAGMA foreign_keys = ON; PRAGMA cache_size = -4096");
   // With anything less than FULL, a power cut can undo a commit.
   if (access == Access::write)
     run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608");

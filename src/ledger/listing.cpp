@@ -11,7 +11,7 @@ using Order = AttemptFilter::Order;
 
 constexpr Id kNewest = std::numeric_limits<Id>::max();
 // A filter that no index covers gives up its page after this many rows.
-constexpr std::int64_t kMostRowsScanned = 1000;
+constexpr std::int64_t kMostRowsScanned = 500;
 constexpr std::size_t kMostSearchWords = 12;
 
 // ?2 is the verdict, ?3 the state, ?4 the author and ?5 the parent.

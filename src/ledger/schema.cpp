@@ -52,23 +52,27 @@ CREATE TABLE attempts (
   tries        INTEGER NOT NULL DEFAULT 0,
   is_approved  INTEGER NOT NULL DEFAULT 0,
   ruling       INTEGER REFERENCES rulings (id),  -- the final one
-  verdict      TEXT NOT NULL DEFAULT '',         -- this and gain are copies of the ruling's, for the indexes
+  verdict      TEXT NOT NULL DEFAULT '',         -- this and the next four copy the ruling's, for indexes and lists
   gain         REAL,
+  reason       TEXT NOT NULL DEFAULT '',
+  machine      TEXT NOT NULL DEFAULT '',
+  judged_ms    INTEGER NOT NULL DEFAULT 0,
   withdrawn    TEXT NOT NULL DEFAULT '',
   request_key  TEXT NOT NULL,
   request_hash TEXT NOT NULL,
   created_ms   INTEGER NOT NULL,
   hypothesis   TEXT NOT NULL  -- last, so that a list never reads it
 ) STRICT;
--- Each index ends in the id without saying so.
+-- Each index ends in the id without saying so. Columns after an id spare a filter from reading rows.
 CREATE INDEX attempts_by_campaign ON attempts (campaign);
 CREATE INDEX attempts_by_verdict ON attempts (campaign, verdict);
 CREATE INDEX attempts_by_author ON attempts (campaign, author);
 CREATE INDEX attempts_by_author_and_verdict ON attempts (campaign, author, verdict);
-CREATE INDEX attempts_by_parent ON attempts (campaign, parent);
-CREATE INDEX attempts_by_parent_and_verdict ON attempts (campaign, parent, verdict);
-CREATE INDEX attempts_by_gain ON attempts (campaign, gain) WHERE gain IS NOT NULL;
-CREATE INDEX attempts_by_verdict_and_gain ON attempts (campaign, verdict, gain) WHERE gain IS NOT NULL;
+CREATE INDEX attempts_by_parent ON attempts (campaign, parent, id, author, verdict, state);
+CREATE INDEX attempts_by_parent_and_verdict ON attempts (campaign, parent, verdict, id, author, state);
+CREATE INDEX attempts_by_gain ON attempts (campaign, gain, id, author, parent, verdict, state) WHERE gain IS NOT NULL;
+CREATE INDEX attempts_by_verdict_and_gain ON attempts (campaign, verdict, gain, id, author, parent, state)
+  WHERE gain IS NOT NULL;
 CREATE INDEX attempts_by_commit ON attempts (substr(commit_id, 1, 8));
 CREATE INDEX attempts_by_state ON attempts (campaign, state) WHERE state <> 'done';
 CREATE INDEX attempts_in_queue ON attempts (campaign, priority DESC) WHERE state = 'queued';

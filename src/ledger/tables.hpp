@@ -99,11 +99,10 @@ inline Attempt read_attempt(Columns c) {
           c.text()};
 }
 
-#define THERMITE_SELECT_ATTEMPTS(hypothesis)                                                              \
-  "SELECT t.id, t.campaign, parent, kind, title, " hypothesis                                             \
-  ", author, t.commit_id, repeats, state, tries, is_approved, "                                           \
-  "created_ms, ruling, t.verdict, reason, machine, t.gain, time_ms, withdrawn FROM attempts t LEFT JOIN " \
-  "rulings r ON r.id = t.ruling"
+#define THERMITE_SELECT_ATTEMPTS(hypothesis)                  \
+  "SELECT id, campaign, parent, kind, title, " hypothesis     \
+  ", author, commit_id, repeats, state, tries, is_approved, " \
+  "created_ms, ruling, verdict, reason, machine, gain, judged_ms, withdrawn FROM attempts t"
 inline constexpr Table<Attempt> kAttempts{"attempt", THERMITE_SELECT_ATTEMPTS("hypothesis"), read_attempt};
 inline constexpr Table<Attempt> kListedAttempts{"attempt", THERMITE_SELECT_ATTEMPTS("''"), read_attempt};
 #undef THERMITE_SELECT_ATTEMPTS

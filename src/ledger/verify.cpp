@@ -58,7 +58,9 @@ class Replay {
       const Ruling ruling = ledger_.ruling(counts_[kRulingRecorded]);
       const Attempt attempt = ruling.attempt ? ledger_.attempt(*ruling.attempt) : Attempt();
       const bool is_final = attempt.ruling == ruling.id;
-      if (is_final && (attempt.verdict != ruling.verdict || attempt.gain != ruling.gain)) return false;
+      if (is_final && std::tie(attempt.verdict, attempt.gain, attempt.reason, attempt.machine) !=
+                          std::tie(ruling.verdict, ruling.gain, ruling.reason, ruling.machine))
+        return false;
       final_rulings_ += is_final ? 1 : 0;
       return event.body == event_body(ruling, ledger_.evidence(ruling.id), is_final) &&
              ruling.attempt == event.attempt;

@@ -115,7 +115,7 @@ TEST_F(Records, AFilterWithoutAnIndexGivesShortPagesAndMissesNothing) {
     cursor = page.next;
   }
   EXPECT_EQ(found, (std::vector<Id>{2403, 1203, 3}));
-  EXPECT_EQ(pages, 3);
+  EXPECT_EQ(pages, 5);
 }
 
 TEST_F(Records, EventsCannotBeChanged) {

@@ -19,12 +19,12 @@ Result list(Call& call) {
                                      call.text("author"),
                                      call.optional_integer("parent"),
                                      orders.at(call.text("order"))};
-  return {page(call.ledger().find_attempts(filter, call.cursor(), call.integer("limit")))};
+  return page_of(call.ledger().find_attempts(filter, call.cursor(), call.integer("limit")));
 }
 
 Result search(Call& call) {
-  return {page(call.ledger().search(call.text("q"), call.optional_integer("campaign"), call.cursor(),
-                                    call.integer("limit")))};
+  return page_of(call.ledger().search(call.text("q"), call.optional_integer("campaign"), call.cursor(),
+                                      call.integer("limit")));
 }
 
 Result wait(Call& call) {

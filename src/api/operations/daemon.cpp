@@ -43,7 +43,7 @@ Result event_stream(const Call& call, Id from) {
     std::string text;
     for (const ledger::Event& event :
          call.ledger().events(after, call.integer("limit"), call.optional_integer("campaign"))) {
-      text += fmt::format("id: {}\ndata: {}\n\n", event.id, dump(view(event)));
+      text += fmt::format("id: {}\ndata: {}\n\n", event.id, to_text(event));
       after = event.id;
     }
     // A comment, which keeps proxies patient.
@@ -61,10 +61,8 @@ Result events(Call& call) {
   if (call.wants_events) return event_stream(call, after);
   const std::vector<ledger::Event> found =
       call.ledger().events(after, call.integer("limit"), call.optional_integer("campaign"));
-  Json items;
-  for (const ledger::Event& event : found) items.push_back(view(event));
-  return {page(std::move(items),
-               std::ssize(found) == call.integer("limit") ? std::optional(found.back().id) : std::nullopt)};
+  return page_of(found,
+                 std::ssize(found) == call.integer("limit") ? std::optional(found.back().id) : std::nullopt);
 }
 
 Result create_token(Call& call) {

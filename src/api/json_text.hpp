@@ -1,0 +1,64 @@
+#pragma once
+
+// Writes JSON straight to text. For lists, where building values first would take most of a request's time.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "api/operation.hpp"
+
+namespace thermite::api {
+
+class JsonText {
+ public:
+  JsonText& open(char bracket) {
+    separate();
+    text_ += bracket;
+    return *this;
+  }
+  JsonText& close(char bracket) {
+    text_ += bracket;
+    return *this;
+  }
+  // `name` must need no escape.
+  JsonText& key(std::string_view name) {
+    separate();
+    text_.append("\"").append(name).append("\":");
+    return *this;
+  }
+  JsonText& written(std::string_view json) {
+    separate();
+    text_ += json;
+    return *this;
+  }
+
+  JsonText& value(std::int64_t number) { return written(std::to_string(number)); }
+  JsonText& value(double number) {
+    return written(std::isfinite(number) ? fmt::format("{}", number) : "null");
+  }
+  JsonText& value(std::string_view text) {
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+    if (!std::ranges::all_of(text, is_plain)) return written(dump(text));
+    separate();
+    text_.append("\"").append(text).append("\"");
+    return *this;
+  }
+  template <typename T>
+  JsonText& value(const std::optional<T>& maybe) {
+    return maybe ? value(*maybe) : written("null");
+  }
+  JsonText& text_or_null(std::string_view text) { return text.empty() ? written("null") : value(text); }
+
+  std::string take() { return std::move(text_); }
+
+ private:
+  void separate() {
+    if (!text_.empty() && text_.back() != '{' && text_.back() != '[' && text_.back() != ':') text_ += ',';
+  }
+
+  std::string text_;
+};
+
+}  // namespace thermite::api
