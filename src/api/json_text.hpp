@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "api/operation.hpp"
@@ -25,7 +26,9 @@ class JsonText {
   // `name` must need no escape.
   JsonText& key(std::string_view name) {
     separate();
-    text_.append("\"").append(name).append("\":");
+    text_ += '"';
+    text_ += name;
+    text_ += "\":";
     return *this;
   }
   JsonText& written(std::string_view json) {
@@ -39,10 +42,16 @@ class JsonText {
     return written(std::isfinite(number) ? fmt::format("{}", number) : "null");
   }
   JsonText& value(std::string_view text) {
-    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-    if (!std::ranges::all_of(text, is_plain)) return written(dump(text));
+    static constexpr auto kIsPlain = [] {
+      std::array<bool, 256> table{};
+      for (char c = ' '; c <= '~'; ++c) table.at(c) = c != '"' && c != '\\';
+      return table;
+    }();
+    if (!std::ranges::all_of(text, [](unsigned char c) { return kIsPlain[c]; })) return written(dump(text));
     separate();
-    text_.append("\"").append(text).append("\"");
+    text_ += '"';
+    text_ += text;
+    text_ += '"';
     return *this;
   }
   template <typename T>

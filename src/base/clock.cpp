@@ -1,6 +1,6 @@
 #include "base/clock.hpp"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 namespace thermite {
 namespace {
@@ -26,7 +26,7 @@ std::string format_time(std::int64_t unix_ms) {
   const sys_time<milliseconds> time{milliseconds(unix_ms)};
   const year_month_day date(floor<days>(time));
   const hh_mm_ss clock(floor<seconds>(time) - floor<days>(time));
-  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}Z", static_cast<int>(date.year()),
+  return fmt::format(FMT_COMPILE("{}-{:02}-{:02}T{:02}:{:02}:{:02}Z"), static_cast<int>(date.year()),
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
                      clock.hours().count(), clock.minutes().count(), clock.seconds().count());
 }

@@ -96,7 +96,7 @@ class Ledger {
   std::vector<Attempt> attempts(Id campaign, Id after, std::int64_t limit) const;
   // Where no index covers all of the filter, a page may be short although more follow.
   AttemptPage find_attempts(const AttemptFilter& filter, std::optional<Id> cursor, std::int64_t limit) const;
-  // Those whose title and hypothesis hold all the words, newest first.
+  // Those whose title and hypothesis hold all the words: by campaign, and newest first.
   AttemptPage search(const std::string& words, std::optional<Id> campaign, std::optional<Id> cursor,
                      std::int64_t limit) const;
   std::vector<Attempt> queued_attempts(Id campaign, std::int64_t limit) const;

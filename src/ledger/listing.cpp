@@ -12,6 +12,7 @@ using Order = AttemptFilter::Order;
 constexpr Id kNewest = std::numeric_limits<Id>::max();
 // A filter that no index covers gives up its page after this many rows.
 constexpr std::int64_t kMostRowsScanned = 500;
+constexpr Id kIdsInCampaign = Id{1} << 40;  // In the rows of attempt_words.
 constexpr std::size_t kMostSearchWords = 12;
 
 // ?2 is the verdict, ?3 the state, ?4 the author and ?5 the parent.
@@ -36,7 +37,7 @@ Path path_for(const AttemptFilter& filter) {
   return by_verdict ? Path{"verdict", "verdict = ?2"} : Path{"campaign", "true"};
 }
 
-// `rows` gives an id, and whether it matches.
+// `rows` gives a position that ends in an id, and whether it matches.
 AttemptPage collect(const Database& database, Statement rows, std::int64_t limit) {
   AttemptPage page;
   Id last = 0;
@@ -47,7 +48,7 @@ AttemptPage collect(const Database& database, Statement rows, std::int64_t limit
       break;
     }
     last = rows.integer(0);
-    if (matches) page.items.push_back(kListedAttempts.by_id(database, last));
+    if (matches) page.items.push_back(kListedAttempts.by_id(database, last % kIdsInCampaign));
   }
   return page;
 }
@@ -93,13 +94,12 @@ AttemptPage Ledger::find_attempts(const AttemptFilter& filter, std::optional<Id>
 
 AttemptPage Ledger::search(const std::string& words, std::optional<Id> campaign, std::optional<Id> cursor,
                            std::int64_t limit) const {
-  std::vector<std::string> terms = quoted_words(printable(words));
-  terms = {fmt::format("{{title hypothesis}} : ({})", join(terms, " AND "))};
-  if (campaign) terms.push_back(fmt::format("campaign : campaign{}", *campaign));
+  const Id first = campaign ? this->campaign(*campaign).id * kIdsInCampaign : 0;
+  const Id end = std::min(cursor.value_or(kNewest), campaign ? first + kIdsInCampaign : kNewest);
   return collect(database_,
                  database_.query("SELECT rowid, true FROM attempt_words WHERE attempt_words MATCH ? AND "
-                                 "rowid < ? ORDER BY rowid DESC",
-                                 {join(terms, " AND "), cursor.value_or(kNewest)}),
+                                 "rowid > ? AND rowid < ? ORDER BY rowid DESC",
+                                 {join(quoted_words(printable(words)), " AND "), first, end}),
                  limit);
 }
 

@@ -86,12 +86,13 @@ CREATE TABLE tallies (
   PRIMARY KEY (campaign, label)
 ) STRICT, WITHOUT ROWID;
 
+-- A row's number is the campaign's id in the top bits and the attempt's in the low 40, so a campaign is a range.
 CREATE VIRTUAL TABLE attempt_words USING fts5 (
-  title, hypothesis, campaign, content = '', columnsize = 0,  tokenize = 'porter unicode61');
+  title, hypothesis, content = '', columnsize = 0,  tokenize = 'porter unicode61');
 
 CREATE TRIGGER attempt_added AFTER INSERT ON attempts BEGIN
   INSERT INTO tallies VALUES (new.campaign, new.state, 1) ON CONFLICT DO UPDATE SET count = count + 1;
-  INSERT INTO attempt_words (rowid, title, hypothesis, campaign) VALUES (new.id, new.title, new.hypothesis, 'campaign' || new.campaign);
+  INSERT INTO attempt_words (rowid, title, hypothesis) VALUES ((new.campaign << 40) + new.id, new.title, new.hypothesis);
 END;
 CREATE TRIGGER attempt_moved AFTER UPDATE OF state ON attempts WHEN old.state <> new.state BEGIN
   UPDATE tallies SET count = count - 1 WHERE campaign = old.campaign AND label = old.state;

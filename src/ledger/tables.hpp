@@ -41,9 +41,9 @@ struct Table {
   }
 
   Record by_id(const Database& database, Id id) const {
-    std::vector<Record> found = where(database, "t.id = ?", {id});
-    if (found.empty()) throw NotFound("there is no {} {}", noun, id);
-    return std::move(found.front());
+    Statement row = database.query(std::string(select).append(" WHERE id = ?"), {id});
+    if (!row.step()) throw NotFound("there is no {} {}", noun, id);
+    return read(Columns(row));
   }
 };
 

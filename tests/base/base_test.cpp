@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/clock.hpp"
 #include "base/glob.hpp"
 #include "base/hash.hpp"
 #include "base/units.hpp"
@@ -18,6 +19,8 @@ std::string random_bytes(std::mt19937& random, std::string_view alphabet = {}) {
     byte = alphabet.empty() ? static_cast<char>(random()) : alphabet[random() % alphabet.size()];
   return bytes;
 }
+
+TEST(Times, AreWrittenInUtc) { EXPECT_EQ(format_time(1'709'251'199'999), "2024-02-29T23:59:59Z"); }
 
 TEST(Glob, MatchesWholePaths) {
   const std::vector<std::tuple<const char*, const char*, bool>> cases{
