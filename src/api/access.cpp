@@ -11,9 +11,9 @@ namespace thermite::api {
 namespace {
 
 constexpr auto kRoleNames = std::to_array<std::string_view>({"owner", "viewer", "agent", "rig"});
-constexpr const char* kOwnerName = "owner";
+
 constexpr std::size_t kShortestSecret = 32;
-constexpr std::size_t kMostTickets = 10'000;
+constexpr std::size_t kMostTickets = 100;  // Of one token.
 
 }  // namespace
 
@@ -74,7 +74,11 @@ std::string Keyring::issue(Ticket ticket) {
   std::string secret = random_hex(24);
   const std::scoped_lock lock(mutex_);
   std::erase_if(tickets_, [](const auto& entry) { return entry.second.age.seconds() > kTicketSeconds; });
-  if (tickets_.size() >= kMostTickets) tickets_.erase(tickets_.begin());
+  const auto age_if_own = [&](const auto& entry) {
+    return entry.second.caller.token == ticket.caller.token ? entry.second.age.seconds() : 0.0;
+  };
+  if (std::ranges::count_if(tickets_, age_if_own) >= std::ptrdiff_t{kMostTickets})
+    tickets_.erase(std::ranges::max_element(tickets_, {}, age_if_own));
   tickets_.emplace(sha256(secret), std::move(ticket));
   return secret;
 }

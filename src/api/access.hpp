@@ -29,6 +29,7 @@ struct Caller {
 // Random enough that a plain hash protects it.
 std::string new_secret();
 
+inline constexpr const char* kOwnerName = "owner";  // Of the token in the data folder.
 // Makes sure that `file` holds a token of the owner's. A missing or revoked one is replaced.
 void provide_owner_token(ledger::Ledger& ledger, const fs::path& file);
 

@@ -31,8 +31,9 @@ void require_role(const Operation& operation, const Caller& caller);
 struct Context {
   Service& service;
   Caller caller;
-  std::string base_url;       // By which the caller reached us.
-  bool wants_events = false;  // It accepts text/event-stream.
+  std::string base_url;         // By which the caller reached us.
+  bool wants_events = false;    // It accepts text/event-stream.
+  std::shared_ptr<void> place;  // Among its token's open requests, for as long as a copy lives.
 };
 
 class Call : public Context {

@@ -3,6 +3,7 @@
 #include "api/router.hpp"
 #include "api/webhooks.hpp"
 #include "base/log.hpp"
+#include "base/process.hpp"
 
 namespace thermite::api {
 namespace {
@@ -34,6 +35,7 @@ void announce(const Settings& settings, int port) {
 }  // namespace
 
 void serve(const Settings& settings, const std::stop_token& stop) {
+  const std::stop_callback end_transfers(stop, cancel_programs);
   Service service(settings);
   Router router(service);
   http::Server server(settings.server);

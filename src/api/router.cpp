@@ -18,6 +18,9 @@ using Parts = std::vector<std::string_view>;
 constexpr double kBurstSeconds = 2;
 constexpr double kStrangersPerSecond = 20;
 constexpr double kStrangersBurst = 200;
+// Of tokens that are not an owner's, so that an owner always gets a connection.
+constexpr long kMostOpenOfToken = 64;
+constexpr long kMostOpenOfAll = http::kMostConnections * 3 / 4;
 constexpr std::int64_t kQuickBodyBytes = 64 * kKiB;
 
 bool fits(const Parts& pattern, const Parts& path) {
@@ -130,18 +133,30 @@ Caller Router::identify(const Request& request) {
               "send `Authorization: Bearer TOKEN`; the owner's token is in the data folder, as owner.token");
   const std::optional<Caller> caller = service_.keyring().find(trim(header.substr(kScheme.size())));
   if (!caller) turn_away(request, "the token is unknown or revoked");
-  if (caller->role != kOwner && !per_token_.allows(caller->name, service_.uptime_seconds()))
-    throw Problem(429, "a token may make {} requests a second", service_.settings().requests_per_second);
   return *caller;
 }
 
-Response Router::download(const Request& request, const std::string& base_url) {
+std::shared_ptr<void> Router::take_place(const Caller& caller) {
+  if (caller.role == kOwner || caller.role == kStranger) return nullptr;
+  if (!per_token_.allows(caller.name, service_.uptime_seconds()))
+    throw Problem(429, "a token may make {} requests a second", service_.settings().requests_per_second);
+  std::erase_if(places_, [](const auto& place) { return place.second.use_count() == 1; });
+  long open = 0;
+  for (const auto& [token, place] : places_) open += place.use_count() - 1;
+  const std::shared_ptr<int>& place =
+      places_.try_emplace(caller.token, std::make_shared<int>()).first->second;
+  if (place.use_count() > kMostOpenOfToken || open >= kMostOpenOfAll)
+    throw Problem(429, "too many requests and streams are open; a token may have {}", kMostOpenOfToken);
+  return std::make_shared<std::shared_ptr<int>>(place);
+}
+
+Response Router::download(const Request& request, Context& context) {
   const std::optional<Keyring::Ticket> ticket =
       service_.keyring().redeem(request.path().substr(kDownloadsPath.size()));
   if (!ticket) turn_away(request, "the link has expired; ask for a new one");
-  if (!per_token_.allows(ticket->caller.name, service_.uptime_seconds()))
-    throw Problem(429, "too many downloads");
-  return start({service_, ticket->caller, base_url}, *find_operation(ticket->operation),
+  context.caller = ticket->caller;
+  context.place = take_place(context.caller);
+  return start(context, *find_operation(ticket->operation),
                [arguments = ticket->arguments] { return Json::parse(arguments); });
 }
 
@@ -161,11 +176,11 @@ Response Router::route(const Request& request, const Context& context) {
   throw Problem(404, "there is no route {}; /api/v1/openapi.json lists them", in_quotes(request.path()));
 }
 
-Response Router::admit(const Request& request) try {
-  Context context{service_, {}, base_url_of(request)};
+Response Router::dispatch(const Request& request, Context& context) {
   if (request.method == "GET" && request.path().starts_with(kDownloadsPath))
-    return download(request, context.base_url);
+    return download(request, context);
   if (request.path() != "/healthz") context.caller = identify(request);
+  context.place = take_place(context.caller);
   if (request.path() != "/mcp") {
     context.wants_events = request.header("Accept").find("text/event-stream") != std::string_view::npos;
     return route(request, context);
@@ -173,8 +188,15 @@ Response Router::admit(const Request& request) try {
   if (request.method != "POST") return wrong_method(request, {"POST"});
   const bool is_small =
       parse_integer(request.header("Content-Length")).value_or(kQuickBodyBytes) < kQuickBodyBytes;
-  return http::later(is_small ? http::Lane::read : http::Lane::write,
+  return http::later(is_small ? http::Lane::read : http::Lane::upload,
                      [&request, context] { return answer_mcp(request, context); });
+}
+
+Response Router::admit(const Request& request) try {
+  Context context{service_, {}, base_url_of(request)};
+  Response response = dispatch(request, context);
+  response.account = context.caller.name;
+  return response;
 } catch (const Problem& problem) {
   return http::problem(problem.status(), problem.what());
 }

@@ -59,11 +59,11 @@ Service::Service(Settings settings)
           scheduler_,
           {.on_progress = [this](const auto& subject, const auto& progress) { show(subject, progress); },
            .may_work = [this] { return !disk_.is_low(); },
-           .on_change = [this] { on_change_(); },
+           .on_change = [this] { announce(); },
            .on_failure = [this](const std::exception& failure) { report_failure(failure); }}) {
   for (const ledger::Campaign& campaign : lab_.ledger().campaigns(0, -1, false))
     scheduler_.add_campaign(campaign.id);
-  reload_tokens(lab_);
+  reload_tokens(lab_, true);
 }
 
 void Service::run(const std::stop_token& stop) {
@@ -81,18 +81,35 @@ const ledger::Ledger& Service::reader() {
 }
 
 void Service::write(const Change& change) {
-  dispatcher_.intervene([&] { change(lab_); });
-  on_change_();
+  dispatcher_.intervene([&] {
+    change(lab_);
+    announce();
+  });
 }
 
 void Service::steer(const std::function<Id(Lab&)>& change) {
   write([&](Lab& lab) { scheduler_.reconsider(change(lab)); });
 }
 
-void Service::reload_tokens(Lab& lab) {
+void Service::reload_tokens(Lab& lab, bool renew_owner) {
   keyring_.load(lab.ledger());  // A revocation holds even if what follows fails.
+  if (!renew_owner) return;
   provide_owner_token(lab.ledger(), lab.folder() / kOwnerTokenFile);
   keyring_.load(lab.ledger());
+}
+
+bool Service::may_store(const Caller& caller, std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  return caller.role == kOwner ||
+         stored_bytes_.allows(caller.name, uptime_.seconds(), static_cast<double>(bytes));
+}
+
+// Every change that someone could wait for has an event.
+void Service::announce() try {
+  const Id last = lab_.ledger().last_event();
+  if (std::exchange(announced_, last) != last) on_change_();
+} catch (const Error& failure) {
+  report_failure(failure);
 }
 
 void Service::show(const campaign::Case& subject, const judge::Progress& progress) {

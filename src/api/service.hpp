@@ -12,6 +12,7 @@
 #include "api/settings.hpp"
 #include "campaign/disk.hpp"
 #include "campaign/dispatcher.hpp"
+#include "http/rate_limiter.hpp"
 #include "rig/local_rig.hpp"
 
 namespace thermite::api {
@@ -41,7 +42,10 @@ class Service {
   void write(const Change& change);
   // The same for an owner's decision, after which the campaign that `change` returns is looked at afresh.
   void steer(const std::function<Id(campaign::Lab&)>& change);
-  void reload_tokens(campaign::Lab& lab);
+  void reload_tokens(campaign::Lab& lab, bool renew_owner = false);
+  // So that no agent can fill the disk, and pause every campaign.
+  static constexpr double kBytesADay = 512.0 * kMiB;
+  bool may_store(const Caller& caller, std::size_t bytes);
 
   // What the rig is doing for this attempt or, without one, for the campaign's champion.
   std::optional<std::string> progress(Id campaign, std::optional<Id> attempt) const;
@@ -49,6 +53,7 @@ class Service {
   std::string disk_trouble() const;
 
  private:
+  void announce();
   void show(const campaign::Case& subject, const judge::Progress& progress);
   void report(const campaign::Notice& notice);
   void report_failure(const std::exception& failure);
@@ -65,12 +70,14 @@ class Service {
   Keyring keyring_;
   RequestCounts requests_;
   std::function<void()> on_change_ = [] {};
+  Id announced_ = 0;  // Guarded by the dispatcher.
 
   mutable std::mutex mutex_;  // Guards all below.
   std::map<std::thread::id, ledger::Ledger> readers_;
   campaign::Case at_work_;
   std::string progress_;
   std::string last_failure_;
+  http::RateLimiter stored_bytes_{kBytesADay / 86400, kBytesADay};
 };
 
 // False if it was stopped.

@@ -35,7 +35,7 @@ Fields campaign() {
           {"max_judging_seconds", "integer?"},
           {"max_plateau", "integer?"},
           {"needs_approval", "boolean"},
-          {"judging_seconds", "number"},
+          {"judging_seconds", "number", "In whole minutes, except for an owner"},
           {"created", "string"}};
 }
 
@@ -47,6 +47,7 @@ Fields attempt() {
           {"reason", "string?"},
           {"gain", "number?", "Of the goal that gained most, as a fraction. Only a promoted gain is proven"},
           {"withdrawn", "string?", "Why its evidence no longer counts"},
+          {"undone", "boolean", "It won, and was rolled back"},
           {"campaign", "integer"},
           {"kind", "string", "change, clean_up or finding"},
           {"author", "string"},
@@ -70,6 +71,7 @@ const std::map<std::string, std::vector<Field>>& shapes() {
       {"Campaign", campaign()},
       {"CampaignPage", page_of("Campaign")},
       {"CampaignDetail", campaign() + Fields{{"progress", "string?", "What is being done with its champion"},
+                                             {"wins", "integer", "Those that the champion holds"},
                                              {"held_out_looks", "integer"},
                                              {"noise", "[Noise]"},
                                              {"weaknesses", "[string]",
@@ -108,8 +110,10 @@ const std::map<std::string, std::vector<Field>>& shapes() {
         {"verdict", "string"},
         {"reason", "string"}}},
       {"Withdrawal",
-       attempt() + Fields{{"rolled_back", "boolean"},
-                          {"judged_again", "[integer]", "New attempts for the wins that came after it"}}},
+       attempt() +
+           Fields{{"rolled_back", "boolean"},
+                  {"judged_again", "[integer]", "New attempts for the wins that came after it"},
+                  {"dropped", "[integer]", "Wins that were undone with it, and are not judged again"}}},
       {"Comparison",
        {{"attempts", "[AttemptDetail]", "Each was measured against its own champion"},
         {"diff", "Text", "From the first one's code to the second's"}}},

@@ -121,7 +121,7 @@ Json list_tools(const Caller& caller) {
   for (const Operation& operation : operations()) {
     if (operation.is_tool && allows(operation, caller))
       tools.push_back(tool(operation.name, operation.about, input_schema(operation, caller),
-                           operation.lane != http::Lane::write));
+                           (operation.roles & kViewer) != 0));
   }
   const Parameter name{"name", Parameter::Type::text, "The operation's name"};
   tools.push_back(tool(kDescribe,

@@ -31,6 +31,7 @@ JsonText& write(JsonText& text, const ledger::Attempt& attempt) {
   text.key("reason").text_or_null(attempt.reason);
   text.key("gain").value(attempt.gain);
   text.key("withdrawn").text_or_null(attempt.withdrawn);
+  text.key("undone").written(attempt.is_undone ? "true" : "false");
   text.key("campaign").value(attempt.campaign);
   text.key("kind").value(attempt.kind);
   text.key("author").value(attempt.author);
@@ -108,8 +109,11 @@ Json text_page(const Call& call, std::string_view text) {
           {"next", is_cut ? Json(std::to_string(start + part.size())) : Json()}};
 }
 
-Json view(const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
-  const std::map<std::string, std::int64_t> counts = ledger.tallies(campaign.id);
+Json view(const Call& call, const ledger::Campaign& campaign) {
+  const std::map<std::string, std::int64_t> counts = call.ledger().tallies(campaign.id);
+  // A candidate could spell out a held-out case by how long it runs.
+  const std::int64_t judging_ms =
+      campaign.judging_ms - (call.caller.role == kOwner ? 0 : campaign.judging_ms % 60'000);
   std::int64_t attempts = 0;
   for (const auto& [outcome, count] : counts) attempts += count;
   return {{"id", campaign.id},
@@ -130,7 +134,7 @@ Json view(const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
           {"max_judging_seconds", limit(campaign.limits.judging_seconds)},
           {"max_plateau", limit(campaign.limits.plateau)},
           {"needs_approval", campaign.needs_approval},
-          {"judging_seconds", static_cast<double>(campaign.judging_ms) / 1000},
+          {"judging_seconds", static_cast<double>(judging_ms) / 1000},
           {"created", format_time(campaign.created_ms)}};
 }
 
@@ -160,8 +164,9 @@ judge::Judgement visible_part(const Call& call, judge::Judgement judgement) {
 Json campaign_detail(const Call& call, Id id) {
   const ledger::Ledger& ledger = call.ledger();
   const ledger::Campaign campaign = ledger.campaign(id);
-  Json detail = view(ledger, campaign);
+  Json detail = view(call, campaign);
   detail.update({{"progress", or_null(call.service.progress(id, {}))},
+                 {"wins", ledger.count_wins(id)},
                  {"held_out_looks", ledger.held_out_looks(id)},
                  {"noise", Json::array()},
                  {"weaknesses", Json::array()}});

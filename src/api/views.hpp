@@ -18,12 +18,12 @@ Result page_of(const std::vector<ledger::Event>& events, std::optional<Id> next)
 // The call's `bytes` of it from its `cursor`, cut at the end of a line where there is one.
 Json text_page(const Call& call, std::string_view text);
 
-Json view(const ledger::Ledger& ledger, const ledger::Campaign& campaign);
+Json view(const Call& call, const ledger::Campaign& campaign);
 Json view(const ledger::Attempt& attempt);
 std::string to_text(const ledger::Event& event);
 Json view(const ledger::Token& token);
-Json campaign_detail(const Call& call, Id campaign);
-Json attempt_detail(const Call& call, Id attempt);
+Json campaign_detail(const Call& call, Id id);
+Json attempt_detail(const Call& call, Id id);
 
 judge::Judgement visible_part(const Call& call, judge::Judgement judgement);
 

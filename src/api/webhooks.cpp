@@ -20,7 +20,7 @@ bool is_news(const ledger::Event& event) {
   if (event.kind == ledger::kRulingRecorded) {
     // Without a commit it was never judged: the owner stopped the campaign.
     const Json data = Json::parse(event.body);
-    return data["final"] == true && data["verdict"] == "error" && data["commit"] != "";
+    return data["final"] == true && data["verdict"] == "error" && !data.value("commit", "").empty();
   }
   constexpr auto kKinds = std::to_array<std::string_view>(
       {ledger::kChampionPromoted, ledger::kChampionRolledBack, ledger::kAttemptHeld, ledger::kCampaignBlocked,

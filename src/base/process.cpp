@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
+#include <atomic>
 #include <thread>
 
 #include "base/clock.hpp"
@@ -15,6 +15,12 @@
 
 namespace thermite {
 namespace {
+
+// Ends the program and its children once descriptor 3 closes, which it also does if we are killed.
+constexpr const char* kLeash =
+    R"((read -r _ <&3; kill -KILL 0) & "$@" 3<&-; status=$?; kill $!; exit $status)";
+
+std::atomic<bool> is_cancelled = false;
 
 // Ends in a null pointer.
 std::vector<char*> pointers_to(std::vector<std::string>& texts) {
@@ -57,20 +63,25 @@ pid_t spawn(const fs::path& program, std::vector<std::string> arguments, std::in
   return pid;
 }
 
+void cancel_programs() { is_cancelled = true; }
+
 Finished run_program(std::vector<std::string> arguments, std::vector<std::string> more,
                      double timeout_seconds) {
   for (char** variable = environ; *variable != nullptr; ++variable) more.emplace_back(*variable);
   const std::string program = arguments.at(0);
   const Fd nothing = open_file("/dev/null", O_RDONLY);
   const Fd output = memory_file();
-  const pid_t pid =
-      spawn(program, std::move(arguments), {nothing.get(), output.get(), output.get()}, std::move(more));
+  Pipe leash = make_pipe();
+  arguments.insert(arguments.begin(), {"sh", "-c", kLeash, "sh"});
+  const pid_t pid = spawn("/bin/sh", std::move(arguments),
+                          {nothing.get(), output.get(), output.get(), leash.read.get()}, std::move(more));
   int status = 0;
   for (const Stopwatch clock; waitpid(pid, &status, WNOHANG) == 0;
        std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
-    if (clock.seconds() < timeout_seconds) continue;
-    kill(-pid, SIGKILL);
+    if (clock.seconds() < timeout_seconds && !is_cancelled) continue;
+    leash.write.close();
     waitpid(pid, nullptr, 0);
+    if (is_cancelled) throw Cancelled();
     throw Error("{} did not end within {}", program, format_seconds(timeout_seconds));
   }
   return {status == 0, read_whole(output.get(), 64 * kKiB)};

@@ -22,8 +22,12 @@ struct Finished {
   std::string output;  // With standard error.
 };
 
-// Runs with this process's environment and `more`. Throws Error if it cannot start or takes too long.
+// Runs with this process's environment and `more`. It never outlives this process. Throws Error if it takes
+// too long.
 Finished run_program(std::vector<std::string> arguments, std::vector<std::string> more,
                      double timeout_seconds);
+
+// For a shutdown: from now on, `run_program` throws Cancelled.
+void cancel_programs();
 
 }  // namespace thermite

@@ -1,6 +1,7 @@
 #include "campaign/disk.hpp"
 
 #include <fcntl.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 
@@ -16,9 +17,11 @@ Disk::Disk(const fs::path& folder, std::optional<std::uint64_t> floor) : folder_
 }
 
 std::uint64_t Disk::free_bytes() const {
-  std::error_code unreadable;
-  const fs::space_info space = fs::space(folder_, unreadable);
-  return unreadable ? 0 : space.available;
+  constexpr fsfilcnt_t kFewestInodes = 1000;
+  struct statvfs space{};
+  if (statvfs(folder_.c_str(), &space) != 0 || (space.f_files > 0 && space.f_favail < kFewestInodes))
+    return 0;
+  return space.f_bavail * space.f_frsize;
 }
 
 void Disk::tend_reserve() const {

@@ -14,7 +14,7 @@ class Disk {
   // Without a floor: 1 GiB, or a twentieth of the file system if that is less.
   Disk(const fs::path& folder, std::optional<std::uint64_t> floor);
 
-  std::uint64_t free_bytes() const;
+  std::uint64_t free_bytes() const;  // Zero if no more files can be made.
   std::uint64_t floor_bytes() const { return floor_; }
   bool is_low() const { return free_bytes() < floor_; }
   void tend_reserve() const;

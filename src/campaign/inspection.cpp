@@ -41,14 +41,6 @@ judge::Judgement read_judgement(const ledger::Ledger& ledger, Id ruling) {
   return judgement;
 }
 
-std::int64_t count_judged(const std::map<std::string, std::int64_t>& tallies) {
-  std::int64_t count = 0;
-  for (const std::string& verdict : judge::verdict_names()) {
-    if (tallies.contains(verdict) && verdict != "finding" && verdict != "error") count += tallies.at(verdict);
-  }
-  return count;
-}
-
 void for_each_attempt(const ledger::Ledger& ledger, Id campaign,
                       const std::function<void(const ledger::Attempt&)>& visit) {
   std::vector<ledger::Attempt> page = ledger.attempts(campaign, 0, kPage);

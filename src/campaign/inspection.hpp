@@ -14,8 +14,6 @@ ledger::Ledger read_ledger(const fs::path& folder);
 repo::Repository read_repository(const fs::path& folder, const ledger::Campaign& campaign);
 // With its samples and logs.
 judge::Judgement read_judgement(const ledger::Ledger& ledger, Id ruling);
-// Attempts with a verdict, but for findings and errors.
-std::int64_t count_judged(const std::map<std::string, std::int64_t>& tallies);
 void for_each_attempt(const ledger::Ledger& ledger, Id campaign,
                       const std::function<void(const ledger::Attempt&)>& visit);
 

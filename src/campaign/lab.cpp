@@ -15,25 +15,11 @@ namespace {
 
 using judge::Verdict;
 
-constexpr std::size_t kMaxTitleBytes = 500;
-constexpr std::size_t kMaxProseBytes = 64 * kKiB;
-constexpr std::size_t kKeptPatchBytes = kMiB;
-constexpr auto kKindNames = std::to_array({"change", "clean_up", "finding"});
-
 Fd lock_folder(const fs::path& folder) {
   make_private_folder(folder);
   Fd lock = try_lock(folder / "lock", LockKind::exclusive);
   if (!lock) throw BadInput("another Thermite is using {}", folder.native());
   return lock;
-}
-
-std::string describe_goal(const kit::Manifest& kit) {
-  std::vector<std::string> goals;
-  for (const kit::Metric& metric : kit.metrics) {
-    if (metric.role == kit::Metric::Role::goal)
-      goals.push_back((metric.lower_is_better ? "lower " : "raise ") + metric.name);
-  }
-  return join(goals, " or ");
 }
 
 std::string attempt_ref(Id attempt) { return fmt::format("refs/attempts/{}", attempt); }
@@ -77,30 +63,19 @@ ledger::BestChampions best_after(const kit::Manifest& kit, ledger::BestChampions
 
 }  // namespace
 
-std::string checked_line(std::string_view what, const std::string& text) {
-  if (trim(text).empty() || text.size() > kMaxTitleBytes)
-    throw BadInput("the {} must have 1 to {} bytes", what, kMaxTitleBytes);
-  return one_line(text, kMaxTitleBytes);
-}
-
-std::string checked_prose(std::string_view what, const std::string& text) {
-  if (text.size() > kMaxProseBytes) throw BadInput("the {} is longer than 64 KiB", what);
-  return printable(trim(text));
+std::string describe_goal(const kit::Manifest& kit) {
+  std::vector<std::string> goals;
+  for (const kit::Metric& metric : kit.metrics) {
+    if (metric.role == kit::Metric::Role::goal)
+      goals.push_back((metric.lower_is_better ? "lower " : "raise ") + metric.name);
+  }
+  return join(goals, " or ");
 }
 
 void require_open(const ledger::Campaign& campaign) {
   if (!is_open(campaign))
     throw Conflict("campaign {} is {}, and takes no attempts until it is resumed", campaign.id,
                    campaign.state);
-}
-
-judge::Judgement without_judge(Verdict verdict, std::string reason) {
-  return {.verdict = verdict, .reason = std::move(reason), .machine = judge::host_name()};
-}
-
-std::string code_of(const ledger::Ledger& ledger, const ledger::Attempt& attempt) {
-  if (attempt.commit.empty()) throw BadInput("attempt {} has no code", attempt.id);
-  return attempt.verdict == "promoted" ? ledger.ruling(*attempt.ruling).commit : attempt.commit;
 }
 
 Lab::Lab(const fs::path& folder, const Clock& clock)
@@ -131,6 +106,8 @@ void Lab::publish(Id campaign) try {
 }
 
 void Lab::catch_up() {
+  constexpr std::size_t kMostOpenRepositories = 32;
+  if (repositories_.size() > kMostOpenRepositories) repositories_.clear();
   for (const Id campaign : std::set(behind_)) publish(campaign);
 }
 
@@ -218,25 +195,6 @@ std::optional<Id> Lab::find_campaign(const fs::path& kit_folder) {
   return std::nullopt;
 }
 
-void Lab::choose_base(const ledger::Campaign& campaign, Proposal& proposal) {
-  if (proposal.parent) {
-    if (!proposal.base.empty()) throw BadInput("give a parent or a base, not both");
-    const ledger::Attempt parent = ledger_.attempt(*proposal.parent);
-    if (parent.campaign != campaign.id) throw BadInput("attempt {} belongs to another campaign", parent.id);
-    if (proposal.kind != Proposal::Kind::finding) proposal.base = code_of(ledger_, parent);
-  } else if (proposal.base.empty() || proposal.base == campaign.champion) {
-    proposal.base = campaign.champion;
-    proposal.parent = campaign.champion_attempt;
-  } else {
-    const bool is_id = proposal.base.size() == 40 &&
-                       proposal.base.find_first_not_of("0123456789abcdef") == std::string::npos;
-    if (!is_id || !repository(campaign.id).descends(proposal.base, campaign.baseline))
-      throw BadInput("the base {} is not the full id of a commit of campaign {}", in_quotes(proposal.base),
-                     campaign.id);
-    proposal.parent = ledger_.find_attempt_with_commit(campaign.id, proposal.base);
-  }
-}
-
 Id Lab::enqueue(const ledger::Attempt& attempt, const ledger::SubmissionKey& key) {
   if (behind_.contains(attempt.campaign)) mend_references(ledger_.campaign(attempt.campaign));
   const Id id = ledger_.add_attempt(attempt, key);
@@ -244,39 +202,19 @@ Id Lab::enqueue(const ledger::Attempt& attempt, const ledger::SubmissionKey& key
   return id;
 }
 
-Id Lab::submit(Id campaign_id, Proposal proposal) {
-  const ledger::Campaign campaign = ledger_.campaign(campaign_id);
+Id Lab::submit(Id campaign, Proposal proposal) {
+  return submit(
+      draft_attempt(ledger_, repository(campaign), ledger_.campaign(campaign), std::move(proposal)));
+}
+
+Id Lab::submit(const Draft& draft) {
+  const ledger::Campaign campaign = ledger_.campaign(draft.attempt.campaign);
   require_open(campaign);
-  if (behind_.contains(campaign_id)) mend_references(campaign);
-  choose_base(campaign, proposal);
-  ledger::Attempt attempt{.campaign = campaign_id,
-                          .parent = proposal.parent,
-                          .kind = kKindNames.at(static_cast<std::size_t>(proposal.kind)),
-                          .title = checked_line("title", proposal.title),
-                          .hypothesis = checked_prose("hypothesis", proposal.hypothesis),
-                          .author = checked_line("author", proposal.author)};
-  const auto finish_at_once = [&](const judge::Judgement& judgement) {
-    return ledger_.add_finished_attempt(
-        attempt, ruling_on({campaign_id, {}, campaign.champion, "", campaign.epoch}, judgement),
-        evidence_of(judgement), proposal.key);
-  };
-  if (proposal.kind == Proposal::Kind::finding) {
-    if (!proposal.patch.empty()) throw BadInput("a finding has no patch");
-    return finish_at_once(without_judge(Verdict::finding, "it records knowledge, and changes no code"));
-  }
-  const std::string& base = proposal.base;
-  repo::Repository& git = repository(campaign_id);
-  const std::string message(trim(attempt.title + "\n\n" + attempt.hypothesis));
-  try {
-    attempt.commit = proposal.edits.empty() ? judge::commit_patch(git, base, proposal.patch, message)
-                                            : git.commit(base, proposal.edits, message);
-  } catch (const repo::BadPatch& bad) {
-    judge::Judgement refusal = judge::refusal_of(bad);
-    refusal.logs.push_back(
-        {"the patch", printable(std::string_view(proposal.patch).substr(0, kKeptPatchBytes))});
-    return finish_at_once(refusal);
-  }
-  return enqueue(attempt, proposal.key);
+  if (!draft.verdict) return enqueue(draft.attempt, draft.key);
+  if (behind_.contains(campaign.id)) mend_references(campaign);
+  return ledger_.add_finished_attempt(
+      draft.attempt, ruling_on({campaign.id, {}, campaign.champion, "", campaign.epoch}, *draft.verdict),
+      evidence_of(*draft.verdict), draft.key);
 }
 
 judge::Job Lab::job(Id campaign_id, judge::Purpose purpose) {

@@ -16,31 +16,17 @@
 #include <set>
 #include <string>
 
+#include "campaign/proposal.hpp"
 #include "judge/job.hpp"
 #include "ledger/ledger.hpp"
 #include "repo/repository.hpp"
 
 namespace thermite::campaign {
 
-using ledger::Id;
-
 inline constexpr const char* kLedgerFile = "ledger.sqlite";
 inline constexpr const char* kRepositoriesFolder = "repositories";
 inline constexpr const char* kKitsFolder = "kits";
 inline constexpr const char* kChampionRef = "refs/heads/champion";
-
-struct Proposal {
-  enum class Kind { change, clean_up, finding };
-  std::string title;
-  std::string patch;
-  std::string hypothesis;
-  std::string author = "owner";
-  Kind kind = Kind::change;
-  std::optional<Id> parent;  // The attempt that the patch is written against. Default: the champion.
-  std::string base;          // Or a commit of the campaign that it is written against.
-  repo::Edits edits;         // In place of a patch, from code of ours.
-  ledger::SubmissionKey key;
-};
 
 // What a judgement is about.
 struct Case {
@@ -51,21 +37,14 @@ struct Case {
   std::int64_t epoch = 1;
 };
 
-// Both throw BadInput, and return the text fit to show.
-std::string checked_line(std::string_view what, const std::string& text);
-std::string checked_prose(std::string_view what, const std::string& text);
+// The goal of a campaign that was given none.
+std::string describe_goal(const kit::Manifest& kit);
 
 // Whether it takes attempts.
 inline bool is_open(const ledger::Campaign& campaign) {
   return campaign.state == "running" || campaign.state == "paused";
 }
 void require_open(const ledger::Campaign& campaign);
-
-// A verdict that needed no measurement.
-judge::Judgement without_judge(judge::Verdict verdict, std::string reason);
-
-// The commit that stands for an attempt: a winner lives on as it was merged. Throws BadInput if it has none.
-std::string code_of(const ledger::Ledger& ledger, const ledger::Attempt& attempt);
 
 // For one thread at a time, and one process for each folder. The const methods, which may take long, are for
 // any thread at any time.
@@ -91,8 +70,8 @@ class Lab {
   // changed.
   std::optional<Id> find_campaign(const fs::path& kit_folder);
 
-  // A patch that cannot be applied is kept too, with its verdict. Throws BadInput only for a bad title,
-  // hypothesis, parent or base, and for a campaign that is stopped.
+  // A patch that cannot be applied is kept too, with its verdict. Throws Conflict if the campaign is stopped.
+  Id submit(const Draft& draft);
   Id submit(Id campaign, Proposal proposal);
   // Queues an attempt whose commit exists.
   Id enqueue(const ledger::Attempt& attempt, const ledger::SubmissionKey& key = {});
@@ -112,7 +91,7 @@ class Lab {
 
  private:
   ledger::Ruling ruling_on(const Case& subject, const judge::Judgement& judgement);
-  void choose_base(const ledger::Campaign& campaign, Proposal& proposal);
+
   void mend_references(const ledger::Campaign& campaign);
   ledger::Campaign with_repository(
       ledger::Campaign campaign, const std::function<void(repo::Repository&, ledger::Campaign&)>& fill) const;

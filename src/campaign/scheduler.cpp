@@ -110,6 +110,8 @@ std::optional<Assignment> Scheduler::assign(const ledger::Attempt& attempt, Turn
                                      one_line(join(merge.conflicts, ", ")))));
     return std::nullopt;
   }
+  // The ledger will name it, so `git gc` must keep it.
+  if (merge.commit != attempt.commit) git.set_reference("refs/merges/" + merge.commit, merge.commit);
   subject.commit = job.candidate = merge.commit;
   const std::string tree = git.tree_id(merge.commit);
   if (const std::optional<Id> earlier = ledger.find_judged_tree(attempt, job.champion, tree);

@@ -12,9 +12,9 @@ namespace {
 using judge::Verdict;
 
 // Empty if none is.
-std::string reached_limit(const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
+std::string reached_limit(const ledger::Campaign& campaign) {
   const ledger::Limits& limits = campaign.limits;
-  if (limits.attempts > 0 && count_judged(ledger.tallies(campaign.id)) >= limits.attempts)
+  if (limits.attempts > 0 && campaign.judged >= limits.attempts)
     return fmt::format("it reached its limit of {}", count_of(limits.attempts, "attempt"));
   if (limits.judging_seconds > 0 && campaign.judging_ms >= 1000 * limits.judging_seconds)
     return fmt::format("it reached its limit of {} of judging",
@@ -37,20 +37,29 @@ ledger::Attempt attempt_in_state(Lab& lab, Id id, std::string_view state) {
   return attempt;
 }
 
-// Nothing if it no longer fits the champion.
-std::optional<ledger::Attempt> repeat_of(Lab& lab, ledger::Attempt attempt, const std::string& by) {
-  if (attempt.verdict == "promoted") {
-    // Git takes a win that was rolled back for merged already, so it needs a new commit.
-    const ledger::Campaign campaign = lab.ledger().campaign(attempt.campaign);
-    const ledger::Ruling win = lab.ledger().ruling(*attempt.ruling);
-    attempt.commit =
-        lab.repository(campaign.id).replay(win.champion, win.commit, campaign.champion, attempt.title).commit;
+// Git takes a change that was rolled back for merged already, so it needs a new commit. That goes on the
+// champion or, if it conflicts there, on one of the `earlier` repeats, which it may have built on.
+std::optional<Id> enqueue_repeat(Lab& lab, ledger::Attempt attempt, const std::string& by,
+                                 std::vector<Id> earlier = {}) {
+  const ledger::Campaign campaign = lab.ledger().campaign(attempt.campaign);
+  repo::Repository& git = lab.repository(campaign.id);
+  if (git.descends(campaign.champion, attempt.commit)) {
+    const ledger::Ruling ruling = lab.ledger().ruling(*attempt.ruling);
+    const bool is_win = attempt.verdict == "promoted";
+    const std::string from = is_win ? ruling.champion : git.parent_of(attempt.commit);
+    const std::string to = is_win ? ruling.commit : attempt.commit;
     attempt.parent = campaign.champion_attempt;
+    attempt.commit = git.replay(from, to, campaign.champion, attempt.title).commit;
+    for (; attempt.commit.empty() && !earlier.empty(); earlier.pop_back()) {
+      attempt.parent = earlier.back();
+      attempt.commit =
+          git.replay(from, to, lab.ledger().attempt(earlier.back()).commit, attempt.title).commit;
+    }
     if (attempt.commit.empty()) return std::nullopt;
   }
   attempt.repeats = attempt.id;
   attempt.author = by;
-  return attempt;
+  return lab.enqueue(attempt);
 }
 
 void record_rollback(Lab& lab, const ledger::Campaign& campaign, std::optional<Id> to,
@@ -76,7 +85,7 @@ void set_state(Lab& lab, Id id, const std::string& state, const Decision& decisi
     ledger.change_campaign(campaign, decision.by);
     if (state == "running") {
       ledger.restart_plateau(id);
-      if (const std::string limit = reached_limit(ledger, ledger.campaign(id)); !limit.empty())
+      if (const std::string limit = reached_limit(ledger.campaign(id)); !limit.empty())
         throw Conflict("campaign {} cannot resume: {}; raise that first", id, limit);
     } else if (!is_open(campaign)) {
       for (const Id attempt : ledger.unfinished_attempts(id))
@@ -87,7 +96,7 @@ void set_state(Lab& lab, Id id, const std::string& state, const Decision& decisi
 }
 
 bool pause_at_limit(Lab& lab, ledger::Campaign campaign) {
-  campaign.state_reason = reached_limit(lab.ledger(), campaign);
+  campaign.state_reason = reached_limit(campaign);
   if (campaign.state_reason.empty()) return false;
   campaign.state = "paused";
   lab.ledger().change_campaign(campaign, "thermite", ledger::kCampaignLimitReached);
@@ -96,7 +105,11 @@ bool pause_at_limit(Lab& lab, ledger::Campaign campaign) {
 
 void change_kit(Lab& lab, Id id, const kit::PinnedKit& kit, const std::string& by) {
   ledger::Campaign campaign = lab.ledger().campaign(id);
-  if (campaign.kit == kit.hash()) throw Conflict("campaign {} already has this kit", id);
+  if (campaign.kit == kit.hash())
+    throw Conflict("campaign {} already has this kit; a changed project needs a new campaign", id);
+  const fs::path old_kit = kit::PinnedKit::public_folder(lab.folder() / kKitsFolder, campaign.kit);
+  if (fs::exists(old_kit) && campaign.goal == describe_goal(kit::load_manifest(old_kit)))
+    campaign.goal = describe_goal(kit.manifest());
   campaign.kit = kit.hash();
   ++campaign.epoch;
   lab.ledger().change_campaign(campaign, by);
@@ -130,11 +143,12 @@ Id judge_again(Lab& lab, Id id, const std::string& by) {
   const ledger::Attempt attempt = attempt_in_state(lab, id, "done");
   require_open(lab.ledger().campaign(attempt.campaign));
   if (attempt.commit.empty()) throw Conflict("attempt {} has no code to judge", id);
-  if (std::ranges::count(lab.ledger().standing_wins(attempt.campaign), id) > 0)
-    throw Conflict("the champion holds attempt {}; withdraw it or roll back first", id);
-  const std::optional<ledger::Attempt> repeat = repeat_of(lab, attempt, by);
+  if (const std::optional<Id> carrier = find_carrier(lab.ledger(), lab.repository(attempt.campaign), attempt))
+    throw Conflict("the champion holds this change, through attempt {}; withdraw it or roll back first",
+                   *carrier);
+  const std::optional<Id> repeat = enqueue_repeat(lab, attempt, by);
   if (!repeat) throw Conflict("attempt {} conflicts with the present champion", id);
-  return lab.enqueue(*repeat);
+  return *repeat;
 }
 
 void roll_back(Lab& lab, Id id, std::optional<Id> to, const Decision& decision) {
@@ -146,28 +160,37 @@ void roll_back(Lab& lab, Id id, std::optional<Id> to, const Decision& decision) 
   lab.publish(id);
 }
 
-std::vector<Id> withdraw(Lab& lab, Id id, const Decision& decision) {
+Withdrawal withdraw(Lab& lab, Id id, const Decision& decision) {
   ledger::Ledger& ledger = lab.ledger();
   const ledger::Attempt attempt = attempt_in_state(lab, id, "done");
   if (!attempt.withdrawn.empty()) throw Conflict("attempt {} is already withdrawn", id);
   const ledger::Campaign campaign = ledger.campaign(attempt.campaign);
   const std::vector<Id> wins = ledger.standing_wins(campaign.id);
-  const auto win = std::ranges::find(wins, id);
-  ledger.atomically([&] {
+  const auto carrier =
+      std::ranges::find(wins, find_carrier(ledger, lab.repository(campaign.id), attempt).value_or(0));
+  Withdrawal result{carrier != wins.end()};
+  const auto record = [&] {
     ledger.withdraw(id, checked_line("reason", decision.reason), decision.by);
-    if (win != wins.end())
-      record_rollback(lab, campaign, win == wins.begin() ? std::nullopt : std::optional(*(win - 1)),
-                      decision);
-  });
-  lab.publish(campaign.id);
-  std::vector<Id> repeats;
-  if (win == wins.end() || !is_open(campaign)) return repeats;
-  // They were measured against a champion that should not have been.
-  for (const Id later : std::span(win + 1, wins.end())) {
-    if (const auto repeat = repeat_of(lab, ledger.attempt(later), decision.by))
-      repeats.push_back(lab.enqueue(*repeat));
+    if (!result.rolled_back) return;
+    record_rollback(lab, campaign, carrier == wins.begin() ? std::nullopt : std::optional(*(carrier - 1)),
+                    decision);
+    if (*carrier != id) result.dropped.push_back(*carrier);
+    // They were measured against a champion that should not have been.
+    for (const Id later : std::span(carrier + 1, wins.end())) {
+      const auto repeat = is_open(campaign)
+                              ? enqueue_repeat(lab, ledger.attempt(later), decision.by, result.judged_again)
+                              : std::nullopt;
+      repeat ? result.judged_again.push_back(*repeat) : result.dropped.push_back(later);
+    }
+  };
+  try {
+    ledger.atomically(record);
+  } catch (...) {
+    lab.publish(campaign.id);  // Queueing moves references, which must follow the ledger back.
+    throw;
   }
-  return repeats;
+  lab.publish(campaign.id);
+  return result;
 }
 
 }  // namespace thermite::campaign

@@ -17,25 +17,31 @@ struct Decision {
 };
 
 // Pausing lets the attempt under way finish. Stopping and archiving end every unfinished one as `error`.
-void set_state(Lab& lab, Id campaign, const std::string& state, const Decision& decision);
+void set_state(Lab& lab, Id id, const std::string& state, const Decision& decision);
 // Whether a limit was reached, and the campaign is therefore paused.
 bool pause_at_limit(Lab& lab, ledger::Campaign campaign);
 // Starts a new epoch, in which the champion is measured again. The project stays as it is.
-void change_kit(Lab& lab, Id campaign, const kit::PinnedKit& kit, const std::string& by);
+void change_kit(Lab& lab, Id id, const kit::PinnedKit& kit, const std::string& by);
 
 // Promotes a held win, or has it judged again if the champion or the kit has changed since.
-void approve(Lab& lab, Id attempt, const std::string& by);
+void approve(Lab& lab, Id id, const std::string& by);
 // Ends an unfinished attempt as `forbidden`.
-void reject(Lab& lab, Id attempt, const Decision& decision);
-void move_up(Lab& lab, Id attempt, const std::string& by);
+void reject(Lab& lab, Id id, const Decision& decision);
+void move_up(Lab& lab, Id id, const std::string& by);
 // Returns a new attempt with the same change, since each attempt has one verdict for good.
-Id judge_again(Lab& lab, Id attempt, const std::string& by);
+Id judge_again(Lab& lab, Id id, const std::string& by);
 
 // Undoes the wins after `to`, or all. The new champion is a commit on top of the old one, so that attempts in
 // the queue which built on those wins lose them when they are merged.
-void roll_back(Lab& lab, Id campaign, std::optional<Id> to, const Decision& decision);
+void roll_back(Lab& lab, Id id, std::optional<Id> to, const Decision& decision);
+
+struct Withdrawal {
+  bool rolled_back = false;
+  std::vector<Id> judged_again;  // New attempts, for the later wins.
+  std::vector<Id> dropped;       // Wins that were undone with it, and cannot be judged again as they are.
+};
 // Marks an attempt's evidence as bad. If the champion holds its change, the champion is rolled back to before
-// it. Returns the new attempts that judge the later wins again.
-std::vector<Id> withdraw(Lab& lab, Id attempt, const Decision& decision);
+// it.
+Withdrawal withdraw(Lab& lab, Id id, const Decision& decision);
 
 }  // namespace thermite::campaign

@@ -46,7 +46,7 @@ Client::Client(const Options& options, std::stop_token stop)
       throw BadInput(
           "no daemon has served {}; start one with `thermited serve`, or name one with --data or --url",
           file.parent_path().native());
-    url_ = read_setting(file);
+    url_ = read_setting(url_file_ = file);
   }
   if (token_.empty() && uses_folder) token_ = read_setting(data_folder(options) / api::kOwnerTokenFile);
   if (url_.find("://") == std::string::npos) url_.insert(0, "http://");
@@ -58,12 +58,16 @@ Client::Client(const Options& options, std::stop_token stop)
 
 http::Response Client::send(http::Request request, const Sink& sink) const try {
   const bool is_events = request.header("Accept") == "text/event-stream";
-  request.target.insert(0, url_);
+  // A daemon that restarts may take another port.
+  request.target.insert(0, url_file_.empty() ? url_ : try_read(url_file_).value_or(url_));
   if (!token_.empty()) request.headers.emplace_back("Authorization", "Bearer " + token_);
-  return http::send(request, {.ca_file = ca_file_,
-                              .silence_seconds = is_events ? kEventSeconds : kSlowSeconds,
-                              .stop = stop_,
-                              .on_bytes = sink});
+  http::Response response = http::send(request, {.ca_file = ca_file_,
+                                                 .silence_seconds = is_events ? kEventSeconds : kSlowSeconds,
+                                                 .stop = stop_,
+                                                 .on_bytes = sink});
+  if (response.status == 401 && token_.empty())
+    throw BadInput("the daemon needs a token; give --token-file or set THERMITE_TOKEN");
+  return response;
 } catch (const http::Unreachable& failure) {
   throw http::Unreachable("no answer from the daemon at {}: {}", url_, failure.what());
 }
@@ -94,8 +98,6 @@ http::Response Client::use(std::string_view name, Json arguments, const Sink& si
     request.body = api::dump(body);
   }
   http::Response response = send(std::move(request), sink);
-  if (response.status == 401 && token_.empty())
-    throw BadInput("the daemon needs a token; give --token-file or set THERMITE_TOKEN");
   if (response.status == 503) throw http::Unreachable("{}", detail_of(response));
   if (response.status >= 500) throw Error("{}", detail_of(response));
   if (response.status >= 300) throw BadInput("{}", detail_of(response));

@@ -25,13 +25,14 @@ class Client {
   // As `call`, but waits out a restart of the daemon. Only for what may safely happen twice.
   Json call_patiently(std::string_view operation, const Json& arguments) const;
 
-  // `request.target` is a path. Any status is returned.
+  // `request.target` is a path. Any status is returned, but for want of a token.
   http::Response send(http::Request request, const Sink& sink = {}) const;
 
  private:
-  http::Response use(std::string_view operation, Json arguments, const Sink& sink, bool as_events) const;
+  http::Response use(std::string_view name, Json arguments, const Sink& sink, bool as_events) const;
 
   std::string url_;
+  fs::path url_file_;  // If that is where the URL came from.
   std::string token_;
   std::string ca_file_;
   std::stop_token stop_;

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/text.hpp"
+#include "kit/table_reader.hpp"
 #include "repo/patch.hpp"
 
 namespace thermite::cli {
@@ -29,6 +30,10 @@ std::string environment(const std::string& name) {
 fs::path data_folder(const Options& options) {
   if (!options.data.empty()) return options.data;
   if (!environment("THERMITE_DATA").empty()) return environment("THERMITE_DATA");
+  if (const fs::path config = environment("THERMITE_CONFIG"); fs::is_regular_file(config)) {
+    const kit::TableReader table = kit::TableReader::parse(decode_text(read_file(config, kMiB)), config);
+    if (table.has("data")) return kit::resolve_path(config.parent_path(), table.text("data"));
+  }
   if (fs::path(environment("XDG_DATA_HOME")).is_absolute())
     return fs::path(environment("XDG_DATA_HOME")) / "thermite";
   if (environment("HOME").empty()) throw BadInput("name the data folder with --data");

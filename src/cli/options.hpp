@@ -61,7 +61,7 @@ struct Options {
 
 // Empty if it is not set.
 std::string environment(const std::string& name);
-// --data, else $THERMITE_DATA, else the user's data folder.
+// --data, else $THERMITE_DATA, else that of $THERMITE_CONFIG, else the user's data folder.
 fs::path data_folder(const Options& options);
 
 // From --cpus. Throws BadInput for CPUs that this process may not use.

@@ -29,7 +29,7 @@ Row columns_of(const std::string& shape) {
   if (shape == "Event") return {"id", "time", "kind", "campaign", "attempt", "data"};
   if (shape == "Metric")
     return {"name", "role", "against", "champion", "candidate", "pairs", "gain", "low", "high"};
-  if (shape == "Ruling") return {"id", "time", "verdict", "reason"};
+  if (shape == "Ruling") return {"time", "verdict", "reason"};
   Row columns;
   std::ranges::transform(api::shapes().at(shape), std::back_inserter(columns), &api::Field::name);
   return columns;
@@ -42,7 +42,9 @@ std::string plain(const Json& value) {
   if (!value.is_structured()) return value.is_null() ? "" : value.dump();
   Row parts;
   for (const auto& [key, part] : value.items()) {
-    if (!plain(part).empty()) parts.push_back(value.is_array() ? plain(part) : key + " " + plain(part));
+    if (!plain(part).empty() && !key.ends_with("_sha256") &&
+        !is_among(key, {"tree", "artifacts", "kit", "baseline", "start", "champion", "commit"}))
+      parts.push_back(value.is_array() ? plain(part) : key + " " + plain(part));
   }
   return join(parts, ", ");
 }
@@ -61,6 +63,7 @@ std::string cell(const Json& item, const std::string& name) {
 
 std::string table_cell(const Json& item, const std::string& name) {
   if (name == "verdict" && item.contains("withdrawn") && !item["withdrawn"].is_null()) return "withdrawn";
+  if (name == "verdict" && item.value("undone", false)) return "undone";
   if (name == "verdict" && item[name].is_null()) return cell(item, "state");
   if (name == "state" && !item.value("blocked_by", Json()).is_null() && item[name] == "running")
     return "blocked";
@@ -109,6 +112,23 @@ void render_logs(const Json& logs) {
     print_line(logs["pruned"] == true ? "Its logs are old, and were dropped." : "There are no logs.");
 }
 
+void suggest_next_step(const std::string& shape, const Json& answer) {
+  const std::string id = answer.value("id", Json()).dump();
+  if (shape == "CampaignDetail" && !answer["blocked_by"].is_null())
+    say("\nIt is blocked; see `thermited campaign logs {}`. Mend the machine, or the kit with change-kit. A "
+        "mended project needs a new campaign.",
+        id);
+  if (shape != "AttemptDetail") return;
+  if (answer["state"] == "held")
+    say("\nThe owner decides: thermited attempt approve {0}, or: thermited attempt reject {0} --reason WHY",
+        id);
+  if (answer["verdict"] == "conflict")
+    say("\n`thermited checkout {} FOLDER` gives the present champion to write against.",
+        answer["campaign"].dump());
+  if (is_among(plain(answer["verdict"]), {"build_failed", "incorrect", "crashed"}))
+    say("\nIts logs: thermited attempt logs {}", id);
+}
+
 void render_fields(const std::string& shape, const Json& answer) {
   const std::vector<api::Field>& fields = api::shapes().at(shape);
   std::size_t width = 0;
@@ -118,17 +138,20 @@ void render_fields(const std::string& shape, const Json& answer) {
   };
   for (const api::Field& field : fields) {
     const Json value = answer.value(field.name, Json());
-    if (is_part(field) || plain(value).empty()) continue;
+    if (is_part(field) || plain(value).empty() || (field.name == "undone" && value == false)) continue;
     const std::string lines = field.type == "[string]" ? join(value, "\n") : cell(answer, field.name);
     const std::string text = replace_all(printable(lines), "\n", "\n" + std::string(width, ' '));
-    say("{}{}", paint(Colour::faint, fmt::format("{:<{}}", field.name, width)),
+    say("{}{}",
+        paint(
+            Colour::faint,
+            fmt::format("{:<{}}", replace_all(replace_all(field.name, "_seconds", ""), "_bytes", ""), width)),
         is_among(field.name, {"verdict", "state"}) ? outcome_label(text) : text);
   }
   for (const api::Field& field : fields) {
     const Json part = answer.value(field.name, Json());
     // A single ruling is the verdict, which is shown already.
     if (!is_part(field) || part.empty() ||
-        (field.name == "rulings" && part.size() == 1 && !answer["verdict"].is_null()))
+        (field.name == "rulings" && part.size() == 1 && answer["state"] != "queued"))
       continue;
     const std::string inner = part.is_array() ? field.type.substr(1, field.type.size() - 2) : field.type;
     for (const Json& each : inner == "AttemptDetail" ? part : Json::array({part})) {
@@ -143,9 +166,9 @@ void render_fields(const std::string& shape, const Json& answer) {
 std::string outcome_label(const std::string& outcome, std::size_t width) {
   if (std::ranges::count(judge::verdict_names(), outcome) > 0)
     return verdict_label(judge::parse_verdict(outcome), width);
-  return paint(
-      is_among(outcome, {"held", "paused", "blocked", "withdrawn"}) ? Colour::doubtful : Colour::plain,
-      fmt::format("{:<{}}", outcome, width));
+  return paint(is_among(outcome, {"held", "paused", "blocked", "withdrawn", "undone"}) ? Colour::doubtful
+                                                                                       : Colour::plain,
+               fmt::format("{:<{}}", outcome, width));
 }
 
 void render(const std::string& shape, const Json& answer) {
@@ -153,7 +176,8 @@ void render(const std::string& shape, const Json& answer) {
   if (shape == "Text") {
     print_line(printable(answer["text"].get<std::string>()));
   } else if (!shape.ends_with("Page")) {
-    return render_fields(shape, answer);
+    render_fields(shape, answer);
+    return suggest_next_step(shape, answer);
   } else if (answer["items"].empty()) {
     print_line("None.");
   } else {

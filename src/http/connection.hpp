@@ -8,6 +8,8 @@
 #include <boost/beast/http/string_body.hpp>
 // clang-format on
 
+#include <map>
+
 #include "base/clock.hpp"
 #include "base/log.hpp"
 #include "http/server.hpp"
@@ -19,9 +21,9 @@ namespace beast_http = boost::beast::http;
 // What all connections share. Used on the I/O thread only.
 struct Commons {
   Handler handler;
-  std::array<asio::thread_pool*, 3> lanes{};
+  std::array<asio::thread_pool*, 5> lanes{};
   std::uint64_t wakes = 0;
-  std::size_t body_bytes = 0;  // Of the requests under way.
+  std::map<std::string, std::size_t> body_bytes;  // Of the requests under way, by account.
   bool is_closing = false;
 };
 
@@ -55,25 +57,25 @@ class Connection {
   static constexpr std::size_t kLeastBytesPerSecond = 16 * kKiB;
   static constexpr std::size_t kHeadReadBytes = 4 * kKiB;
   static constexpr std::size_t kBodyReadBytes = 64 * kKiB;
-  static constexpr std::size_t kMostBytesUnderWay = 8 * kMostBodyBytes;
+  static constexpr std::size_t kMostBytesUnderWay = 3 * kMostBodyBytes;
 
   // A request with its answer.
   struct Exchange {
-    explicit Exchange(std::size_t& all_bytes) : bytes_under_way(all_bytes) {}
+    explicit Exchange(std::size_t& account) : bytes_under_way(&account) {}
     Exchange(const Exchange&) = delete;
-    ~Exchange() { bytes_under_way -= counted_bytes; }
+    ~Exchange() { *bytes_under_way -= counted_bytes; }
 
     Parser parser;
     Request request;
     Response response;
-    std::size_t& bytes_under_way;
+    std::size_t* bytes_under_way;
     std::size_t counted_bytes = 0;
     std::uint64_t wakes_seen = 0;
   };
 
   asio::awaitable<bool> exchange() {
     const Stopwatch clock;
-    Exchange now(commons_.body_bytes);
+    Exchange now(commons_.body_bytes[""]);
     now.request.peer = link_.peer();
     now.parser.header_limit(kMostHeaderBytes);
     now.parser.body_limit(kMostBodyBytes);
@@ -111,7 +113,11 @@ class Connection {
     now.request.method = message.method_string();
     now.request.target = message.target();
     for (const auto& field : message) now.request.headers.emplace_back(field.name_string(), field.value());
-    now.response = commons_.handler.admit(now.request);
+    const bool has_stray_body =
+        !now.parser.is_done() && (now.request.method == "GET" || now.request.method == "HEAD");
+    now.response =
+        has_stray_body ? problem(400, "a GET or HEAD has no body") : commons_.handler.admit(now.request);
+    now.bytes_under_way = &commons_.body_bytes[now.response.account];
   }
 
   // The headers, or the body. If it fails, the response says why.
@@ -142,7 +148,7 @@ class Connection {
 
   bool accepts(Exchange& now, const boost::system::error_code& error) const {
     const std::size_t bytes = now.request.body.size() + now.parser.get().body().size();
-    now.bytes_under_way += bytes - std::exchange(now.counted_bytes, bytes);
+    *now.bytes_under_way += bytes - std::exchange(now.counted_bytes, bytes);
     if (error == beast_http::error::body_limit) {
       now.response = problem(413, "a request's body may have 12 MiB");
     } else if (error == beast_http::error::header_limit ||
@@ -150,8 +156,8 @@ class Connection {
       now.response = problem(431, "a request's target and headers may have 16 KiB");
     } else if (error && error != beast_http::error::need_more) {
       now.response = problem(400, "this is not valid HTTP/1.1: " + error.message());
-    } else if (bytes > kBodyReadBytes && now.bytes_under_way > kMostBytesUnderWay) {
-      now.response = problem(429, "too many large requests are under way");
+    } else if (bytes > kBodyReadBytes && *now.bytes_under_way > kMostBytesUnderWay) {
+      now.response = problem(429, "this token has too many large requests under way");
     } else {
       return true;
     }

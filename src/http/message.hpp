@@ -30,7 +30,13 @@ struct Request {
 };
 
 // Each has threads of its own, so that slow work cannot hold up quick work.
-enum class Lane { read, write, slow };
+enum class Lane {
+  read,
+  write,
+  upload,    // Work in proportion to what was sent.
+  slow,      // Work in proportion to what is stored.
+  transfer,  // May wait for another machine, or take minutes.
+};
 
 struct Chunk {
   std::string bytes;  // If empty, the source is asked again after the next wake, or within a second.
@@ -48,6 +54,7 @@ struct Response {
   std::function<Response()> then;
   Lane lane = Lane::read;  // For `source` too.
   bool waits = false;      // First wait for the next wake, or a second at most.
+  std::string account;     // Whose share of memory the request's body takes.
 };
 
 inline Response later(Lane lane, std::function<Response()> then, bool waits = false) {

@@ -10,7 +10,7 @@ class RateLimiter {
  public:
   RateLimiter(double per_second, double burst) : per_second_(per_second), burst_(burst) {}
 
-  bool allows(const std::string& key, double now_seconds);
+  bool allows(const std::string& key, double now_seconds, double cost = 1);
 
  private:
   double per_second_;

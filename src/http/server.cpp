@@ -52,8 +52,10 @@ class Server::Listener {
     // Work that waits for a lock or a remote needs more threads than work that only computes.
     asio::thread_pool reads(std::clamp(std::thread::hardware_concurrency(), 2U, 4U));
     asio::thread_pool writes(2);
-    asio::thread_pool slow(4);
-    commons_ = {std::move(handler), {&reads, &writes, &slow}};
+    asio::thread_pool uploads(3);
+    asio::thread_pool slow(3);
+    asio::thread_pool transfers(3);
+    commons_ = {std::move(handler), {&reads, &writes, &uploads, &slow, &transfers}};
     asio::co_spawn(io_, accept(), asio::detached);
     asio::co_spawn(io_, keep_time(stop), asio::detached);
     io_.run();

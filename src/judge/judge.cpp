@@ -165,8 +165,11 @@ void run_fairly(const Job& job, const Workplace& workplace, const Controls& cont
   throw;
 }
 
-// A candidate can print these words too, which earns it only retries and the verdict `error`.
-bool met_a_full_disk(const Judgement& judgement) {
+// A candidate can print these words too, so they count only where a build within its limit could fill the
+// disk.
+bool met_a_full_disk(const Job& job, const Workplace& workplace, const Judgement& judgement) {
+  std::error_code unreadable;
+  if (fs::space(workplace.cache, unreadable).available > job.kit.manifest().limits.disk_bytes) return false;
   const bool failed = judgement.verdict == Verdict::build_failed || judgement.verdict == Verdict::incorrect;
   return failed && std::ranges::any_of(judgement.logs, [&](const Log& log) {
            return judgement.reason.starts_with(log.name) &&
@@ -195,7 +198,7 @@ Judgement judge(const Job& job, const Workplace& workplace, const Controls& cont
   } catch (const Rejection& rejection) {
     judgement.verdict = job.purpose == Purpose::attempt ? rejection.verdict() : Verdict::error;
     judgement.reason = rejection.what();
-    if (met_a_full_disk(judgement)) judgement.verdict = Verdict::error;
+    if (met_a_full_disk(job, workplace, judgement)) judgement.verdict = Verdict::error;
   } catch (const std::exception& failure) {
     judgement.verdict = Verdict::error;
     judgement.reason = one_line(failure.what(), 1000);

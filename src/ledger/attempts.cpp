@@ -5,12 +5,13 @@
 namespace thermite::ledger {
 namespace {
 
-// A failed build is left out, because the toolchain may have been mended since.
+// A win that was held counts, whatever became of it. A failed build does not, because the toolchain may have
+// been mended since.
 constexpr std::string_view kJudgedBuilds =
-    "FROM rulings r INDEXED BY rulings_by_champion CROSS JOIN attempts a ON a.id = r.attempt AND a.ruling = "
-    "r.id "
-    "WHERE r.campaign = ?1 AND r.champion = ?2 AND a.kind = ?3 AND a.withdrawn = '' "
-    "AND r.epoch = (SELECT epoch FROM campaigns WHERE id = ?1) "
+    "FROM rulings r INDEXED BY rulings_by_champion CROSS JOIN attempts a ON a.id = r.attempt "
+    "WHERE r.campaign = ?1 AND r.champion = ?2 AND a.kind = ?3 AND a.id <> ?4 AND a.withdrawn = '' "
+    "AND (a.ruling = r.id OR r.verdict = 'promoted') AND r.epoch = (SELECT epoch FROM campaigns WHERE id = "
+    "?1) "
     "AND r.verdict NOT IN ('error', 'build_failed', 'duplicate', 'unchanged', 'conflict')";
 
 std::string evidence_text(const Database& database, std::string_view sql, Id ruling) {
@@ -85,7 +86,8 @@ void Ledger::move_to_front(Id attempt, const std::string& by) {
 
 void Ledger::approve(Id attempt, const std::string& by) {
   atomically([&] {
-    database_.execute("UPDATE attempts SET is_approved = 1 WHERE id = ?", {attempt});
+    database_.execute("UPDATE attempts SET is_approved = 1, gain = NULL, reason = '' WHERE id = ?",
+                      {attempt});
     record(kAttemptApproved, this->attempt(attempt).campaign, attempt, {{"by", by}});
   });
 }
@@ -119,10 +121,12 @@ Id Ledger::insert_ruling(Ruling ruling, const Evidence& evidence, std::string_vi
                : database_.execute("UPDATE attempts SET state = ? WHERE id = ? AND state <> 'done'",
                                    {next_state, or_null(ruling.attempt)});
   if (ruling.attempt && changed != 1) throw Error("attempt {} already has its verdict", *ruling.attempt);
-  const bool is_fruitless = is_final && ruling.verdict != "finding" && ruling.verdict != "error";
+  const bool is_judged =
+      is_final && ruling.verdict != "error" && (ruling.seconds > 0 || ruling.verdict == "promoted");
   database_.execute(
-      "UPDATE campaigns SET fruitless = fruitless + ?, judging_ms = judging_ms + ? WHERE id = ?",
-      {flag(is_fruitless), static_cast<std::int64_t>(1000 * ruling.seconds), ruling.campaign});
+      "UPDATE campaigns SET judged = judged + ?1, fruitless = fruitless + ?1, judging_ms = judging_ms + ?2 "
+      "WHERE id = ?3",
+      {flag(is_judged), static_cast<std::int64_t>(1000 * ruling.seconds), ruling.campaign});
   append(ruling.campaign, ruling.attempt, kRulingRecorded, event_body(ruling, evidence, is_final));
   transaction.commit();
   return ruling.id;
@@ -135,6 +139,8 @@ Id Ledger::note(const Ruling& ruling, const Evidence& evidence) {
 Id Ledger::hold(const Ruling& ruling, const Evidence& evidence) {
   Transaction transaction(database_);
   const Id id = insert_ruling(ruling, evidence, "held");
+  database_.execute("UPDATE attempts SET gain = ?, reason = ? WHERE id = ?",
+                    {or_null(ruling.gain), ruling.reason, or_null(ruling.attempt)});
   record(kAttemptHeld, ruling.campaign, ruling.attempt, {{"reason", ruling.reason}});
   transaction.commit();
   return id;
@@ -174,15 +180,15 @@ Evidence Ledger::evidence(Id ruling) const {
 
 std::optional<Id> Ledger::find_judged_tree(const Attempt& like, const std::string& champion,
                                            const std::string& tree) const {
-  return database_.query_integer(fmt::format("SELECT min(a.id) {} AND r.tree = ?4", kJudgedBuilds),
-                                 {like.campaign, champion, like.kind, tree});
+  return database_.query_integer(fmt::format("SELECT min(a.id) {} AND r.tree = ?5", kJudgedBuilds),
+                                 {like.campaign, champion, like.kind, like.id, tree});
 }
 
 std::map<std::string, Id> Ledger::judged_artifacts(const Attempt& like, const std::string& champion) const {
   std::map<std::string, Id> found;
   Statement row = database_.query(
       fmt::format("SELECT r.artifacts, min(a.id) {} AND r.artifacts <> '' GROUP BY 1", kJudgedBuilds),
-      {like.campaign, champion, like.kind});
+      {like.campaign, champion, like.kind, like.id});
   while (row.step()) found[row.text(0)] = row.integer(1);
   return found;
 }

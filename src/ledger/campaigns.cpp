@@ -11,12 +11,13 @@ Id Ledger::add_campaign(Campaign campaign, const BestChampions& best) {
   Transaction transaction(database_);
   const Id id = database_.insert(
       "INSERT INTO campaigns VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?6, "
-      "NULL, '', 0, 0, ?15)",
+      "NULL, '', 0, 0, 0, ?15)",
       {campaign.name, campaign.goal, campaign.kit, campaign.repository, campaign.baseline, campaign.start,
        or_null(campaign.forked_from), campaign.epoch, campaign.state, campaign.state_reason,
        campaign.limits.attempts, campaign.limits.judging_seconds, campaign.limits.plateau,
        flag(campaign.needs_approval), clock_.now_ms()});
   database_.execute("INSERT INTO champions VALUES (NULL, ?, NULL, ?)", {id, with_details("{}", best)});
+  if (campaign.forked_from) set_mark(held_out_mark(id), held_out_looks(*campaign.forked_from));
   append(id, {}, kCampaignCreated, event_body(campaign));
   transaction.commit();
   return id;
@@ -94,6 +95,12 @@ BestChampions Ledger::best_champions(Id campaign) const {
   return row.step() ? parse_details(row.text(0)) : BestChampions();
 }
 
+std::optional<BestChampions> Ledger::best_champions_at(Id campaign, std::optional<Id> win) const {
+  Statement row = database_.query("SELECT best FROM champions WHERE campaign = ? AND attempt IS ?",
+                                  {campaign, or_null(win)});
+  return row.step() ? std::optional(parse_details(row.text(0))) : std::nullopt;
+}
+
 std::vector<Id> Ledger::standing_wins(Id campaign) const {
   std::vector<Id> wins;
   Statement row = database_.query(
@@ -102,9 +109,18 @@ std::vector<Id> Ledger::standing_wins(Id campaign) const {
   return wins;
 }
 
+std::int64_t Ledger::count_wins(Id campaign) const {
+  return database_.query_integer("SELECT count(*) - 1 FROM champions WHERE campaign = ?", {campaign})
+      .value_or(0);
+}
+
 void Ledger::roll_back(Id campaign, std::optional<Id> to, const std::string& commit,
                        const std::string& reason, const std::string& by) {
   atomically([&] {
+    database_.execute(
+        "UPDATE attempts SET is_undone = 1 WHERE id IN (SELECT attempt FROM champions WHERE campaign = ?1 "
+        "AND id > (SELECT id FROM champions WHERE campaign = ?1 AND attempt IS ?2))",
+        {campaign, or_null(to)});
     database_.execute(
         "DELETE FROM champions WHERE campaign = ?1 AND id > (SELECT id FROM champions WHERE campaign = ?1 "
         "AND attempt IS ?2)",

@@ -45,8 +45,11 @@ class Ledger {
   // The verdict and the new champion, together or not at all. Throws Error if the champion has moved.
   Id promote(const Ruling& ruling, const Evidence& evidence, const BestChampions& best);
   BestChampions best_champions(Id campaign) const;
+  // As they were after this win, or at the start. Nothing if that win does not stand.
+  std::optional<BestChampions> best_champions_at(Id campaign, std::optional<Id> win) const;
   // The wins that the champion consists of, oldest first.
   std::vector<Id> standing_wins(Id campaign) const;
+  std::int64_t count_wins(Id campaign) const;
   // Undoes the wins after `to`, or all. `commit` holds the code as it was then.
   void roll_back(Id campaign, std::optional<Id> to, const std::string& commit, const std::string& reason,
                  const std::string& by);
@@ -101,6 +104,7 @@ class Ledger {
                      std::int64_t limit) const;
   std::vector<Attempt> queued_attempts(Id campaign, std::int64_t limit) const;
   std::vector<Id> unfinished_attempts(Id campaign) const;
+  std::int64_t count_unfinished(Id campaign, const std::string& author) const;
   // Whether any is queued or being judged.
   bool has_work(Id campaign) const;
   // By verdict or, without one, by state.

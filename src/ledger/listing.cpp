@@ -76,9 +76,10 @@ std::vector<Attempt> Ledger::attempts(Id campaign, Id after, std::int64_t limit)
 
 AttemptPage Ledger::find_attempts(const AttemptFilter& filter, std::optional<Id> cursor,
                                   std::int64_t limit) const {
-  constexpr auto kOrders = std::to_array({"id < ?6 ORDER BY id DESC", "id > ?6 ORDER BY id",
-                                          "(gain, id) < (coalesce((SELECT gain FROM attempts WHERE id = ?6), "
-                                          "9e999), ?6) ORDER BY gain DESC, id DESC"});
+  constexpr auto kOrders =
+      std::to_array({"id < ?6 ORDER BY id DESC", "id > ?6 ORDER BY id",
+                     "(gain, id) < (coalesce((SELECT gain FROM attempts WHERE id = ?6 AND campaign = ?1), "
+                     "9e999), ?6) ORDER BY gain DESC, id DESC"});
   const Path path = path_for(filter);
   const std::string sql = fmt::format(
       "SELECT id, ?2 IN ('', verdict) AND ?3 IN ('', state) AND ?4 IN ('', author) AND (?5 IS NULL OR parent "
@@ -120,6 +121,13 @@ std::vector<Id> Ledger::unfinished_attempts(Id campaign) const {
       {campaign});
   while (row.step()) ids.push_back(row.integer(0));
   return ids;
+}
+
+std::int64_t Ledger::count_unfinished(Id campaign, const std::string& author) const {
+  return database_
+      .query_integer("SELECT count(*) FROM attempts WHERE campaign = ? AND author = ? AND verdict = ''",
+                     {campaign, author})
+      .value_or(0);
 }
 
 bool Ledger::has_work(Id campaign) const {

@@ -36,7 +36,8 @@ struct Campaign {
   std::optional<Id> champion_attempt;
   std::string blocked_by;  // Why nothing can be judged; empty when all is well.
   std::int64_t judging_ms = 0;
-  std::int64_t fruitless = 0;  // Verdicts since the last promotion.
+  std::int64_t judged = 0;     // Attempts that the judge decided.
+  std::int64_t fruitless = 0;  // Of those, since the last promotion.
   std::int64_t created_ms = 0;
 };
 
@@ -54,14 +55,15 @@ struct Attempt {
   std::int64_t tries = 0;
   bool is_approved = false;
   std::int64_t created_ms = 0;
-  // Set once it is done.
+  // Set once it is done; `reason` and `gain` also while it is held.
   std::optional<Id> ruling;
   std::string verdict;
   std::string reason;
   std::string machine;
   std::optional<double> gain;
   std::int64_t judged_ms = 0;
-  std::string withdrawn;  // Why its evidence no longer counts.
+  std::string withdrawn;   // Why its evidence no longer counts.
+  bool is_undone = false;  // It won, and was rolled back.
 };
 
 // Lets a client repeat a submission whose answer it never got.

@@ -34,6 +34,7 @@ CREATE TABLE campaigns (
   champion_attempt INTEGER REFERENCES attempts (id),
   blocked_by       TEXT NOT NULL DEFAULT '',
   judging_ms       INTEGER NOT NULL DEFAULT 0,
+  judged           INTEGER NOT NULL DEFAULT 0,
   fruitless        INTEGER NOT NULL DEFAULT 0,
   created_ms       INTEGER NOT NULL
 ) STRICT;
@@ -58,6 +59,7 @@ CREATE TABLE attempts (
   machine      TEXT NOT NULL DEFAULT '',
   judged_ms    INTEGER NOT NULL DEFAULT 0,
   withdrawn    TEXT NOT NULL DEFAULT '',
+  is_undone    INTEGER NOT NULL DEFAULT 0,
   request_key  TEXT NOT NULL,
   request_hash TEXT NOT NULL,
   created_ms   INTEGER NOT NULL,

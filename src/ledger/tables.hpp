@@ -51,7 +51,7 @@ inline constexpr Table<Campaign> kCampaigns{
     "campaign",
     "SELECT id, name, goal, kit, repository, baseline, start, forked_from, epoch, state, state_reason, "
     "most_attempts, most_seconds, most_fruitless, needs_approval, champion, champion_attempt, blocked_by, "
-    "judging_ms, fruitless, created_ms FROM campaigns t",
+    "judging_ms, judged, fruitless, created_ms FROM campaigns t",
     [](Columns c) {
       return Campaign{c.integer(),
                       c.text(),
@@ -69,6 +69,7 @@ inline constexpr Table<Campaign> kCampaigns{
                       c.text(),
                       c.optional_integer(),
                       c.text(),
+                      c.integer(),
                       c.integer(),
                       c.integer(),
                       c.integer()};
@@ -96,13 +97,14 @@ inline Attempt read_attempt(Columns c) {
           c.text(),
           c.optional_real(),
           c.integer(),
-          c.text()};
+          c.text(),
+          c.flag()};
 }
 
 #define THERMITE_SELECT_ATTEMPTS(hypothesis)                  \
   "SELECT id, campaign, parent, kind, title, " hypothesis     \
   ", author, commit_id, repeats, state, tries, is_approved, " \
-  "created_ms, ruling, verdict, reason, machine, gain, judged_ms, withdrawn FROM attempts t"
+  "created_ms, ruling, verdict, reason, machine, gain, judged_ms, withdrawn, is_undone FROM attempts t"
 inline constexpr Table<Attempt> kAttempts{"attempt", THERMITE_SELECT_ATTEMPTS("hypothesis"), read_attempt};
 inline constexpr Table<Attempt> kListedAttempts{"attempt", THERMITE_SELECT_ATTEMPTS("''"), read_attempt};
 #undef THERMITE_SELECT_ATTEMPTS

@@ -86,6 +86,10 @@ class Replay {
     expect_count("tallies", "SELECT sum(count) FROM tallies", counts_[kAttemptSubmitted]);
     expect_count("withdrawals", "SELECT count(*) FROM attempts WHERE withdrawn <> ''",
                  counts_[kAttemptWithdrawn]);
+    expect_count(
+        "wins",
+        "SELECT (SELECT count(attempt) FROM champions) + (SELECT count(*) FROM attempts WHERE is_undone)",
+        counts_[kChampionPromoted]);
     expect_count("approvals", "SELECT count(*) FROM attempts WHERE is_approved", counts_[kAttemptApproved]);
     expect_count("tokens in use", "SELECT count(*) FROM tokens WHERE revoked_ms IS NULL",
                  counts_[kTokenCreated] - counts_[kTokenRevoked]);

@@ -28,38 +28,6 @@ std::string branch_reference(const std::string& branch) {
   return "refs/heads/" + branch;
 }
 
-bool has_commit(git_repository* repository, const std::string& commit) try {
-  return !git::resolve_commit(repository, commit).empty();
-} catch (const BadInput&) {
-  return false;
-}
-
-// A clone of our bundle is known by its branch, and by the author of the commit that it brought.
-std::string bundled_commit(git_repository* checkout) {
-  constexpr const char* kBranch = "refs/remotes/origin/champion";
-  if (!has_commit(checkout, kBranch)) return {};
-  const git_oid head = git::parse_id(git::resolve_commit(checkout, "HEAD"));
-  const git_oid bundled = git::parse_id(git::resolve_commit(checkout, kBranch));
-  git_oid shared;
-  if (git_merge_base(&shared, checkout, &head, &bundled) != 0) return {};
-  const std::string commit = git::to_hex(shared);
-  return git_commit_author(git::find_commit(checkout, commit).get())->name == std::string_view(kCommitter)
-             ? commit
-             : "";
-}
-
-// Either may lie inside a project, and holds what agents must not see.
-bool is_in_kit_or_data(const fs::path& top, const fs::path& path) {
-  for (fs::path folder = path.parent_path(); !folder.empty(); folder = folder.parent_path()) {
-    if (fs::exists(top / folder / "kit.toml") || fs::exists(top / folder / "ledger.sqlite")) return true;
-  }
-  return false;
-}
-
-std::string message_of(git_repository* repository, const std::string& commit) {
-  return std::string(trim(git_commit_message(git::find_commit(repository, commit).get())));
-}
-
 }  // namespace
 
 void write_bundle(const Repository& repository, const std::string& commit, int fd) {
@@ -93,8 +61,8 @@ std::string deliver_branch(const Repository& repository, const Delivery& deliver
   if (theirs.reference(name))
     throw Conflict("{} already has a branch {}", delivery.checkout.native(), in_quotes(delivery.branch));
   const std::optional<std::string> source = source_commit(repository, delivery.baseline);
-  const std::string parent =
-      git::resolve_commit(theirs.handle(), source && has_commit(theirs.handle(), *source) ? *source : "HEAD");
+  const std::string parent = git::resolve_commit(
+      theirs.handle(), source && git::has_commit(theirs.handle(), *source) ? *source : "HEAD");
   Edits edits;
   for (const Change& change : repository.changes(delivery.baseline, delivery.champion)) {
     if (theirs.read(parent, change.path) != repository.read(delivery.baseline, change.path)) {
@@ -121,41 +89,7 @@ Work read_commit(const std::string& where, const std::string& ref, const std::st
   const auto diff =
       make<git::Diff>("compare two commits", git_diff_tree_to_tree, source.get(),
                       git::tree_of(source.get(), from).get(), git::tree_of(source.get(), to).get(), nullptr);
-  return {git::text_of(diff), message_of(source.get(), to)};
-}
-
-Work read_working_tree(const fs::path& folder, const std::string& since) {
-  fs::path top = fs::weakly_canonical(fs::absolute(folder));
-  while (!fs::exists(top / ".git") && top != top.root_path()) top = top.parent_path();
-  if (!fs::exists(top / ".git"))
-    throw BadInput("{} is not in a git checkout", fs::weakly_canonical(fs::absolute(folder)).native());
-  const git::Handle checkout = git::open_foreign(top);
-  Work work{.base = since.empty() ? bundled_commit(checkout.get()) : ""};
-  const std::string head = git::resolve_commit(checkout.get(), "HEAD");
-  const std::string from =
-      since.empty() ? (work.base.empty() ? head : work.base) : git::resolve_commit(checkout.get(), since);
-  git_diff_options options = GIT_DIFF_OPTIONS_INIT;
-  options.flags =
-      GIT_DIFF_INCLUDE_UNTRACKED | GIT_DIFF_RECURSE_UNTRACKED_DIRS | GIT_DIFF_SHOW_UNTRACKED_CONTENT;
-  const auto diff = make<git::Diff>("read the working tree", git_diff_tree_to_workdir_with_index,
-                                    checkout.get(), git::tree_of(checkout.get(), from).get(), &options);
-  // Products of a build are no part of a proposal. Whether a file is binary is known once it has been read.
-  for (std::size_t i = 0; i < git_diff_num_deltas(diff.get()); ++i) {
-    using Patch = std::unique_ptr<git_patch, git::Deleter<git_patch_free>>;
-    const auto patch = make<Patch>("read the working tree", git_patch_from_diff, diff.get(), i);
-    const git_diff_delta* delta = git_diff_get_delta(diff.get(), i);
-    const bool is_binary = (delta->flags & GIT_DIFF_FLAG_BINARY) != 0;
-    if (!patch ||
-        (delta->status == GIT_DELTA_UNTRACKED && (is_binary || is_in_kit_or_data(top, delta->new_file.path))))
-      continue;
-    work.paths.emplace_back(delta->new_file.path);
-    git_buf buffer{};
-    const std::unique_ptr<git_buf, git::Deleter<git_buf_dispose>> owner(&buffer);
-    check(git_patch_to_buf(&buffer, patch.get()), "write a diff");
-    work.patch.append(buffer.ptr, buffer.size);
-  }
-  if (from != head) work.message = message_of(checkout.get(), head);
-  return work;
+  return {git::text_of(diff), git::message_of(source.get(), to)};
 }
 
 }  // namespace thermite::repo

@@ -3,7 +3,6 @@
 // Moving code between a campaign's repository and other people's. What they got wrong throws BadInput.
 
 #include <string>
-#include <vector>
 
 #include "repo/repository.hpp"
 
@@ -30,15 +29,10 @@ std::string deliver_branch(const Repository& repository, const Delivery& deliver
 
 struct Work {
   std::string patch;
-  std::string message;             // Of the last commit, if it is part of the work.
-  std::string base;                // Set if the patch is against a commit that a bundle of ours brought.
-  std::vector<std::string> paths;  // From a working tree.
+  std::string message;
 };
 // What `ref` changed since `since`, by default its parent, in a repository that is named by a path or a URL.
 Work read_commit(const std::string& where, const std::string& ref, const std::string& since,
                  const fs::path& scratch);
-// What a checkout's files, new ones too, changed since `since`: by default since the bundle that it was
-// cloned from, or else since HEAD. `folder` may lie anywhere within the checkout.
-Work read_working_tree(const fs::path& folder, const std::string& since);
 
 }  // namespace thermite::repo

@@ -22,7 +22,11 @@ void transfer(std::string_view action, const std::string& url, std::vector<std::
   if (git.ok) return;
   // The user's insteadOf rules may put a token into the URL that git complains about.
   std::vector<std::string> said;
-  std::string_view rest = git.output;
+  std::string output;
+  for (const std::string_view line : split_lines(git.output)) {
+    if (!line.starts_with("hint:") && !line.starts_with("warning: core.fsync")) output += line;
+  }
+  std::string_view rest = output;
   for (std::string_view word; !(word = take_word(rest)).empty();) {
     const std::size_t scheme = word.find("://");
     const bool is_secret =
@@ -52,6 +56,16 @@ std::string resolve_commit(git_repository* repository, const std::string& ref) {
     throw BadInput("the repository has no commit {}", in_quotes(ref));
   }
   return to_hex(*git_object_id(Object(found).get()));
+}
+
+bool has_commit(git_repository* repository, const std::string& ref) try {
+  return !resolve_commit(repository, ref).empty();
+} catch (const BadInput&) {
+  return false;
+}
+
+std::string message_of(git_repository* repository, const std::string& commit) {
+  return std::string(trim(git_commit_message(find_commit(repository, commit).get())));
 }
 
 Handle fetch(const std::string& url, const fs::path& folder) {

@@ -195,12 +195,21 @@ std::string Repository::commit_index(git_index* index, const std::vector<std::st
   return git::to_hex(id);
 }
 
+std::optional<std::string> Repository::find(const std::string& digits) const {
+  git_oid start;
+  git_commit* found = nullptr;
+  if (digits.size() < 7 || digits.size() > 40 ||
+      git_oid_fromstrn(&start, digits.c_str(), digits.size()) != 0 ||
+      git_commit_lookup_prefix(&found, handle(), &start, digits.size()) != 0) {
+    return std::nullopt;
+  }
+  return git::to_hex(*git_commit_id(git::Commit(found).get()));
+}
+
 bool Repository::descends(const std::string& commit, const std::string& ancestor) const {
   const git_oid commit_id = git::parse_id(commit);
   const git_oid ancestor_id = git::parse_id(ancestor);
-  git_commit* found = nullptr;
-  if (git_commit_lookup(&found, handle(), &commit_id) == GIT_ENOTFOUND) return false;
-  const git::Commit owner(found);
+
   const int result = git_graph_descendant_of(handle(), &commit_id, &ancestor_id);
   check(result, "follow a commit's history");
   return result == 1 || commit == ancestor;

@@ -53,7 +53,9 @@ class Repository {
 
   std::string tree_id(const std::string& commit) const;
   std::string parent_of(const std::string& commit) const;  // The first.
-  // Also true for the commit itself, and false for one that is not here.
+  // The commit whose id starts with these 7 to 40 digits.
+  std::optional<std::string> find(const std::string& digits) const;
+  // Also true for the commit itself.
   bool descends(const std::string& commit, const std::string& ancestor) const;
   std::optional<File> read(const std::string& commit, const std::string& path) const;
   std::vector<std::string> paths(const std::string& commit) const;

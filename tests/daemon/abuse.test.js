@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import net from "node:net";
 import { test } from "node:test";
-import { Daemon, sleep } from "./support.js";
+import { Daemon, sleep, until } from "./support.js";
 
 // Sends raw bytes, and gives all that comes back before the daemon hangs up.
 function exchange(daemon, send) {
@@ -24,6 +24,7 @@ test("malformed and oversized HTTP gets a 4xx with its cause", async (t) => {
     [400, head(daemon, "Content-Length: 2\r\nTransfer-Encoding: chunked") + "{}"],
     [400, head(daemon, "Transfer-Encoding: chunked") + "zz\r\n"],
     [400, head(daemon, "Content-Length: 9") + "{}"],
+    [400, "GET /healthz HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999999\r\n\r\n"],
     [413, head(daemon, "Content-Length: 99999999999")],
     [413, head(daemon, "Transfer-Encoding: chunked") + `100000\r\n${"x".repeat(1 << 20)}\r\n`.repeat(13)],
     [431, head(daemon, `X: ${"x".repeat(20_000)}`)],
@@ -55,7 +56,7 @@ test("bad arguments are named, and store nothing", async (t) => {
   for (const [body, pattern] of bodies) await daemon.refused(400, pattern, "submit_finding", {}, { body });
   for (const given of [{ limit: 0 }, { limit: 1001 }, { cursor: "' OR 1" }, { verdict: "won" }, { state: "%" }]) await daemon.refused(400, /must be|cursor/, "list_attempts", given);
   await daemon.refused(400, /not base64/, "submit_attempt", { title: "a", patch_base64: "a=bc" });
-  await daemon.refused(400, /not the full id/, "submit_attempt", { title: "a", patch: "", base: "f".repeat(40) });
+  await daemon.refused(400, /not a commit of campaign 1/, "submit_attempt", { title: "a", patch: "", base: "f".repeat(40) });
   await daemon.refused(400, /kit.toml/, "create_campaign", { kit: daemon.folder });
   for (const attempt of [9, "x", "-1"]) await daemon.refused(404, /there is no attempt/, "get_attempt", { attempt });
   assert.equal((await daemon.fetch("/api/v1/campaigns?limit=%z")).status, 400);
@@ -104,4 +105,47 @@ test("a hundred waits and a stalled reader hold no thread", async (t) => {
   await daemon.ok("resume_campaign");
   assert.ok((await Promise.all(waits)).every((attempt) => attempt.verdict === "promoted"));
   for (const socket of stalled) socket.destroy();
+});
+
+test("one agent's streams, uploads and queue leave room for others", async (t) => {
+  const daemon = await Daemon.withCampaign(t, ["--max-queued", "20"], { max_plateau: 1, max_attempts: 1 });
+  const token = await daemon.tokenFor("agent", 1);
+  await daemon.ok("submit_attempt", { title: "junk", patch: "junk" }, { token });
+  await sleep(600);
+  assert.equal((await daemon.ok("get_campaign")).state, "running");
+  await daemon.ok("pause_campaign");
+  for (const name of ["a.n", "b.n"]) await daemon.submit(name, 1, {}, { token });
+  await daemon.refused(429, /its share/, "submit_attempt", { title: "c", patch: "" }, { token });
+
+  const upload = head({ token }, "Content-Length: 12000000") + "x".repeat(11_000_000);
+  const sockets = [];
+  const stall = () => exchange(daemon, (socket) => sockets.push(socket) && socket.write(upload));
+  assert.match(await Promise.race([stall(), stall(), stall(), stall()]), /^HTTP\/1.1 429/);
+  await daemon.submit("large.n", `1 ${"x".repeat(7 << 20)}`);
+  for (const socket of sockets) socket.destroy();
+
+  const hangUp = new AbortController();
+  const open = () => daemon.fetch("/api/v1/events", { token, headers: { Accept: "text/event-stream" }, signal: hangUp.signal });
+  const streams = await Promise.all([...Array(80)].map(open));
+  assert.ok(streams.filter((stream) => stream.status === 429).length >= 16);
+  await daemon.ok("get_status");
+  hangUp.abort();
+  await until("their places", async () => (await daemon.call("get_status", {}, { token })).status === 200);
+});
+
+test("stalled transfers hold up no read, and end with the daemon", async (t) => {
+  const daemon = await Daemon.withCampaign(t);
+  let open = 0;
+  const silent = net.createServer((socket) => (open++, socket.resume().on("error", () => {}).on("close", () => open--)));
+  await new Promise((resolve) => silent.listen(0, "127.0.0.1", resolve));
+  t.after(() => silent.close());
+  for (const signal of ["SIGKILL", "SIGTERM"]) {
+    const pushes = [...Array(5)].map(() => daemon.call("push_champion", { repository: `http://127.0.0.1:${silent.address().port}/r` }).catch(() => {}));
+    await until("the pushes", () => open === 3);
+    await daemon.ok("read_file");
+    assert.equal(await daemon.stop(signal), signal === "SIGTERM" ? 0 : null);
+    await Promise.all(pushes);
+    await until("git to end", () => open === 0, 10);
+    await daemon.start();
+  }
 });

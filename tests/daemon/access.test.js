@@ -105,6 +105,7 @@ test("an agent sees only its own campaign, and nothing of held-out cases", async
 
 test("tokens are stored as hashes, and a revocation ends streams and links too", async (t) => {
   const daemon = await Daemon.withCampaign(t, ["--log-level", "debug"]);
+  fs.rmSync(`${daemon.data}/owner.token`);
   const token = await daemon.tokenFor("agent", 1);
   const { url } = await daemon.ok("get_checkout", {}, { token });
   assert.equal((await fetch(url)).status, 200);

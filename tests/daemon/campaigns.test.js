@@ -21,7 +21,9 @@ test("a patch gets its verdict, and its evidence can be read", async (t) => {
   assert.match((await daemon.ok("get_logs", { attempt: broken.id })).items[0].text, /b.c:1: error/);
   assert.match((await daemon.ok("compare_attempts", { attempt: 1, other: 2 })).diff.text, /src\/b.sh/);
   assert.equal((await daemon.ok("submit_attempt", { title: "junk", patch: "junk" })).verdict, "conflict");
-  assert.deepEqual((await daemon.ok("get_campaign")).counts, { promoted: 1, build_failed: 1, conflict: 1 });
+  await daemon.refused(404, /its logs have it/, "get_diff", { attempt: 3 });
+  assert.equal((await daemon.judge("c.sh", "echo No space left on device; false")).verdict, "build_failed");
+  assert.deepEqual((await daemon.ok("get_campaign")).counts, { promoted: 1, build_failed: 2, conflict: 1 });
 });
 
 test("bytes that are not UTF-8 survive as base64", async (t) => {
@@ -144,6 +146,40 @@ test("withdrawing a win removes its change, also from the queue, and keeps later
   assert.equal((await daemon.ok("verify")).whole, true);
 });
 
+test("a withdrawal finds its change wherever it went, and accounts for every later win", async (t) => {
+  const daemon = await Daemon.withCampaign(t);
+  const change = async (file, from, to) =>
+    daemon.wait(await daemon.ok("submit_attempt", { title: file, patch: `--- a/src/${file}\n+++ b/src/${file}\n@@ -1 +1 @@\n-${from}\n+${to}\n` }));
+  await daemon.judge("bad.n", 0);
+  await daemon.judge("carrier.n", 1, { parent: 1 });
+  await change("start.n", 100, 110);
+  await change("start.n", 110, 150);
+  await change("bad.n", 0, 9);
+  const { judged_again, dropped } = await daemon.ok("withdraw_attempt", { attempt: 1, reason: "bad" });
+  assert.deepEqual([judged_again, dropped], [[6, 7], [2, 5]]);
+  assert.equal((await daemon.wait(7)).metrics[0].candidate, 150);
+  assert.deepEqual((await daemon.all("list_attempts")).filter((each) => each.undone).map((each) => each.id), [5, 4, 3, 2]);
+  await daemon.refused(409, /not a win that stands/, "fork_campaign", { attempt: 3 });
+  await daemon.refused(409, /withdrawn/, "submit_attempt", { title: "x", patch: "", parent: 1 });
+  await daemon.refused(409, /rolled back/, "submit_attempt", { title: "x", patch: "", parent: 2 });
+
+  assert.equal((await daemon.ok("withdraw_attempt", { attempt: 4, reason: "through its repeat" })).rolled_back, true);
+  assert.equal((await daemon.ok("get_campaign")).wins, 1);
+  assert.equal((await daemon.wait(await daemon.ok("judge_again", { attempt: 1 }))).verdict, "no_gain");
+  await daemon.judge("merged.n", -1, { base: (await daemon.ok("get_campaign")).baseline.slice(0, 8) });
+  await daemon.stop();
+  await git(`${daemon.data}/repositories/${fs.readdirSync(`${daemon.data}/repositories`)[0]}`, "gc", "-q", "--prune=now");
+  assert.equal((await daemon.cli("verify")).status, 0);
+});
+
+test("a win that is held or rejected is not measured twice", async (t) => {
+  const daemon = await Daemon.withCampaign(t, [], { needs_approval: true });
+  assert.equal((await daemon.judge("a.n", 1)).gain, 0.01);
+  assert.equal((await daemon.judge("a.n", 1)).verdict, "duplicate");
+  await daemon.ok("reject_attempt", { reason: "no" });
+  assert.equal((await daemon.judge("a.n", 1)).verdict, "duplicate");
+});
+
 test("only the owner can roll the dice again", async (t) => {
   const daemon = await Daemon.withCampaign(t);
   await daemon.judge("a.n", -1);
@@ -166,7 +202,7 @@ test("a new kit mends a blocked campaign, measures the champion again and voids 
   await running(daemon, (await daemon.submit("stuck.sh", "sleep 600")).id);
   daemon.editKit("sh build.sh", "true");
   daemon.editKit("higher", "lower");
-  assert.equal((await daemon.ok("change_kit", { kit: daemon.kit })).epoch, 3);
+  assert.equal((await daemon.ok("change_kit", { kit: daemon.kit })).goal, "lower sum");
   assert.equal((await daemon.wait(2)).verdict, "no_gain");
   assert.equal((await daemon.judge("a.n", -5)).verdict, "promoted");
   const checks = (await daemon.all("list_events")).filter(({ attempt, data }) => attempt === null && data.verdict === "finding");

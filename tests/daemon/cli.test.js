@@ -21,7 +21,7 @@ test("from a kit to a champion, by hand", async (t) => {
   daemon.write("campaign-1/my-kit/kit.toml", "not for agents");
   await says("submit", /with -m/, 2, inside);
   await daemon.judge("meanwhile.n", 1);
-  await says("submit -m =Five", /attempt 2: src\/a.n\n[^]*verdict +promoted[^]*101 +106/, 0, inside);
+  await says("submit -m =Five", /attempt 2, .*: src\/a.n\n[^]*verdict +promoted[^]*101 +106/, 0, inside);
 
   await says("checkout 1 second", /second/);
   daemon.write("second/src/b.sh", "echo broken; false\n");
@@ -49,6 +49,28 @@ test("from a kit to a champion, by hand", async (t) => {
   await says("campaign list", /no answer from the daemon/, 3);
 });
 
+for (const kind of ["checkout", "own project"]) {
+  test(`each submit from a ${kind} judges the tree as it is, without what was withdrawn`, async (t) => {
+    const daemon = await Daemon.withCampaign(t);
+    await daemon.ok("create_campaign", { kit: daemon.kit });
+    const tree = kind === "checkout" ? `${daemon.folder}/campaign-2` : `${daemon.kit}/project`;
+    if (kind === "checkout") await daemon.cli("checkout 2");
+    else for (const words of ["init -q", "add .", "commit -qm start"]) await git(tree, ...words.split(" "));
+    const sumAfter = async (files) => {
+      for (const [name, number] of Object.entries(files)) number ? daemon.write(`${tree}/src/${name}`, `${number}\n`) : fs.rmSync(`${tree}/src/${name}`);
+      const { out, err } = await daemon.cli(`submit${kind === "checkout" ? "" : " 2"} -m x --json`, { cwd: tree });
+      return JSON.parse(out).metrics?.[0]?.candidate ?? out + err;
+    };
+    assert.equal(await sumAfter({ "start.n": 110, "a.n": 5 }), 115);
+    assert.equal(await sumAfter({ "start.n": 90 }), 95);
+    assert.equal(await sumAfter({ "start.n": 120, "a.n": null }), 120);
+    assert.equal(await sumAfter({ "cheat.n": 50 }), 170);
+    await daemon.ok("withdraw_attempt", { attempt: 4, reason: "it cheats" });
+    assert.equal(await sumAfter({ "b.n": 1 }), 121);
+    assert.match(await git(tree, "status", "--short"), /^M src\/start.n\n\?\? src\/b.n\n\?\? src\/cheat.n$/);
+  });
+}
+
 test("the command line has every operation", async (t) => {
   const daemon = await new Daemon(t).start();
   for (const operation of daemon.operations) {
@@ -66,7 +88,7 @@ test("watch goes on across a restart, and misses nothing", async (t) => {
   await daemon.judge("a.n", 1);
   await until("the win", () => /promoted +campaign 1 #1: sum went/.test(shown));
   await daemon.stop("SIGKILL");
-  await daemon.start("--listen", new URL(daemon.url).host);
+  await daemon.start();
   await daemon.judge("b.n", -1);
   await until("the loss", () => /slower +campaign 1 #2/.test(shown));
   assert.equal(shown.match(/submitted/g).length, 2);

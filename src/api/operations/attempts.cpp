@@ -75,10 +75,10 @@ Result withdraw(Call& call) {
   const Id campaign = call.attempt().campaign;
   Json more;
   call.service.steer([&](Lab& lab) {
-    const std::string before = lab.ledger().campaign(campaign).champion;
-    more["judged_again"] =
+    const campaign::Withdrawal done =
         campaign::withdraw(lab, call.integer("attempt"), {call.caller.name, call.text("reason")});
-    more["rolled_back"] = lab.ledger().campaign(campaign).champion != before;
+    more = {
+        {"rolled_back", done.rolled_back}, {"judged_again", done.judged_again}, {"dropped", done.dropped}};
     return campaign;
   });
   more.update(view(call.attempt()));

@@ -1,6 +1,7 @@
 #include "api/documents.hpp"
 #include "api/operations/table.hpp"
 #include "api/views.hpp"
+#include "base/text.hpp"
 #include "campaign/steering.hpp"
 
 namespace thermite::api {
@@ -56,26 +57,28 @@ Result create(Call& call) {
 
 Result fork(Call& call) {
   call.require_room();
-  const ledger::Campaign source = with_arguments(call.campaign(), call);
-  if (!call.has("attempt"))
-    return add(call, call.service.lab().prepare_fork(source, source.champion),
-               call.ledger().best_champions(source.id));
-  // Any other attempt would become a champion without having passed the judge.
-  const ledger::Attempt start = call.attempt();
-  if (start.campaign != source.id || start.verdict != "promoted" || !start.withdrawn.empty())
-    throw Conflict("attempt {} is not a win of campaign {}", start.id, source.id);
-  return add(call, call.service.lab().prepare_fork(source, campaign::code_of(call.ledger(), start)));
+  ledger::Campaign source = call.campaign();
+  source.name = one_line(source.name, 400) + " (fork)";
+  source = with_arguments(source, call);
+  // Any other attempt would become a champion without having passed the judge, or after it was undone.
+  const std::optional<Id> win =
+      call.has("attempt") ? call.optional_integer("attempt") : source.champion_attempt;
+  const std::optional<ledger::BestChampions> best = call.ledger().best_champions_at(source.id, win);
+  if (!best) throw Conflict("attempt {} is not a win that stands in campaign {}", win.value_or(0), source.id);
+  const std::string start =
+      call.has("attempt") ? campaign::code_of(call.ledger(), call.attempt()) : source.champion;
+  return add(call, call.service.lab().prepare_fork(source, start), *best);
 }
 
 Result list(Call& call) {
   if (call.caller.campaign)
-    return {page(Json::array({view(call.ledger(), call.ledger().campaign(*call.caller.campaign))}), {})};
+    return {page(Json::array({view(call, call.ledger().campaign(*call.caller.campaign))}), {})};
   std::vector<ledger::Campaign> found =
       call.ledger().campaigns(call.cursor().value_or(0), call.integer("limit") + 1, call.flag("archived"));
   const bool has_more = std::ssize(found) > call.integer("limit");
   if (has_more) found.pop_back();
   Json items;
-  for (const ledger::Campaign& campaign : found) items.push_back(view(call.ledger(), campaign));
+  for (const ledger::Campaign& campaign : found) items.push_back(view(call, campaign));
   return {page(std::move(items), has_more ? std::optional(found.back().id) : std::nullopt)};
 }
 
@@ -124,7 +127,7 @@ std::vector<Operation> campaign_operations() {
        .parameters = with_settings({kit}),
        .returns = "CampaignDetail",
        .status = 201,
-       .lane = Lane::slow,
+       .lane = http::Lane::transfer,
        .run = create},
       {.name = "list_campaigns",
        .method = "GET",
@@ -174,7 +177,7 @@ std::vector<Operation> campaign_operations() {
                 "project stays as it is",
        .parameters = {campaign_id(), kit},
        .returns = "CampaignDetail",
-       .lane = Lane::slow,
+       .lane = http::Lane::transfer,
        .run = change_kit},
       state_change("pause", "Pause a campaign. The attempt under way finishes, and others wait",
                    [](Call& call) { return move_to(call, "paused"); }),
@@ -194,7 +197,7 @@ std::vector<Operation> campaign_operations() {
            with_settings({campaign_id(), integer("attempt", "Start from this earlier win instead")}),
        .returns = "CampaignDetail",
        .status = 201,
-       .lane = Lane::slow,
+       .lane = http::Lane::transfer,
        .run = fork}};
 }
 

@@ -193,7 +193,7 @@ std::vector<Operation> champion_operations() {
                           .required(),
                       name},
        .returns = "Branch",
-       .lane = kSlow,
+       .lane = http::Lane::transfer,
        .run = push},
       {.name = "roll_back_champion",
        .method = "POST",

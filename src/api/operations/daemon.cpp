@@ -20,8 +20,16 @@ constexpr double kHeartbeatSeconds = 15;
 Result health(Call& call) { return {{{"status", call.service.disk().is_low() ? "disk_low" : "ok"}}}; }
 
 Result status(Call& call) {
+  std::vector<std::string> trouble;
+  if (call.service.disk().is_low()) trouble.push_back(call.service.disk_trouble());
+  for (const ledger::Campaign& campaign : call.ledger().campaigns(0, -1, false)) {
+    const bool is_visible =
+        (call.caller.role & (kOwner | kViewer)) != 0 || call.caller.campaign == campaign.id;
+    if (is_visible && campaign.state == "running" && !campaign.blocked_by.empty())
+      trouble.push_back(fmt::format("campaign {} is blocked: {}", campaign.id, campaign.blocked_by));
+  }
   return {{{"version", THERMITE_VERSION},
-           {"trouble", or_null(call.service.disk_trouble())},
+           {"trouble", or_null(join(trouble, "\n"))},
            {"uptime_seconds", call.service.uptime_seconds()},
            {"disk_free_bytes", call.service.disk().free_bytes()},
            {"last_event", call.ledger().last_event()},
@@ -95,8 +103,9 @@ Result list_tokens(Call& call) {
 
 Result revoke_token(Call& call) {
   call.service.write([&](Lab& lab) {
-    lab.ledger().revoke_token(call.integer("id"), call.caller.name);
-    call.service.reload_tokens(lab);
+    const ledger::Token token = lab.ledger().token(call.integer("id"));
+    lab.ledger().revoke_token(token.id, call.caller.name);
+    call.service.reload_tokens(lab, token.name == kOwnerName && !token.revoked_ms);
   });
   return {view(call.ledger().token(call.integer("id")))};
 }
@@ -202,7 +211,7 @@ std::vector<Operation> daemon_operations() {
            .parameters = {path("to", "A new folder on the daemon's machine").required()},
            .returns = "Folder",
            .status = 201,
-           .lane = Lane::slow,
+           .lane = http::Lane::transfer,
            .run = back_up},
           {.name = "verify",
            .method = "POST",
@@ -210,7 +219,7 @@ std::vector<Operation> daemon_operations() {
            .command = "daemon verify",
            .about = "Check that the ledger, its hash chain, the kits and the git objects are whole",
            .returns = "Verification",
-           .lane = Lane::slow,
+           .lane = http::Lane::transfer,
            .run = verify}};
 }
 

@@ -71,7 +71,9 @@ Result readings(Call& call) {
 
 std::string diff_of(const Call& call) {
   const ledger::Attempt attempt = call.attempt();
-  if (attempt.commit.empty()) return {};
+  if (attempt.kind == "finding") throw NotFound("attempt {} is a finding, and has no code", attempt.id);
+  if (attempt.commit.empty())
+    throw NotFound("the patch of attempt {} was never applied; its logs have it as it came", attempt.id);
   const repo::Repository git = call.repository(call.ledger().campaign(attempt.campaign));
   return git.diff(git.parent_of(attempt.commit), attempt.commit);
 }

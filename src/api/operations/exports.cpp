@@ -38,6 +38,8 @@ Result stream_attempts(const Call& call, std::string header,
                        std::string (*row)(const Call&, const ledger::Attempt&), const char* ending) {
   const Id campaign = call.campaign().id;
   const auto next_rows = [call, campaign, row, header = std::move(header), after = Id{0}]() mutable {
+    if (!call.service.keyring().is_current(call.caller))
+      throw Error("an export ends, since its token was revoked");
     http::Chunk chunk{std::exchange(header, {}), true};
     for (const ledger::Attempt& attempt : call.ledger().attempts(campaign, after, kRowsAtATime)) {
       chunk.bytes += row(call, attempt);

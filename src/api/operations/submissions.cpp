@@ -11,16 +11,29 @@ using campaign::Proposal;
 using http::Lane;
 
 constexpr std::size_t kMostKeyBytes = 255;
+constexpr std::size_t kLeastStoredBytes = 4 * kKiB;
 
 ledger::SubmissionKey key_of(Call& call) {
   ledger::SubmissionKey key{call.text("idempotency_key")};
   if (key.key.size() > kMostKeyBytes) throw BadInput("an idempotency key may have {} bytes", kMostKeyBytes);
   if (key.key.empty()) return key;
   Sha256 hash;
-  for (const auto& [name, value] : call.arguments().items())
+  for (const auto& [name, value] : call.arguments().items()) {
+    // A default that a later release adds must not make this another request.
+    if (value == call.operation().find(name)->otherwise) continue;
     hash.add_field(name).add_field(value.is_string() ? value.get<std::string>() : dump(value));
+  }
   key.request_hash = hash.hex();
   return key;
+}
+
+// An agent gets a tenth, so that it cannot keep the others out.
+void require_place_in_queue(const Call& call, const ledger::Ledger& ledger, Id campaign) {
+  const std::int64_t most = call.service.settings().most_queued;
+  if (ledger.tallies(campaign)["queued"] >= most)
+    throw Problem(429, "the queue of campaign {} is full, with {} attempts", campaign, most);
+  if (call.caller.role != kOwner && ledger.count_unfinished(campaign, call.caller.name) * 10 >= most)
+    throw Problem(429, "this token has its share of the queue, a tenth; wait for a verdict");
 }
 
 Result submit(Call& call, const std::function<Proposal()>& draft) {
@@ -37,14 +50,21 @@ Result submit(Call& call, const std::function<Proposal()>& draft) {
   proposal.parent = call.optional_integer("parent");
   proposal.base = call.text("base");
   proposal.key = key;
+  const bool is_queued = proposal.kind != Proposal::Kind::finding;
+  campaign::require_open(call.campaign());
+  if (is_queued) require_place_in_queue(call, call.ledger(), campaign);
+  if (!call.service.may_store(call.caller,
+                              kLeastStoredBytes + proposal.patch.size() + proposal.hypothesis.size()))
+    throw Problem(429, "a token may submit {} a day", format_bytes(Service::kBytesADay));
+  repo::Repository git = call.repository(call.campaign());
+  const campaign::Draft ready =
+      campaign::draft_attempt(call.ledger(), git, call.campaign(), std::move(proposal));
   call.service.write([&](campaign::Lab& lab) {
     // Its twin may have arrived meanwhile.
     id = lab.ledger().find_submission(campaign, call.caller.name, key);
     if (id) return;
-    const std::int64_t queued = lab.ledger().tallies(campaign)["queued"];
-    if (queued >= call.service.settings().most_queued && proposal.kind != Proposal::Kind::finding)
-      throw Problem(429, "campaign {} has {} attempts in its queue, which is full", campaign, queued);
-    id = lab.submit(campaign, std::move(proposal));
+    if (is_queued) require_place_in_queue(call, lab.ledger(), campaign);
+    id = lab.submit(ready);
   });
   return {attempt_detail(call, *id)};
 }
@@ -102,7 +122,7 @@ std::vector<Operation> submission_operations() {
             key},
        .returns = "AttemptDetail",
        .status = 201,
-       .lane = Lane::write,
+       .lane = http::Lane::upload,
        .is_tool = true,
        .run = submit_patch},
       {.name = "submit_commit",
@@ -118,7 +138,7 @@ std::vector<Operation> submission_operations() {
                       title, hypothesis, parent, clean_up, key},
        .returns = "AttemptDetail",
        .status = 201,
-       .lane = Lane::slow,
+       .lane = http::Lane::transfer,
        .run = submit_commit},
       {.name = "submit_finding",
        .method = "POST",

@@ -1,0 +1,110 @@
+#include "campaign/proposal.hpp"
+
+#include "base/text.hpp"
+#include "judge/device.hpp"
+#include "judge/project.hpp"
+
+namespace thermite::campaign {
+namespace {
+
+using judge::Verdict;
+
+constexpr std::size_t kMaxTitleBytes = 500;
+constexpr std::size_t kMaxProseBytes = 64 * kKiB;
+constexpr std::size_t kKeptPatchBytes = kMiB;
+constexpr auto kKindNames = std::to_array({"change", "clean_up", "finding"});
+
+// A merge would quietly drop the change of a parent that was rolled back.
+void require_fit_parent(const ledger::Ledger& ledger, const repo::Repository& git,
+                        const ledger::Campaign& campaign, const ledger::Attempt& parent) {
+  if (!parent.withdrawn.empty()) throw Conflict("attempt {} was withdrawn: {}", parent.id, parent.withdrawn);
+  const bool is_standing = parent.verdict == "promoted" && !parent.is_undone;
+  if (!is_standing && git.descends(campaign.champion, parent.commit) && !find_carrier(ledger, git, parent))
+    throw Conflict("the change of attempt {} was rolled back; write against the champion", parent.id);
+}
+
+void choose_base(const ledger::Ledger& ledger, const repo::Repository& git, const ledger::Campaign& campaign,
+                 Proposal& proposal) {
+  if (proposal.parent) {
+    if (!proposal.base.empty()) throw BadInput("give a parent or a base, not both");
+    const ledger::Attempt parent = ledger.attempt(*proposal.parent);
+    proposal.base = code_of(ledger, parent);
+    return require_fit_parent(ledger, git, campaign, parent);
+  }
+  const std::optional<std::string> base = proposal.base.empty() ? campaign.champion : git.find(proposal.base);
+  if (!base || (base != campaign.champion && !git.descends(*base, campaign.baseline)))
+    throw BadInput("the base {} is not a commit of campaign {}; is the checkout another campaign's?",
+                   in_quotes(proposal.base), campaign.id);
+  proposal.base = *base;
+  proposal.parent = base == campaign.champion ? campaign.champion_attempt
+                                              : ledger.find_attempt_with_commit(campaign.id, *base);
+}
+
+}  // namespace
+
+std::string checked_line(std::string_view what, const std::string& text) {
+  if (trim(text).empty() || text.size() > kMaxTitleBytes)
+    throw BadInput("the {} must have 1 to {} bytes", what, kMaxTitleBytes);
+  return one_line(text, kMaxTitleBytes);
+}
+
+std::string checked_prose(std::string_view what, const std::string& text) {
+  if (text.size() > kMaxProseBytes) throw BadInput("the {} is longer than 64 KiB", what);
+  return printable(trim(text));
+}
+
+judge::Judgement without_judge(Verdict verdict, std::string reason) {
+  return {.verdict = verdict, .reason = std::move(reason), .machine = judge::host_name()};
+}
+
+std::string code_of(const ledger::Ledger& ledger, const ledger::Attempt& attempt) {
+  if (attempt.commit.empty()) throw BadInput("attempt {} has no code", attempt.id);
+  return attempt.verdict == "promoted" ? ledger.ruling(*attempt.ruling).commit : attempt.commit;
+}
+
+std::optional<Id> find_carrier(const ledger::Ledger& ledger, const repo::Repository& git,
+                               const ledger::Attempt& attempt) {
+  if (attempt.commit.empty()) return std::nullopt;
+  for (const Id id : ledger.standing_wins(attempt.campaign)) {
+    if (id < attempt.id) continue;
+    for (std::optional<Id> same = id; same; same = ledger.attempt(*same).repeats) {
+      if (same == attempt.id) return id;
+    }
+    const ledger::Ruling win = ledger.ruling(*ledger.attempt(id).ruling);
+    if (git.descends(win.commit, attempt.commit) && !git.descends(win.champion, attempt.commit)) return id;
+  }
+  return std::nullopt;
+}
+
+Draft draft_attempt(const ledger::Ledger& ledger, repo::Repository& git, const ledger::Campaign& campaign,
+                    Proposal proposal) {
+  Draft draft{.attempt = {.campaign = campaign.id,
+                          .parent = proposal.parent,
+                          .kind = kKindNames.at(static_cast<std::size_t>(proposal.kind)),
+                          .title = checked_line("title", proposal.title),
+                          .hypothesis = checked_prose("hypothesis", proposal.hypothesis),
+                          .author = checked_line("author", proposal.author)},
+              .key = proposal.key};
+  ledger::Attempt& attempt = draft.attempt;
+  if (proposal.parent && ledger.attempt(*proposal.parent).campaign != campaign.id)
+    throw BadInput("attempt {} belongs to another campaign", *proposal.parent);
+  if (proposal.kind == Proposal::Kind::finding) {
+    if (!proposal.patch.empty()) throw BadInput("a finding has no patch");
+    draft.verdict = without_judge(Verdict::finding, "it records knowledge, and changes no code");
+    return draft;
+  }
+  choose_base(ledger, git, campaign, proposal);
+  attempt.parent = proposal.parent;
+  const std::string message(trim(attempt.title + "\n\n" + attempt.hypothesis));
+  try {
+    attempt.commit = proposal.edits.empty() ? judge::commit_patch(git, proposal.base, proposal.patch, message)
+                                            : git.commit(proposal.base, proposal.edits, message);
+  } catch (const repo::BadPatch& bad) {
+    draft.verdict = judge::refusal_of(bad);
+    draft.verdict->logs.push_back(
+        {"the patch", printable(std::string_view(proposal.patch).substr(0, kKeptPatchBytes))});
+  }
+  return draft;
+}
+
+}  // namespace thermite::campaign
