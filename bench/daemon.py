@@ -4,7 +4,6 @@
 import argparse
 import contextlib
 import json
-import os
 import subprocess
 import tempfile
 import time
@@ -77,14 +76,6 @@ def serving(data: Path) -> Iterator[Daemon]:
             process.terminate()
 
 
-def warm(file: Path) -> None:
-    """Brings the file into the kernel's cache, so that the figures are the daemon's and not the disk's."""
-    os.sync()
-    with file.open("rb", buffering=0) as stream:
-        while stream.read(1 << 20):
-            pass
-
-
 def load(daemon: Daemon, paths: list[str], attempts: int, seconds: int, script: Path) -> str:
     script.write_text(SCRIPT % (", ".join(map(json.dumps, paths)), attempts))
     options = ["-t1", "-c32", f"-d{seconds}s", "-s", str(script), "-H", f"Authorization: Bearer {daemon.token}"]
@@ -99,17 +90,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--attempts", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
     parser.add_argument("--seconds", type=int, default=3, help="for each kind of read")
-    parser.add_argument("--data", type=Path, help="keep the ledger here, to use it again")
+    parser.add_argument("--data", type=Path, help="keep the ledger here (default: in /dev/shm, which needs 4 GB)")
     options = parser.parse_args()
     subprocess.run(["cmake", "--build", ROOT / "build", "--target", "thermited", "fill_ledger"], check=True, capture_output=True)
 
     rows: dict[str, list[str]] = {}
-    with tempfile.TemporaryDirectory() as folder:
+    # In memory, as a warm ledger is, so that the figures are the daemon's and not the disk's.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         data = options.data or Path(folder) / "data"
         for attempts in sorted(options.attempts):
             subprocess.run([ROOT / "build/bench/fill_ledger", data, ROOT / "kits/wordfreq", str(attempts)], check=True)
             with serving(data) as daemon:
-                warm(data / "ledger.sqlite")
                 mixes = {name: [path] for name, path in READS.items()} | {"all but /healthz, mixed": list(READS.values())[1:]}
                 cells = {name: load(daemon, paths, attempts, options.seconds, Path(folder) / "load.lua") for name, paths in mixes.items()}
                 cells["start to first list"] = f"{1000 * daemon.start_seconds:.0f} ms"

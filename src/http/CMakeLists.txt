@@ -3,4 +3,7 @@ thermite_library(http
   USES base
   LINKS Boost::headers CURL::libcurl OpenSSL::SSL Threads::Threads nlohmann_json::nlohmann_json)
 # Boost 1.74 does not recognise coroutines under clang.
-target_compile_definitions(thermite_http PRIVATE BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE BOOST_BEAST_USE_STD_STRING_VIEW)
+target_compile_definitions(thermite_http PRIVATE BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE)
+if(Boost_VERSION VERSION_LESS 1.81)
+  target_compile_definitions(thermite_http PRIVATE BOOST_BEAST_USE_STD_STRING_VIEW)
+endif()

@@ -32,16 +32,22 @@ std::string branch_reference(const std::string& branch) {
 
 void write_bundle(const Repository& repository, const std::string& commit, int fd) {
   write_all(fd, fmt::format("# v2 git bundle\n{0} refs/heads/champion\n{0} HEAD\n\n", commit));
-  const auto write_piece = [](void* bytes, std::size_t size, void* target) noexcept {
+  struct Target {
+    int fd;
+    std::exception_ptr failure;
+  } target{fd};
+  const auto write_piece = [](void* bytes, std::size_t size, void* state) noexcept {
     try {
-      write_all(*static_cast<int*>(target), {static_cast<const char*>(bytes), size});
+      write_all(static_cast<Target*>(state)->fd, {static_cast<const char*>(bytes), size});
       return 0;
-    } catch (const Error& failure) {
-      git_error_set_str(GIT_ERROR_OS, failure.what());
+    } catch (...) {
+      static_cast<Target*>(state)->failure = std::current_exception();
       return -1;
     }
   };
-  check(git_packbuilder_foreach(pack_history(repository, commit).get(), write_piece, &fd), "write a bundle");
+  const int result = git_packbuilder_foreach(pack_history(repository, commit).get(), write_piece, &target);
+  if (target.failure) std::rethrow_exception(target.failure);
+  check(result, "write a bundle");
 }
 
 void copy_history(const Repository& from, const std::string& commit, const Repository& to) {
