@@ -135,8 +135,8 @@ void reject(Lab& lab, Id id, const Decision& decision) {
                fmt::format("{} rejected it: {}", decision.by, checked_line("reason", decision.reason)));
 }
 
-void move_up(Lab& lab, Id attempt, const std::string& by) {
-  lab.ledger().move_to_front(attempt_in_state(lab, attempt, "queued").id, by);
+void move_up(Lab& lab, Id id, const std::string& by) {
+  lab.ledger().move_to_front(attempt_in_state(lab, id, "queued").id, by);
 }
 
 Id judge_again(Lab& lab, Id id, const std::string& by) {
