@@ -2,26 +2,12 @@
 
 #include "api/json_text.hpp"
 #include "judge/judgement_json.hpp"
+#include "judge/metric_json.hpp"
 
 namespace thermite::api {
 namespace {
 
 Json limit(std::int64_t value) { return value > 0 ? Json(value) : Json(); }
-
-Json view(const judge::MetricResult& metric) {
-  const stats::Estimate& estimate = metric.estimate;
-  return {{"name", metric.name},
-          {"unit", metric.unit},
-          {"role", metric.role},
-          {"against", metric.against},
-          {"self_reported", metric.self_reported},
-          {"champion", estimate.reference},
-          {"candidate", estimate.candidate},
-          {"gain", estimate.gain},
-          {"low", estimate.low},
-          {"high", estimate.high},
-          {"pairs", estimate.pairs}};
-}
 
 JsonText& write(JsonText& text, const ledger::Attempt& attempt) {
   text.open('{').key("id").value(attempt.id);
@@ -202,7 +188,7 @@ Json attempt_detail(const Call& call, Id id) {
                  {"metrics", Json::array()},
                  {"rulings", Json::array()}});
   for (const auto* results : {&judgement.metrics, &judgement.references}) {
-    for (const judge::MetricResult& metric : *results) detail["metrics"].push_back(view(metric));
+    for (const judge::MetricResult& metric : *results) detail["metrics"].push_back(metric);
   }
   for (const ledger::Ruling& ruling : rulings) {
     detail["rulings"].push_back({{"id", ruling.id},

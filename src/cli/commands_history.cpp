@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "api/operation.hpp"
 #include "base/text.hpp"
 #include "campaign/inspection.hpp"
 #include "cli/commands.hpp"
@@ -29,7 +30,7 @@ json to_json(const ledger::Attempt& attempt) {
           {"machine", when_judged(attempt.machine)}};
 }
 
-void print_json(const json& value) { print_line(value.dump(-1, ' ', false, json::error_handler_t::replace)); }
+void print_json(const json& value) { print_line(api::dump(value)); }
 
 void list_attempts(const ledger::Ledger& ledger, bool as_json) {
   for (const ledger::Campaign& campaign : ledger.campaigns()) {

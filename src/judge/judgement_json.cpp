@@ -4,6 +4,8 @@
 
 #include <limits>
 
+#include "judge/metric_json.hpp"
+
 namespace thermite::stats {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Noise, deviation, robust_deviation, units)
 }
@@ -20,7 +22,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration::Metric, noise, relative_noise, d
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, tree, run_seconds, block_seconds, block_pairs, metrics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weakness, is_hole, text)
 
-inline void to_json(json& object, const MetricResult& metric) {
+void to_json(json& object, const MetricResult& metric) {
   const stats::Estimate& estimate = metric.estimate;
   object = {{"name", metric.name},
             {"unit", metric.unit},

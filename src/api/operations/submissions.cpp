@@ -51,14 +51,15 @@ Result submit(Call& call, const std::function<Proposal()>& draft) {
   proposal.base = call.text("base");
   proposal.key = key;
   const bool is_queued = proposal.kind != Proposal::Kind::finding;
-  campaign::require_open(call.campaign());
+  // Read again, since drafting may have fetched for minutes.
+  const ledger::Campaign current = call.campaign();
+  campaign::require_open(current);
   if (is_queued) require_place_in_queue(call, call.ledger(), campaign);
   if (!call.service.may_store(call.caller,
                               kLeastStoredBytes + proposal.patch.size() + proposal.hypothesis.size()))
     throw Problem(429, "a token may submit {} a day", format_bytes(Service::kBytesADay));
-  repo::Repository git = call.repository(call.campaign());
-  const campaign::Draft ready =
-      campaign::draft_attempt(call.ledger(), git, call.campaign(), std::move(proposal));
+  repo::Repository git = call.repository(current);
+  const campaign::Draft ready = campaign::draft_attempt(call.ledger(), git, current, std::move(proposal));
   call.service.write([&](campaign::Lab& lab) {
     // Its twin may have arrived meanwhile.
     id = lab.ledger().find_submission(campaign, call.caller.name, key);
