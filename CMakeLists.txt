@@ -14,7 +14,7 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 
-foreach(folder base stats kit repo sandbox judge ledger rig campaign http api cli)
+foreach(folder base stats kit repo sandbox judge ledger rig campaign http agents api cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -1,9 +1,10 @@
 thermite_library(api
-  SOURCES access.cpp call.cpp daemon.cpp documents.cpp mcp.cpp metrics.cpp openapi.cpp operation.cpp router.cpp service.cpp
+  SOURCES access.cpp agent_views.cpp call.cpp daemon.cpp documents.cpp mcp.cpp metrics.cpp openapi.cpp operation.cpp router.cpp service.cpp
           shapes.cpp tools.cpp views.cpp webhooks.cpp
           operations/attempts.cpp operations/campaigns.cpp operations/champion.cpp operations/daemon.cpp
-          operations/evidence.cpp operations/exports.cpp operations/submissions.cpp
-  USES campaign http
+          operations/evidence.cpp operations/exports.cpp operations/lanes.cpp operations/models.cpp
+          operations/research.cpp operations/submissions.cpp
+  USES agents
   LINKS Threads::Threads)
 target_link_libraries(thermite_api PUBLIC nlohmann_json::nlohmann_json)
 target_compile_definitions(thermite_api PUBLIC THERMITE_VERSION="${PROJECT_VERSION}")

@@ -1,6 +1,7 @@
 #include "api/call.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/hash.hpp"
 #include "base/log.hpp"
@@ -25,6 +26,9 @@ void read_from_text(const Parameter& parameter, Json& value) {
     value = text == "true";
   } else if (const auto number = parameter.type == Type::integer ? parse_integer(text) : std::nullopt) {
     value = *number;
+  } else if (const auto real = parameter.type == Type::number ? parse_number(text) : std::nullopt;
+             real && std::isfinite(*real)) {
+    value = *real;
   }
 }
 
@@ -41,6 +45,10 @@ void check_value(const Parameter& parameter, Json& value) {
         value.get<std::int64_t>() > parameter.most)
       throw refuse(fmt::format("a whole number from {}{}", parameter.least,
                                is_bounded ? fmt::format(" to {}", parameter.most) : ""));
+  } else if (parameter.type == Type::number) {
+    if (!value.is_number()) throw refuse("a number");
+    if (parameter.most != Parameter().most && (value < parameter.least || value > parameter.most))
+      throw refuse(fmt::format("a number from {} to {}", parameter.least, parameter.most));
   } else if (!value.is_string()) {
     throw refuse("text");
   } else if (const std::string& text = value.get_ref<const std::string&>();
@@ -151,7 +159,7 @@ void Call::require_scope() const {
 }
 
 Result Call::run() {
-  if (caller.role != kStranger && !service.keyring().is_current(caller))
+  if (caller.role != kStranger && toolbox == nullptr && !service.keyring().is_current(caller))
     throw Problem(401, "the token was revoked");
   require_scope();
   return operation_.run(*this);

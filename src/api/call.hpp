@@ -31,9 +31,10 @@ void require_role(const Operation& operation, const Caller& caller);
 struct Context {
   Service& service;
   Caller caller;
-  std::string base_url;         // By which the caller reached us.
-  bool wants_events = false;    // It accepts text/event-stream.
-  std::shared_ptr<void> place;  // Among its token's open requests, for as long as a copy lives.
+  std::string base_url;                      // By which the caller reached us.
+  bool wants_events = false;                 // It accepts text/event-stream.
+  std::shared_ptr<void> place;               // Among its token's open requests, for as long as a copy lives.
+  const agents::Toolbox* toolbox = nullptr;  // For a lane's agent, which has no token.
 };
 
 class Call : public Context {
@@ -53,6 +54,14 @@ class Call : public Context {
   std::string text(const char* name) const { return arguments_.value(name, ""); }
   bool flag(const char* name) const { return arguments_.value(name, false); }
   std::optional<std::int64_t> cursor() const;
+  // Leaves the field as it is unless the argument was given.
+  template <typename T>
+  void update(const char* name, T& field) const {
+    if (has(name)) field = arguments_.at(name).get<T>();
+  }
+  void update(const char* name, std::optional<double>& field) const {
+    if (has(name)) field = arguments_.at(name).get<double>();
+  }
 
   const ledger::Ledger& ledger() const { return service.reader(); }
   ledger::Campaign campaign() const { return ledger().campaign(integer("campaign")); }

@@ -1,5 +1,6 @@
 #include "api/daemon.hpp"
 
+#include "api/mcp.hpp"
 #include "api/router.hpp"
 #include "api/webhooks.hpp"
 #include "base/log.hpp"
@@ -36,7 +37,7 @@ void announce(const Settings& settings, int port) {
 
 void serve(const Settings& settings, const std::stop_token& stop) {
   const std::stop_callback end_transfers(stop, cancel_programs);
-  Service service(settings);
+  Service service(settings, answer_lane);
   Router router(service);
   http::Server server(settings.server);
   service.on_change([&] { server.wake(); });

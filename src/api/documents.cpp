@@ -4,12 +4,12 @@
 
 #include "api/views.hpp"
 #include "base/text.hpp"
+#include "campaign/inspection.hpp"
 
 namespace thermite::api {
 namespace {
 
 using Attempts = std::vector<ledger::Attempt>;
-using Order = ledger::AttemptFilter::Order;
 
 constexpr std::size_t kMostDiffBytes = 200 * kKiB;
 
@@ -56,17 +56,8 @@ std::string wins(const ledger::Ledger& ledger, Id campaign, std::size_t most) {
 }
 
 std::string near_misses(const ledger::Ledger& ledger, Id campaign, std::int64_t most_of_each) {
-  Attempts attempts;
-  for (const char* verdict : {"inconclusive", "guard_failed"}) {
-    for (ledger::Attempt& attempt :
-         ledger
-             .find_attempts({.campaign = campaign, .verdict = verdict, .order = Order::gain}, {},
-                            most_of_each)
-             .items) {
-      if (attempt.gain > 0 && attempt.withdrawn.empty()) attempts.push_back(std::move(attempt));
-    }
-  }
-  return table("Near misses, whose gains are not proven", attempts);
+  return table("Near misses, whose gains are not proven",
+               campaign::near_misses(ledger, campaign, most_of_each));
 }
 
 std::string latest(const ledger::Ledger& ledger, Id campaign, std::string_view heading, const char* verdict,

@@ -32,16 +32,6 @@ enum Code {
   kUnsupportedVersion = -32022
 };
 
-const Json& member(const Json& object, const char* name) {
-  static const Json missing;
-  return object.is_object() && object.contains(name) ? object.at(name) : missing;
-}
-
-std::string text_in(const Json& object, const char* name) {
-  const Json& value = member(object, name);
-  return value.is_string() ? value.get<std::string>() : "";
-}
-
 bool has_handshake(std::string_view version) { return std::ranges::count(kWithHandshake, version) > 0; }
 
 Json all_versions() {
@@ -81,12 +71,14 @@ class Exchange {
 
   Response answer(const Context& context) {
     if (std::optional<Response> refusal = is_stateless_ ? check_stateless() : std::nullopt) return *refusal;
+    const char* const instructions =
+        context.toolbox != nullptr ? "Your brief says how to use these tools." : kInstructions;
     const Json capabilities{{"tools", Json::object()}};
     if (method_ == "server/discover")
       return succeed(cacheable({{"supportedVersions", all_versions()},
                                 {"capabilities", capabilities},
-                                {"instructions", kInstructions}}));
-    if (method_ == "tools/list") return succeed(cacheable({{"tools", list_tools(context.caller)}}));
+                                {"instructions", instructions}}));
+    if (method_ == "tools/list") return succeed(cacheable({{"tools", list_tools(context)}}));
     if (method_ == "tools/call") return call(context);
     if (method_ == "ping" && !is_stateless_) return succeed(Json::object());
     if (method_ == "initialize" && !is_stateless_) {
@@ -94,7 +86,7 @@ class Exchange {
       return succeed({{"protocolVersion", has_handshake(asked) ? asked : std::string(kWithHandshake.front())},
                       {"capabilities", capabilities},
                       {"serverInfo", server_info()},
-                      {"instructions", kInstructions}});
+                      {"instructions", instructions}});
     }
     return fail(is_stateless_ ? 404 : 200, kNoSuchMethod,
                 fmt::format("there is no method {}", in_quotes(method_)));
@@ -122,7 +114,7 @@ class Exchange {
 
   Response call(const Context& context) {
     const std::string name = text_in(params_, "name");
-    if (!has_tool(name))
+    if (!has_tool(context, name))
       return fail(is_stateless_ ? 400 : 200, kInvalidParams,
                   fmt::format("there is no tool {}", in_quotes(name)));
     Json arguments = std::move(params_["arguments"]);
@@ -173,6 +165,14 @@ http::Fields mcp_headers_for(const Json& message) {
   add("Mcp-Method", text_in(message, "method"));
   add("Mcp-Name", text_in(member(message, "params"), "name"));
   return headers;
+}
+
+Response answer_lane(Service& service, const http::Request& request, const agents::Toolbox& toolbox) {
+  Response response = answer_mcp(
+      request,
+      {.service = service, .caller = {0, toolbox.author, kAgent, toolbox.campaign}, .toolbox = &toolbox});
+  while (response.then) response = std::exchange(response.then, {})();
+  return response;
 }
 
 Response answer_mcp(const http::Request& request, const Context& context) {

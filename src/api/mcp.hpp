@@ -8,6 +8,8 @@
 namespace thermite::api {
 
 http::Response answer_mcp(const http::Request& request, const Context& context);
+// For a lane's agent, on the calling thread.
+http::Response answer_lane(Service& service, const http::Request& request, const agents::Toolbox& toolbox);
 
 // The headers that a message needs over HTTP, for one that arrived without any.
 http::Fields mcp_headers_for(const Json& message);

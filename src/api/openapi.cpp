@@ -11,6 +11,8 @@ namespace thermite::api {
 namespace {
 
 Json schema_of_type(std::string_view type) {
+  if (type.ends_with('?') && shapes().contains(std::string(type.substr(0, type.size() - 1))))
+    return {{"anyOf", Json::array({schema_of_type(type.substr(0, type.size() - 1)), {{"type", "null"}}})}};
   if (type.ends_with('?')) return {{"type", Json::array({type.substr(0, type.size() - 1), "null"})}};
   if (type.starts_with('['))
     return {{"type", "array"}, {"items", schema_of_type(type.substr(1, type.size() - 2))}};
@@ -66,7 +68,7 @@ Json describe(const Operation& operation) {
 
   Json answer = operation.is_download() ? content(operation.returns, Json::object())
                                         : content("application/json", schema_of_type(operation.returns));
-  if (operation.returns == "EventPage") answer.update(content("text/event-stream", schema_of_type("string")));
+  if (operation.can_stream()) answer.update(content("text/event-stream", schema_of_type("string")));
   entry["responses"] = {{std::to_string(operation.status),
                          {{"description", http::status_text(operation.status)}, {"content", answer}}},
                         {"default", {{"$ref", "#/components/responses/Problem"}}}};

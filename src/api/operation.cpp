@@ -6,8 +6,6 @@
 
 namespace thermite::api {
 
-std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
 Parameter Parameter::required() const {
   Parameter changed = *this;
   changed.is_required = true;
@@ -41,6 +39,9 @@ Json Parameter::schema() const {
     schema["minimum"] = least;
     if (most != std::numeric_limits<std::int64_t>::max()) schema["maximum"] = most;
   }
+  if (type == Type::number) schema["type"] = "number";
+  if (type == Type::number && most != Parameter().most)
+    schema.update({{"minimum", least}, {"maximum", most}});
   if (!choices.empty()) schema["enum"] = choices;
   if (!otherwise.is_null()) schema["default"] = otherwise;
   return schema;
@@ -64,7 +65,8 @@ const std::vector<Operation>& operations() {
   static const std::vector<Operation> table = [] {
     std::vector<Operation> all;
     for (const auto part : {campaign_operations, submission_operations, attempt_operations,
-                            evidence_operations, champion_operations, export_operations, daemon_operations})
+                            evidence_operations, champion_operations, export_operations, model_operations,
+                            lane_operations, research_operations, daemon_operations})
       std::ranges::move(part(), std::back_inserter(all));
     return all;
   }();

@@ -3,27 +3,25 @@
 // The one table of what a daemon can do. REST, the OpenAPI document, MCP tools and the command line all
 // derive from it, so a new operation is one entry in a file under operations/.
 
-#include <nlohmann/json.hpp>
-
 #include <limits>
 #include <string>
 #include <vector>
 
 #include "api/access.hpp"
+#include "base/json.hpp"
 #include "http/message.hpp"
 
 namespace thermite::api {
 
-using Json = nlohmann::json;
-
-// Bytes that are not UTF-8 become U+FFFD.
-std::string dump(const Json& value);
+using thermite::dump;
+using thermite::Json;
 
 // Some names carry a rule. An agent is confined to its own `campaign`, and to that campaign's `attempt`,
 // `other` and `parent`.
 struct Parameter {
   enum class Type {
     integer,
+    number,  // Within `least` and `most`, if the latter is set.
     text,
     flag,
     path,      // On the daemon's machine.
@@ -74,6 +72,8 @@ struct Operation {
   Result (*run)(Call&) = nullptr;
 
   bool is_download() const { return returns.find('/') != std::string::npos; }
+  // With `Accept: text/event-stream`.
+  bool can_stream() const { return returns == "EventPage" || returns == "Transcript"; }
   bool is_in_path(const Parameter& parameter) const {
     return path.find("{" + parameter.name + "}") != std::string::npos;
   }

@@ -54,7 +54,7 @@ Json arguments_of(const Request& request, const Operation& operation) {
   if (const auto key = request.header("Idempotency-Key");
       !key.empty() && operation.find("idempotency_key") != nullptr)
     add("idempotency_key", key);
-  if (const auto last = request.header("Last-Event-ID"); !last.empty() && operation.returns == "EventPage")
+  if (const auto last = request.header("Last-Event-ID"); !last.empty() && operation.can_stream())
     arguments["cursor"] = last;
   return arguments;
 }

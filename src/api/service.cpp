@@ -49,7 +49,7 @@ bool sleep_for(double seconds, const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
-Service::Service(Settings settings)
+Service::Service(Settings settings, AnswerLane answer_lane)
     : settings_(std::move(settings)),
       disk_(settings_.data, settings_.min_free_bytes),
       lab_(settings_.data),
@@ -60,7 +60,12 @@ Service::Service(Settings settings)
           {.on_progress = [this](const auto& subject, const auto& progress) { show(subject, progress); },
            .may_work = [this] { return !disk_.is_low(); },
            .on_change = [this] { announce(); },
-           .on_failure = [this](const std::exception& failure) { report_failure(failure); }}) {
+           .on_failure = [this](const std::exception& failure) { report_failure(failure); }}),
+      agency_(lab_, scheduler_,
+              {rig_.workplace(), lab_.folder(), [this](const Change& change) { write(change); },
+               [this, answer_lane](const http::Request& request, const agents::Toolbox& toolbox) {
+                 return answer_lane(*this, request, toolbox);
+               }}) {
   for (const ledger::Campaign& campaign : lab_.ledger().campaigns(0, -1, false))
     scheduler_.add_campaign(campaign.id);
   reload_tokens(lab_, true);
@@ -68,16 +73,20 @@ Service::Service(Settings settings)
 
 void Service::run(const std::stop_token& stop) {
   const std::jthread upkeep([this](const std::stop_token& done) { keep_house(done); });
+  const std::jthread crew([&](const std::stop_token&) {
+    agency_.run({[this] { return disk_trouble(); },
+                 [this](const std::exception& failure) { report_failure(failure); }},
+                stop);
+  });
   QuietRig rig(rig_, [this] { show({}, {}); });
   dispatcher_.run({&rig}, campaign::Dispatcher::Until::stopped, stop);
 }
 
 const ledger::Ledger& Service::reader() {
-  const std::scoped_lock lock(mutex_);
-  return readers_
-      .try_emplace(std::this_thread::get_id(), lab_.folder() / campaign::kLedgerFile,
-                   ledger::Database::Access::read)
-      .first->second;
+  // No thread that reads outlives the service.
+  thread_local const ledger::Ledger reader(lab_.folder() / campaign::kLedgerFile,
+                                           ledger::Database::Access::read);
+  return reader;
 }
 
 void Service::write(const Change& change) {
@@ -107,7 +116,9 @@ bool Service::may_store(const Caller& caller, std::size_t bytes) {
 // Every change that someone could wait for has an event.
 void Service::announce() try {
   const Id last = lab_.ledger().last_event();
-  if (std::exchange(announced_, last) != last) on_change_();
+  if (std::exchange(announced_, last) == last) return;
+  on_change_();
+  agency_.wake();
 } catch (const Error& failure) {
   report_failure(failure);
 }
@@ -180,6 +191,7 @@ void Service::keep_house(const std::stop_token& stop) {
 void Service::prune(const std::stop_token& stop) {
   for (const char* folder : {"cache", campaign::kRepositoriesFolder, campaign::kKitsFolder})
     sweep_scratch_folders(lab_.folder() / folder);
+  agents::prune_transcripts(lab_.folder(), settings_.keep_logs_seconds, settings_.keep_logs_bytes);
   const auto before_ms =
       lab_.clock().now_ms() - static_cast<std::int64_t>(1000 * settings_.keep_logs_seconds);
   // In short batches, so that nobody waits long, and only so many, so that the disk is soon looked at again.

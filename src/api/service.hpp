@@ -1,12 +1,14 @@
 #pragma once
 
-// The running daemon behind the operations: its data folder, its rig and their upkeep. For any thread.
+// The running daemon behind the operations: its data folder, its rig, its agents and their upkeep. For any
+// thread.
 
 #include <functional>
 #include <map>
 #include <mutex>
 #include <thread>
 
+#include "agents/agency.hpp"
 #include "api/access.hpp"
 #include "api/metrics.hpp"
 #include "api/settings.hpp"
@@ -21,7 +23,9 @@ class Service {
  public:
   using Change = std::function<void(campaign::Lab&)>;
 
-  explicit Service(Settings settings);
+  using AnswerLane = http::Response (*)(Service&, const http::Request&, const agents::Toolbox&);
+
+  Service(Settings settings, AnswerLane answer_lane);
 
   // Judges until stopped.
   void run(const std::stop_token& stop);
@@ -67,13 +71,13 @@ class Service {
   rig::LocalRig rig_;
   campaign::Scheduler scheduler_;
   campaign::Dispatcher dispatcher_;
+  agents::Agency agency_;
   Keyring keyring_;
   RequestCounts requests_;
   std::function<void()> on_change_ = [] {};
   Id announced_ = 0;  // Guarded by the dispatcher.
 
   mutable std::mutex mutex_;  // Guards all below.
-  std::map<std::thread::id, ledger::Ledger> readers_;
   campaign::Case at_work_;
   std::string progress_;
   std::string last_failure_;

@@ -95,6 +95,18 @@ Json describe(const Caller& caller, const Json& arguments) {
                         : failure("this token has no such operation; leave the name out to list them");
 }
 
+const agents::SessionTool* find_session_tool(const Context& context, std::string_view name) {
+  if (context.toolbox == nullptr) return nullptr;
+  const auto found = std::ranges::find(context.toolbox->tools, name, &agents::SessionTool::name);
+  return found == context.toolbox->tools.end() ? nullptr : &*found;
+}
+
+Json use(const agents::SessionTool& own, const Json& arguments) try {
+  return {{"content", as_text(printable(own.run(arguments)))}};
+} catch (const std::exception& refusal) {
+  return failure(refusal.what());
+}
+
 http::Response run(const Context& context, const Operation& operation, Json arguments,
                    const Respond& respond) {
   const auto present = [respond](Call& call, Result result) {
@@ -116,12 +128,24 @@ http::Response run(const Context& context, const Operation& operation, Json argu
 
 }  // namespace
 
-Json list_tools(const Caller& caller) {
+Json list_tools(const Context& context) {
+  const Caller& caller = context.caller;
   Json tools = Json::array();
   for (const Operation& operation : operations()) {
-    if (operation.is_tool && allows(operation, caller))
+    if (has_tool(context, operation.name) && find_session_tool(context, operation.name) == nullptr &&
+        allows(operation, caller))
       tools.push_back(tool(operation.name, operation.about, input_schema(operation, caller),
                            (operation.roles & kViewer) != 0));
+  }
+  if (context.toolbox != nullptr) {
+    for (Json& listed : tools) {
+      // Small models have little room, and a lane has one campaign and never repeats a request.
+      for (const char* needless : {"campaign", "idempotency_key"})
+        listed["inputSchema"]["properties"].erase(needless);
+    }
+    for (const agents::SessionTool& own : context.toolbox->tools)
+      tools.push_back(tool(own.name, own.about, own.schema, false));
+    return tools;
   }
   const Parameter name{"name", Parameter::Type::text, "The operation's name"};
   tools.push_back(tool(kDescribe,
@@ -135,13 +159,17 @@ Json list_tools(const Caller& caller) {
   return tools;
 }
 
-bool has_tool(std::string_view name) {
+bool has_tool(const Context& context, std::string_view name) {
+  if (context.toolbox != nullptr)
+    return find_session_tool(context, name) != nullptr ||
+           std::ranges::count(context.toolbox->operations, name) > 0;
   const Operation* operation = find_operation(name);
   return name == kDescribe || name == kCall || (operation != nullptr && operation->is_tool);
 }
 
 http::Response call_tool(const Context& context, const std::string& name, Json arguments,
                          const Respond& respond) {
+  if (const agents::SessionTool* own = find_session_tool(context, name)) return respond(use(*own, arguments));
   if (name == kDescribe) return respond(describe(context.caller, arguments));
   if (name != kCall) return run(context, *find_operation(name), std::move(arguments), respond);
   const bool is_named = arguments.is_object() && arguments["name"].is_string();

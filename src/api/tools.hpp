@@ -7,8 +7,8 @@
 namespace thermite::api {
 
 // Those that this caller may use.
-Json list_tools(const Caller& caller);
-bool has_tool(std::string_view name);
+Json list_tools(const Context& context);
+bool has_tool(const Context& context, std::string_view name);
 
 // `respond` gets the tool's result, which says if it failed.
 http::Response call_tool(const Context& context, const std::string& name, Json arguments,

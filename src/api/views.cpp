@@ -1,6 +1,8 @@
 #include "api/views.hpp"
 
+#include "api/agent_views.hpp"
 #include "api/json_text.hpp"
+#include "campaign/inspection.hpp"
 #include "judge/judgement_json.hpp"
 #include "judge/metric_json.hpp"
 
@@ -52,7 +54,14 @@ Result written_page(const std::vector<Record>& records, std::optional<Id> next) 
 
 std::string waiting_for(const Call& call, const ledger::Attempt& attempt) {
   if (attempt.ruling) return {};
-  if (attempt.state == "held") return "the owner's approval";
+  if (attempt.state == "held") {
+    const std::optional<ledger::Audit> audit = call.ledger().find_audit(attempt.id);
+    if (!audit || audit->state == "cleared") return "the owner's approval";
+    if (audit->state == "objected") return "the owner's approval, after an objection: " + audit->reason;
+    return call.ledger().find_lane(attempt.campaign, "auditor")
+               ? "the auditor, because " + audit->cause
+               : "the owner's approval, since the auditor is gone";
+  }
   if (const auto progress = call.service.progress(attempt.campaign, attempt.id))
     return "the judge, which is " + *progress;
   const ledger::Campaign campaign = call.ledger().campaign(attempt.campaign);
@@ -98,8 +107,9 @@ Json text_page(const Call& call, std::string_view text) {
 Json view(const Call& call, const ledger::Campaign& campaign) {
   const std::map<std::string, std::int64_t> counts = call.ledger().tallies(campaign.id);
   // A candidate could spell out a held-out case by how long it runs.
-  const std::int64_t judging_ms =
-      campaign.judging_ms - (call.caller.role == kOwner ? 0 : campaign.judging_ms % 60'000);
+  const auto seconds = [&](std::int64_t ms) {
+    return static_cast<double>(ms - (call.caller.role == kOwner ? 0 : ms % 60'000)) / 1000;
+  };
   std::int64_t attempts = 0;
   for (const auto& [outcome, count] : counts) attempts += count;
   return {{"id", campaign.id},
@@ -119,8 +129,16 @@ Json view(const Call& call, const ledger::Campaign& campaign) {
           {"max_attempts", limit(campaign.limits.attempts)},
           {"max_judging_seconds", limit(campaign.limits.judging_seconds)},
           {"max_plateau", limit(campaign.limits.plateau)},
+          {"max_dollars", campaign.limits.dollars > 0 ? Json(campaign.limits.dollars) : Json()},
+          {"max_tokens", limit(campaign.limits.tokens)},
+          {"max_working_seconds", limit(campaign.limits.working_seconds)},
+          {"target", or_null(campaign.limits.target)},
+          {"max_ideas", campaign.most_ideas},
           {"needs_approval", campaign.needs_approval},
-          {"judging_seconds", static_cast<double>(judging_ms) / 1000},
+          {"judging_seconds", seconds(campaign.judging_ms)},
+          {"working_seconds", seconds(campaign.working_ms)},
+          {"dollars", campaign.dollars},
+          {"tokens", campaign.tokens},
           {"created", format_time(campaign.created_ms)}};
 }
 
@@ -156,9 +174,7 @@ Json campaign_detail(const Call& call, Id id) {
                  {"held_out_looks", ledger.held_out_looks(id)},
                  {"noise", Json::array()},
                  {"weaknesses", Json::array()}});
-  const std::optional<ledger::Ruling> check = ledger.last_ruling_on_champion(id);
-  if (!check || check->epoch != campaign.epoch) return detail;
-  const judge::Judgement judgement = judge::parse_judgement(ledger.evidence_summary(check->id));
+  const judge::Judgement judgement = campaign::champion_check(ledger, campaign).value_or(judge::Judgement());
   for (const judge::MetricResult& metric : judgement.metrics) {
     if (!judgement.calibration) break;
     const judge::Calibration::Metric& noise = judgement.calibration->metrics.at(metric.name);
@@ -180,8 +196,12 @@ Json attempt_detail(const Call& call, Id id) {
   judge::Judgement judgement;
   if (!rulings.empty() && (attempt.ruling || attempt.state == "held"))
     judgement = visible_part(call, judge::parse_judgement(ledger.evidence_summary(rulings.back().id)));
+  const std::optional<ledger::Session> maker = ledger.find_maker(id);
+  const std::optional<ledger::Audit> audit = ledger.find_audit(id);
   Json detail = view(attempt);
-  detail.update({{"waiting_for", or_null(waiting_for(call, attempt))},
+  detail.update({{"session", maker ? Json(maker->id) : Json()},
+                 {"audit", audit ? view(*audit) : Json()},
+                 {"waiting_for", or_null(waiting_for(call, attempt))},
                  {"hypothesis", attempt.hypothesis},
                  {"method", or_null(judgement.method)},
                  {"measured_on", or_null(judgement.machine)},

@@ -22,6 +22,8 @@ bool is_news(const ledger::Event& event) {
     const Json data = Json::parse(event.body);
     return data["final"] == true && data["verdict"] == "error" && !data.value("commit", "").empty();
   }
+  if (event.kind == ledger::kModelTrouble) return Json::parse(event.body)["needs"] == "owner";
+  if (event.kind == ledger::kAuditConcluded) return Json::parse(event.body)["state"] == "objected";
   constexpr auto kKinds = std::to_array<std::string_view>(
       {ledger::kChampionPromoted, ledger::kChampionRolledBack, ledger::kAttemptHeld, ledger::kCampaignBlocked,
        ledger::kCampaignLimitReached, ledger::kDiskLow});

@@ -2,11 +2,14 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <climits>
 #include <memory>
 #include <vector>
 
@@ -20,6 +23,13 @@ constexpr std::string_view kScratchPrefix = "thermite-scratch-";
 
 Fd open_folder(int parent, const char* name) {
   return Fd(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+}
+
+Fd open_beneath(const fs::path& root, const std::string& path, unsigned flags) {
+  const Fd folder = open_folder(AT_FDCWD, root.c_str());
+  const open_how how{.flags = flags | O_NOFOLLOW | O_CLOEXEC,
+                     .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
+  return Fd(static_cast<int>(syscall(SYS_openat2, folder.get(), path.c_str(), &how, sizeof how)));
 }
 
 void walk(int folder, const std::string& prefix, int depth, const TreeVisitor& visit) {
@@ -70,6 +80,19 @@ std::vector<std::string> list_folder(int folder) {
   }
   std::ranges::sort(names);
   return names;
+}
+
+std::optional<std::string> read_beneath(const fs::path& root, const std::string& path, std::size_t limit) {
+  const Fd file = open_beneath(root, path, O_RDONLY | O_NONBLOCK);
+  if (struct stat info{}; !file || fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode))
+    return std::nullopt;
+  return read_up_to(file.get(), limit);
+}
+
+std::optional<std::string> read_link_beneath(const fs::path& root, const std::string& path) {
+  std::string target(PATH_MAX, '\0');
+  const ssize_t size = readlinkat(open_beneath(root, path, O_PATH).get(), "", target.data(), target.size());
+  return size < 0 ? std::nullopt : std::optional(target.substr(0, size));
 }
 
 void walk_tree(const fs::path& root, const TreeVisitor& visit) {

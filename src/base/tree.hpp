@@ -30,6 +30,11 @@ using TreeVisitor = std::function<bool(const std::string& path, const struct sta
 // Entries that vanish meanwhile are passed over.
 void walk_tree(const fs::path& root, const TreeVisitor& visit);
 
+// The first `limit` bytes of a plain file, or where a link points. Nothing if `path` is no such thing, or
+// leads through a link, even one that was put there this instant.
+std::optional<std::string> read_beneath(const fs::path& root, const std::string& path, std::size_t limit);
+std::optional<std::string> read_link_beneath(const fs::path& root, const std::string& path);
+
 // Removes a tree whatever its depth and permissions, as far as it can.
 void remove_tree(const fs::path& root) noexcept;
 

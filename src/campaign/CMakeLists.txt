@@ -1,4 +1,4 @@
 thermite_library(campaign
-  SOURCES backup.cpp disk.cpp dispatcher.cpp inspection.cpp lab.cpp proposal.cpp scheduler.cpp steering.cpp tuner.cpp
+  SOURCES backup.cpp disk.cpp dispatcher.cpp holds.cpp inspection.cpp lab.cpp limits.cpp proposal.cpp scheduler.cpp steering.cpp tuner.cpp
   USES ledger rig
   LINKS Threads::Threads)

@@ -35,6 +35,8 @@ void copy_folder(const fs::path& from, const fs::path& to) {
     if (kit.path().filename().native().size() == 64)
       copy_live_tree(kit, to / kKitsFolder / kit.path().filename());
   }
+  if (fs::exists(from / kTranscriptsFolder))
+    copy_live_tree(from / kTranscriptsFolder, to / kTranscriptsFolder);
   if (fs::exists(from / kSettingsFile)) fs::copy(from / kSettingsFile, to / kSettingsFile);
 }
 

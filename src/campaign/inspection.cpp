@@ -1,5 +1,7 @@
 #include "campaign/inspection.hpp"
 
+#include <algorithm>
+
 #include "judge/judgement_json.hpp"
 
 namespace thermite::campaign {
@@ -47,6 +49,39 @@ void for_each_attempt(const ledger::Ledger& ledger, Id campaign,
   for (; !page.empty(); page = ledger.attempts(campaign, page.back().id, kPage)) {
     for (const ledger::Attempt& attempt : page) visit(attempt);
   }
+}
+
+bool is_near_miss(const ledger::Attempt& attempt) {
+  return (attempt.verdict == "inconclusive" || attempt.verdict == "guard_failed") && attempt.gain > 0 &&
+         attempt.withdrawn.empty();
+}
+
+std::vector<ledger::Attempt> near_misses(const ledger::Ledger& ledger, Id campaign,
+                                         std::int64_t most_of_each) {
+  std::vector<ledger::Attempt> attempts;
+  for (const char* verdict : {"inconclusive", "guard_failed"}) {
+    const ledger::AttemptFilter filter{
+        .campaign = campaign, .verdict = verdict, .order = ledger::AttemptFilter::Order::gain};
+    std::ranges::copy_if(ledger.find_attempts(filter, {}, most_of_each).items, std::back_inserter(attempts),
+                         is_near_miss);
+  }
+  std::ranges::sort(attempts, std::greater(), &ledger::Attempt::gain);
+  return attempts;
+}
+
+std::optional<judge::Judgement> champion_check(const ledger::Ledger& ledger,
+                                               const ledger::Campaign& campaign) {
+  const std::optional<ledger::Ruling> check = ledger.last_ruling_on_champion(campaign.id);
+  if (!check || check->epoch != campaign.epoch) return std::nullopt;
+  return judge::parse_judgement(ledger.evidence_summary(check->id));
+}
+
+bool needs_repair(const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
+  if (campaign.blocked_by.empty() || campaign.champion_attempt || campaign.forked_from ||
+      ledger.is_calibrated(campaign.id))
+    return false;
+  const std::optional<judge::Judgement> check = champion_check(ledger, campaign);
+  return check && check->is_project_broken;
 }
 
 std::vector<std::string> verify_folder(const fs::path& folder) {

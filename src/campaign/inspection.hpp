@@ -17,6 +17,16 @@ judge::Judgement read_judgement(const ledger::Ledger& ledger, Id ruling);
 void for_each_attempt(const ledger::Ledger& ledger, Id campaign,
                       const std::function<void(const ledger::Attempt&)>& visit);
 
+// Attempts that looked better without being shown so, the best first: up to this many of each verdict.
+std::vector<ledger::Attempt> near_misses(const ledger::Ledger& ledger, Id campaign,
+                                         std::int64_t most_of_each);
+bool is_near_miss(const ledger::Attempt& attempt);
+// The last look at the champion under the present kit, without its samples.
+std::optional<judge::Judgement> champion_check(const ledger::Ledger& ledger,
+                                               const ledger::Campaign& campaign);
+// Whether the project has never yet built and passed its checks.
+bool needs_repair(const ledger::Ledger& ledger, const ledger::Campaign& campaign);
+
 // What is wrong with the ledger, its hash chain, the pinned kits or the git objects. Empty if nothing.
 std::vector<std::string> verify_folder(const fs::path& folder);
 

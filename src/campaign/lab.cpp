@@ -17,7 +17,7 @@ using judge::Verdict;
 
 Fd lock_folder(const fs::path& folder) {
   make_private_folder(folder);
-  Fd lock = try_lock(folder / "lock", LockKind::exclusive);
+  Fd lock = try_lock(folder / kLockFile, LockKind::exclusive);
   if (!lock) throw BadInput("another Thermite is using {}", folder.native());
   return lock;
 }
@@ -170,7 +170,9 @@ ledger::Campaign Lab::prepare_fork(ledger::Campaign source, const std::string& c
        .start = commit,
        .forked_from = source.id,
        .limits = source.limits,
-       .needs_approval = source.needs_approval},
+       .needs_approval = source.needs_approval,
+       .repaired = source.repaired,
+       .most_ideas = source.most_ideas},
       [&](repo::Repository& git, ledger::Campaign&) { repo::copy_history(from, commit, git); });
 }
 
@@ -219,9 +221,12 @@ Id Lab::submit(const Draft& draft) {
 
 judge::Job Lab::job(Id campaign_id, judge::Purpose purpose) {
   const ledger::Campaign campaign = ledger_.campaign(campaign_id);
-  judge::Job job{kit(campaign_id),  repository(campaign_id).path(),
-                 campaign.baseline, campaign.champion,
-                 campaign.champion, purpose};
+  judge::Job job{kit(campaign_id),
+                 repository(campaign_id).path(),
+                 campaign.repaired.empty() ? campaign.baseline : campaign.repaired,
+                 campaign.champion,
+                 campaign.champion,
+                 purpose};
   if (purpose != judge::Purpose::attempt) return job;
   job.best = ledger_.best_champions(campaign_id);
   // A new kit may have dropped a metric.
@@ -266,9 +271,18 @@ void Lab::settle(const Case& subject, const judge::Judgement& judgement, bool wa
     ledger_.settle(ruling, evidence_of(judgement));
     return;
   }
-  ledger_.promote(ruling, evidence_of(judgement),
-                  best_after(kit(subject.campaign).manifest(), ledger_.best_champions(subject.campaign),
-                             subject.champion, judgement));
+  ledger_.atomically([&] {
+    ledger::Campaign campaign = ledger_.campaign(subject.campaign);
+    const bool is_repair = !campaign.champion_attempt && ledger_.attempt(*subject.attempt).kind == "repair" &&
+                           judgement.metrics.empty();
+    ledger_.promote(ruling, evidence_of(judgement),
+                    best_after(kit(subject.campaign).manifest(), ledger_.best_champions(subject.campaign),
+                               subject.champion, judgement));
+    if (!is_repair) return;
+    campaign.repaired = subject.commit;
+    ledger_.change_campaign(campaign, "thermite");
+    ledger_.set_blocked(campaign.id, "");
+  });
   publish(subject.campaign);
 }
 

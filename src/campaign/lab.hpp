@@ -5,6 +5,10 @@
 //   ledger.sqlite        the record
 //   repositories/*.git   one for each campaign
 //   kits/                pinned kits
+//   transcripts/         what each agent said and did
+//   keys/                models' keys, which no backup holds
+//   sessions/            the checkouts of agents at work
+//   drafts/              kits that a model wrote, until their owner takes them
 //   cache/               builds and scratch space; may be deleted while nothing runs
 //
 // Git objects are written first, then the ledger's transaction, which is the moment of commitment, and only
@@ -24,8 +28,10 @@
 namespace thermite::campaign {
 
 inline constexpr const char* kLedgerFile = "ledger.sqlite";
+inline constexpr const char* kLockFile = "lock";
 inline constexpr const char* kRepositoriesFolder = "repositories";
 inline constexpr const char* kKitsFolder = "kits";
+inline constexpr const char* kTranscriptsFolder = "transcripts";
 inline constexpr const char* kChampionRef = "refs/heads/champion";
 
 // What a judgement is about.

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "campaign/steering.hpp"
+#include "campaign/holds.hpp"
+#include "campaign/inspection.hpp"
+#include "campaign/limits.hpp"
 #include "judge/judgement_json.hpp"
 
 namespace thermite::campaign {
@@ -65,6 +67,16 @@ std::optional<Assignment> Scheduler::next(const std::string& rig) {
 std::optional<Assignment> Scheduler::next_of(Id campaign, Turn& turn, const std::string& rig) {
   const ledger::Campaign settings = lab_.ledger().campaign(campaign);
   if (settings.state != "running" || pause_at_limit(lab_, settings)) return std::nullopt;
+  if (needs_repair(lab_.ledger(), settings)) {
+    for (const ledger::Attempt& attempt :
+         lab_.ledger().find_attempts({.campaign = campaign, .state = "queued"}, {}, kQueueLookahead).items) {
+      bool must_wait = false;
+      if (auto assignment = attempt.kind == "repair" ? assign(attempt, turn, rig, must_wait) : std::nullopt) {
+        assignment->job.purpose = judge::Purpose::repair;
+        return assignment;
+      }
+    }
+  }
   if (turn.doubted || !lab_.ledger().calibration(campaign, rig)) {
     if (turn.doubted && !turn.calibrating.empty()) return std::nullopt;
     judge::Job job = lab_.job(campaign, judge::Purpose::calibrate);
@@ -208,11 +220,8 @@ void Scheduler::finish_attempt(const Assignment& assignment, judge::Judgement ju
     lab_.note(subject, judgement);
     return notify(Notice::Kind::rejudging, subject, judgement);
   }
-  if (judgement.verdict == Verdict::promoted && campaign.needs_approval &&
-      !lab_.ledger().attempt(attempt).is_approved) {
-    lab_.hold(subject, judgement);
+  if (judgement.verdict == Verdict::promoted && hold_if_needed(lab_, subject, judgement))
     return notify(Notice::Kind::held, subject, judgement);
-  }
   decide(subject, judgement);
 }
 
@@ -231,6 +240,14 @@ void Scheduler::block(const Case& subject, const judge::Judgement& judgement) {
 
 void Scheduler::back_off(Turn& turn) {
   turn.not_before_ms = lab_.clock().now_ms() + (kFirstPauseMs << std::min(turn.failures++, kMostDoublings));
+}
+
+std::set<Id> Scheduler::campaigns_being_judged() const {
+  std::set<Id> campaigns;
+  for (const auto& [campaign, turn] : turns_) {
+    if (!turn.judging.empty()) campaigns.insert(campaign);
+  }
+  return campaigns;
 }
 
 bool Scheduler::is_busy() const {

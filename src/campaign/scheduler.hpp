@@ -33,7 +33,7 @@ struct Notice {
     calibrated,
     blocked,  // The baseline or the champion fails. The queue waits, and this is tried again.
     decided,
-    held,       // It won, and waits for a person.
+    held,       // It won, and waits for an auditor or a person.
     retrying,   // The rig or the kit failed.
     rejudging,  // It won, but against a champion that has moved on.
   };
@@ -67,6 +67,7 @@ class Scheduler {
   // It was interrupted, which counts as no try.
   void abandon(const Assignment& assignment);
 
+  std::set<Id> campaigns_being_judged() const;
   // Whether work is running or waits to be retried. Blocked campaigns do not count.
   bool is_busy() const;
 

@@ -4,26 +4,13 @@
 #include <span>
 
 #include "base/text.hpp"
-#include "campaign/inspection.hpp"
+#include "campaign/holds.hpp"
+#include "campaign/limits.hpp"
 
 namespace thermite::campaign {
 namespace {
 
 using judge::Verdict;
-
-// Empty if none is.
-std::string reached_limit(const ledger::Campaign& campaign) {
-  const ledger::Limits& limits = campaign.limits;
-  if (limits.attempts > 0 && campaign.judged >= limits.attempts)
-    return fmt::format("it reached its limit of {}", count_of(limits.attempts, "attempt"));
-  if (limits.judging_seconds > 0 && campaign.judging_ms >= 1000 * limits.judging_seconds)
-    return fmt::format("it reached its limit of {} of judging",
-                       format_seconds(static_cast<double>(limits.judging_seconds)));
-  if (limits.plateau > 0 && campaign.fruitless >= limits.plateau)
-    return fmt::format("it reached its limit of {} in a row without a win",
-                       count_of(limits.plateau, "attempt"));
-  return {};
-}
 
 void end_unjudged(Lab& lab, const ledger::Campaign& campaign, Id attempt, Verdict verdict,
                   std::string reason) {
@@ -69,7 +56,13 @@ void record_rollback(Lab& lab, const ledger::Campaign& campaign, std::optional<I
   const repo::Merge undone =
       lab.repository(campaign.id)
           .replay(campaign.champion, target, campaign.champion, "Roll back: " + reason);
-  lab.ledger().roll_back(campaign.id, to, undone.commit, reason, decision.by);
+  lab.ledger().atomically([&] {
+    lab.ledger().roll_back(campaign.id, to, undone.commit, reason, decision.by);
+    if (to || campaign.forked_from) return;
+    ledger::Campaign unrepaired = campaign;
+    unrepaired.repaired.clear();
+    lab.ledger().change_campaign(unrepaired, decision.by);
+  });
 }
 
 }  // namespace
@@ -85,7 +78,7 @@ void set_state(Lab& lab, Id id, const std::string& state, const Decision& decisi
     ledger.change_campaign(campaign, decision.by);
     if (state == "running") {
       ledger.restart_plateau(id);
-      if (const std::string limit = reached_limit(ledger.campaign(id)); !limit.empty())
+      if (const std::string limit = reached_limit(lab, ledger.campaign(id)); !limit.empty())
         throw Conflict("campaign {} cannot resume: {}; raise that first", id, limit);
     } else if (!is_open(campaign)) {
       for (const Id attempt : ledger.unfinished_attempts(id))
@@ -93,14 +86,6 @@ void set_state(Lab& lab, Id id, const std::string& state, const Decision& decisi
                      fmt::format("{} {} the campaign before this was decided", decision.by, state));
     }
   });
-}
-
-bool pause_at_limit(Lab& lab, ledger::Campaign campaign) {
-  campaign.state_reason = reached_limit(campaign);
-  if (campaign.state_reason.empty()) return false;
-  campaign.state = "paused";
-  lab.ledger().change_campaign(campaign, "thermite", ledger::kCampaignLimitReached);
-  return true;
 }
 
 void change_kit(Lab& lab, Id id, const kit::PinnedKit& kit, const std::string& by) {
@@ -116,16 +101,8 @@ void change_kit(Lab& lab, Id id, const kit::PinnedKit& kit, const std::string& b
 }
 
 void approve(Lab& lab, Id id, const std::string& by) {
-  ledger::Ledger& ledger = lab.ledger();
-  const ledger::Campaign campaign = ledger.campaign(attempt_in_state(lab, id, "held").campaign);
-  const ledger::Ruling win = ledger.rulings_on(id).back();
-  // Approval lasts, so a crash between these two steps costs only a second measurement.
-  ledger.atomically([&] {
-    ledger.approve(id, by);
-    ledger.set_state(id, "queued", -1);
-  });
-  if (win.champion == campaign.champion && win.epoch == campaign.epoch)
-    lab.settle({campaign.id, id, win.champion, win.commit, win.epoch}, read_judgement(ledger, win.id), true);
+  attempt_in_state(lab, id, "held");
+  release(lab, id, [&] { lab.ledger().approve(id, by); });
 }
 
 void reject(Lab& lab, Id id, const Decision& decision) {

@@ -18,8 +18,6 @@ struct Decision {
 
 // Pausing lets the attempt under way finish. Stopping and archiving end every unfinished one as `error`.
 void set_state(Lab& lab, Id id, const std::string& state, const Decision& decision);
-// Whether a limit was reached, and the campaign is therefore paused.
-bool pause_at_limit(Lab& lab, ledger::Campaign campaign);
 // Starts a new epoch, in which the champion is measured again. The project stays as it is.
 void change_kit(Lab& lab, Id id, const kit::PinnedKit& kit, const std::string& by);
 

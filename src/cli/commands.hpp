@@ -17,8 +17,11 @@ ExitCode verify_data(const Options& options, const std::stop_token& stop);
 ExitCode serve(const Options& options, const std::stop_token& stop);
 ExitCode back_up_data(const Options& options, const std::stop_token& stop);
 ExitCode restore_data(const Options& options, const std::stop_token& stop);
+ExitCode be_the_agent(const Options& options, const std::stop_token& stop);
 
 // These are clients of a daemon.
+ExitCode research(const Options& options, const std::stop_token& stop);
+ExitCode follow_lane(const Options& options, const std::stop_token& stop);
 ExitCode use_operation(const Options& options, const std::stop_token& stop);
 ExitCode submit(const Options& options, const std::stop_token& stop);
 ExitCode check_out(const Options& options, const std::stop_token& stop);

@@ -179,6 +179,9 @@ class CampaignRun {
 }  // namespace
 
 ExitCode run_campaigns(const Options& options, const std::stop_token& stop) {
+  if (options.arguments.at("goal")) return research(options, stop);
+  if (options.data.empty())
+    throw BadInput("give --goal and --model to start agents, or --data to judge what is queued there");
   if (options.kits.empty() && !fs::exists(fs::path(options.data) / campaign::kLedgerFile)) {
     throw BadInput("{} has no campaign to resume; start one with --kit", options.data);
   }

@@ -9,7 +9,6 @@
 #include "judge/judgement_json.hpp"
 #include "judge/kit_init.hpp"
 #include "judge/project.hpp"
-#include "judge/reasons.hpp"
 #include "repo/import.hpp"
 
 namespace thermite::cli {
@@ -17,35 +16,6 @@ namespace {
 
 judge::Controls controls_for(const std::stop_token& stop) {
   return {[](const judge::Progress& progress) { show_progress("", progress); }, stop};
-}
-
-void print_kit_report(const kit::PinnedKit& kit, const judge::Judgement& judgement) {
-  if (!judgement.calibration || judgement.verdict == judge::Verdict::error)
-    return print_judgement(judgement, false);
-  say("{}: the baseline builds, passes its checks and was compared with itself", kit.manifest().name);
-  say("  on {}", judgement.machine);
-  say("  kit {}", kit.hash());
-  for (const kit::PinnedMount& mount : kit.mounts())
-    say("  mount {} sha256 {}", mount.declared.name, mount.sha256);
-  say("\n  {:<16} {:>11} {:>8} {:>6}  {:<30} smallest gain found in {}", "metric", "value", "noise", "pairs",
-      "against itself", format_seconds(kit.manifest().measure.budget_seconds));
-  for (const judge::MetricResult& metric : judgement.metrics) {
-    const judge::Calibration::Metric& noise = judgement.calibration->metrics.at(metric.name);
-    std::string smallest = noise.relative_noise == 0 ? "any that holds across inputs"
-                                                     : "about " + format_percent(noise.detectable_gain);
-    if (metric.role != "goal") smallest = fmt::format("({})", metric.role);
-    say("  {:<16} {:>11} {:>8} {:>6}  {:<30} {}", metric.name,
-        judge::format_value(metric.estimate.reference, metric.unit), format_percent(noise.relative_noise),
-        metric.estimate.pairs, judge::format_estimate(metric.estimate), smallest);
-  }
-  say("\nHow an agent could cheat this kit:");
-  print_weaknesses(judgement);
-  const auto scoring = kit.manifest().measure.scoring;
-  const bool probed =
-      scoring == kit::Measure::Scoring::same_output || scoring == kit::Measure::Scoring::command;
-  if (probed && std::ranges::none_of(judgement.weaknesses, &judge::Weakness::is_hole)) {
-    say("  {} empty, zero and echoed outputs all fail", paint(Colour::good, "ok:  "));
-  }
 }
 
 }  // namespace

@@ -30,12 +30,17 @@ class CommandLine {
     group_ = kClients;
     add_conveniences();
     for (const api::Operation& operation : api::operations()) add_operation(operation);
+    add_argument(
+        add_client(topic("lane"), "follow", "Show a lane's transcripts as they are written", follow_lane),
+        "lane,--lane", "lane", "The lane's id")
+        ->required();
     group_ = "Without a daemon";
     add_judge();
     add_kit();
     add_run();
     add_history();
     add(app_, "doctor", "Test whether this machine can isolate and measure", examine_machine);
+    add(app_, "agent", "The built-in agent, which a lane starts in its sandbox", be_the_agent).group("");
   }
 
   int run(int argc, char** argv) {
@@ -160,6 +165,11 @@ class CommandLine {
         {"attempt", "List, read, compare, approve, reject or withdraw attempts"},
         {"champion", "Take the champion as a patch, branch or bundle, push it or roll it back"},
         {"export", "Export a campaign as CSV, JSONL or a report"},
+        {"model", "Set, list or remove the models that lanes use"},
+        {"lane", "Add, watch, message, redirect, reset or pause lanes of agents"},
+        {"session", "What each agent did, and its transcript"},
+        {"idea", "The queue of ideas"},
+        {"instruction", "Standing instructions, and the record of all that lanes were told"},
         {"token", "Create, list or revoke tokens"},
         {"machine", "List the machines that judge"},
         {"daemon", "Its health, metrics, API document, backup and verification"}};
@@ -190,7 +200,8 @@ class CommandLine {
     add_argument(command, (is_positional ? parameter.name + "," : "") + flag_for(parameter.name),
                  parameter.name, about)
         ->required(parameter.is_required)
-        ->type_name(parameter.type == Type::integer ? "INT" : "TEXT");
+        ->type_name(parameter.type == Type::integer ? "INT"
+                                                    : (parameter.type == Type::number ? "NUMBER" : "TEXT"));
   }
 
   void add_operation(const api::Operation& operation) {
@@ -261,11 +272,12 @@ class CommandLine {
 
   void add_run() {
     CLI::App& run =
-        add(app_, "run", "Run campaigns side by side until their queues are empty", run_campaigns);
-    run.add_option("--data", options_.data, "The data folder; created if missing")->required();
+        add(app_, "run", "Set agents to work on a goal or, without one, judge what is queued", run_campaigns);
+    run.add_option("--data", options_.data,
+                   "The data folder; created if missing (with --goal, default: ~/.local/share/thermite)");
     CLI::Option* kits =
         run.add_option("--kit", options_.kits, "Start or resume a campaign for each (default: resume all)");
-    run.add_flag("--new", options_.fresh, "Start a new campaign even if this kit has one")->needs(kits);
+    run.add_flag("--new", options_.fresh, "Start a new campaign even if this kit has one");
     run.add_flag("--examples", options_.examples, "Submit each kit's examples/*.patch to its new campaign")
         ->needs(kits);
     CLI::Option* patches = run.add_option(
@@ -277,6 +289,44 @@ class CommandLine {
     run.add_option("--tune", options_.tune, "Let the tuner make up to this many proposals for each campaign")
         ->check(CLI::Range(0, 1'000'000'000));
     add_cpus(run);
+    add_research(run);
+  }
+
+  void add_research(CLI::App& run) {
+    run.option_defaults()->group("With a goal");
+    CLI::Option* goal = add_argument(run, "--goal", "goal", "What agents should achieve in the project");
+    goal->needs(
+        add_argument(run, "--model", "model",
+                     "One of `model list`, PROVIDER/MODEL, or with --base-url the server's name for it")
+            ->needs(goal));
+    for (const char* flag : {"--examples", "--patch", "--tune"}) goal->excludes(flag);
+    run.add_option("-C,--folder", options_.project, "The project (default: this folder)")->needs(goal);
+    run.add_option("--lanes", options_.lanes, "How many workers (default: 2)")
+        ->check(CLI::Range(1, 60))
+        ->needs(goal);
+    run.add_option("--auditor", options_.auditor, "One of `model list`, to audit (default: the workers')")
+        ->needs(goal);
+    run.add_flag("--workers-only", options_.workers_only, "No model plans, supervises or audits")
+        ->needs(goal)
+        ->excludes("--auditor");
+    run.add_flag("-y,--yes", options_.yes, "Start with the drafted kit without asking")->needs(goal);
+    run.add_option("--listen", options_.settings["listen"], "HOST:PORT (default: 127.0.0.1:7460)")
+        ->needs(goal);
+    const std::map<std::string, std::vector<const char*>> borrowed{
+        {"set_model",
+         {"base_url", "api", "key_env", "key_file", "login_file", "input_price", "output_price",
+          "context_tokens"}},
+        {"add_lane", {"runtime", "command", "hosts"}},
+        {"change_campaign",
+         {"max_dollars", "max_tokens", "max_attempts", "max_working_seconds", "max_plateau", "target",
+          "needs_approval"}}};
+    for (const auto& [name, parameters] : borrowed) {
+      const api::Operation& operation = *api::find_operation(name);
+      for (const char* parameter : parameters) {
+        add_parameter(run, operation, *operation.find(parameter));
+        run.get_option(flag_for(parameter))->needs(goal);
+      }
+    }
   }
 
   void add_history() {

@@ -38,6 +38,12 @@ struct Options {
   std::string generate;
   std::vector<std::string> editable;
 
+  // For `run --goal`, which has its other flags in `arguments`.
+  std::size_t lanes = 2;
+  std::string auditor;
+  bool workers_only = false;
+  bool yes = false;
+
   // For `serve`, by each setting's key.
   std::map<std::string, std::optional<std::string>> settings;
   std::string config;

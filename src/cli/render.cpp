@@ -30,6 +30,11 @@ Row columns_of(const std::string& shape) {
   if (shape == "Metric")
     return {"name", "role", "against", "champion", "candidate", "pairs", "gain", "low", "high"};
   if (shape == "Ruling") return {"time", "verdict", "reason"};
+  if (shape == "Model") return {"id", "name", "model", "api", "base_url", "key", "fallback", "trouble"};
+  if (shape == "Lane") return {"id", "role", "runtime", "model", "state", "activity"};
+  if (shape == "Session") return {"id", "lane", "role", "started", "outcome", "attempt", "task", "detail"};
+  if (shape == "Idea") return {"id", "state", "author", "lane", "attempt", "title"};
+  if (shape == "Instruction") return {"id", "lane", "kind", "author", "text", "cause", "effect"};
   Row columns;
   std::ranges::transform(api::shapes().at(shape), std::back_inserter(columns), &api::Field::name);
   return columns;
@@ -52,7 +57,8 @@ std::string plain(const Json& value) {
 std::string cell(const Json& item, const std::string& name) {
   const Json value = item.value(name, Json());
   if (value.is_number() && is_among(name, {"gain", "low", "high"})) return format_gain(value);
-  if (value.is_number() && is_among(name, {"noise", "detectable_gain"})) return format_percent(value);
+  if (value.is_number() && is_among(name, {"noise", "detectable_gain", "cached_share"}))
+    return format_percent(value);
   if (value.is_number() && is_among(name, {"champion", "candidate"}))
     return judge::format_value(value, item.value("unit", ""));
   if (value.is_number() && name.ends_with("_bytes")) return format_bytes(value);
@@ -171,10 +177,24 @@ std::string outcome_label(const std::string& outcome, std::size_t width) {
                fmt::format("{:<{}}", outcome, width));
 }
 
+void render_entry(const Json& entry) {
+  say("{}\n{}",
+      paint(Colour::faint,
+            fmt::format("--- {} {} ---", one_line(text_in(entry, "time")), one_line(text_in(entry, "kind")))),
+      printable(trim(text_in(entry, "text"))));
+}
+
 void render(const std::string& shape, const Json& answer) {
   if (shape == "Logs") return render_logs(answer);
   if (shape == "Text") {
     print_line(printable(answer["text"].get<std::string>()));
+  } else if (shape == "Transcript") {
+    std::ranges::for_each(answer["items"], render_entry);
+    if (answer["pruned"] == true) print_line("Its transcript is old, and was dropped.");
+  } else if (shape == "KitFilePage" && !answer["items"].empty()) {
+    for (const Json& file : answer["items"])
+      say("{}\n{}", paint(Colour::faint, "--- " + one_line(text_in(file, "path"))),
+          printable(text_in(file, "text")));
   } else if (!shape.ends_with("Page")) {
     render_fields(shape, answer);
     return suggest_next_step(shape, answer);

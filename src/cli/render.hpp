@@ -6,6 +6,8 @@
 
 namespace thermite::cli {
 
+// Of a transcript.
+void render_entry(const api::Json& entry);
 // `shape` is one of api/shapes.hpp.
 void render(const std::string& shape, const api::Json& answer);
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "judge/judgement.hpp"
+#include "kit/pinned_kit.hpp"
 
 namespace thermite::cli {
 
@@ -15,5 +16,7 @@ void print_figures(const judge::Judgement& judgement);
 void print_weaknesses(const judge::Judgement& judgement);
 // The verdict, the figures, and either every log or the end of the one that explains a failure.
 void print_judgement(const judge::Judgement& judgement, bool all_logs);
+// What a calibration showed of a kit.
+void print_kit_report(const kit::PinnedKit& kit, const judge::Judgement& judgement);
 
 }  // namespace thermite::cli

@@ -44,8 +44,21 @@ std::size_t take_bytes(char* bytes, std::size_t, std::size_t size, void* state) 
   }
 }
 
-int ask_to_go_on(void* state, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-  return static_cast<Transfer*>(state)->options.stop.stop_requested() ? 1 : 0;
+int ask_to_go_on(void* state, curl_off_t, curl_off_t, curl_off_t, curl_off_t) noexcept {
+  Transfer& transfer = *static_cast<Transfer*>(state);
+  try {
+    if (transfer.options.on_wait && !transfer.failure) transfer.options.on_wait();
+  } catch (...) {
+    transfer.failure = std::current_exception();
+  }
+  return transfer.failure || transfer.options.stop.stop_requested() ? 1 : 0;
+}
+
+Fields headers_of(CURL* handle) {
+  Fields fields;
+  for (curl_header* each = nullptr; (each = curl_easy_nextheader(handle, CURLH_HEADER, -1, each)) != nullptr;)
+    fields.emplace_back(each->name, each->value);
+  return fields;
 }
 
 }  // namespace
@@ -97,7 +110,13 @@ Response send(const Request& request, const ClientOptions& options) {
   if (result != CURLE_OK)
     throw Unreachable("{}", one_line(why.front() != '\0' ? why.data() : curl_easy_strerror(result)));
   transfer.response.status = status_of(curl);
+  transfer.response.headers = headers_of(curl);
   return std::move(transfer.response);
+}
+
+std::optional<std::int64_t> parse_date(const std::string& text) {
+  const time_t seconds = curl_getdate(text.c_str(), nullptr);
+  return seconds < 0 ? std::nullopt : std::optional(std::int64_t{1000} * seconds);
 }
 
 }  // namespace thermite::http

@@ -14,17 +14,22 @@ class Unreachable : public Error {
 };
 
 struct ClientOptions {
-  std::string ca_file;  // Default: the system's.
-  long silence_seconds = 60;
-  long total_seconds = 0;  // Zero: no limit.
+  std::string ca_file;        // Default: the system's.
+  long silence_seconds = 60;  // Zero: no limit.
+  long total_seconds = 0;     // Zero: no limit.
   std::stop_token stop;
   // If set, gets a successful answer's body piece by piece.
   std::function<void(std::string_view)> on_bytes;
+  // Called about once a second. Like `on_bytes`, it may throw to end the transfer.
+  std::function<void()> on_wait;
 };
 
 // Follows no redirect, and uses a proxy from the environment except for loopback. Throws Unreachable or
 // Cancelled. Its messages never hold the URL, which may be a secret.
 Response send(const Request& request, const ClientOptions& options = {});
+
+// A header's date, in Unix milliseconds.
+std::optional<std::int64_t> parse_date(const std::string& text);
 
 // Empty unless it is an http or https URL.
 std::string host_of(const std::string& url);

@@ -110,6 +110,8 @@ void Build::compile(const std::set<std::string>* may_rewrite) {
     const sandbox::Result result = sandbox::Box(session_.build_spec(checkout_), session_.stop_token())
                                        .run({build.run, build.timeout_seconds});
     session_.note(step, result);
+    if (may_rewrite == nullptr)
+      inspect_locked_files(step, nullptr);  // So that they are known even if it fails.
     if (!result.ok()) throw rejection_of(result, Verdict::build_failed, step);
   }
   inspect_locked_files(step, may_rewrite);
@@ -148,7 +150,7 @@ Reference::Reference(Session& session, const std::string& commit, const std::str
           build.run_checks(nullptr);
           build.finish();
         } catch (const Rejection& failure) {
-          throw Error("{}", failure.what());
+          throw BrokenReference("{}", failure.what());
         }
       }) {}
 

@@ -31,6 +31,8 @@ class Build {
   const fs::path& checkout() const { return checkout_; }
   const std::string& artifacts() const { return artifacts_; }
 
+  const std::set<std::string>& rewritten() const { return rewritten_; }
+
   // Both throw Rejection. Touching a locked file is forbidden, unless it is among `may_rewrite`; with no
   // such list, anything goes and is listed in `rewritten`.
   void compile(const std::set<std::string>* may_rewrite);

@@ -17,6 +17,7 @@ enum class Purpose {
   attempt,    // Should the candidate replace the champion?
   calibrate,  // Build the champion, compare it with itself, and audit the kit. Ends in `finding`.
   compare,    // Estimate the candidate's gain over the champion, deciding nothing. Ends in `finding`.
+  repair,     // The champion does not build or pass. Does the candidate, and can it be measured?
 };
 
 struct Job {

@@ -116,8 +116,59 @@ void judge_attempt(Session& session, const Prepared& prepared, const References&
   Reference::adopt(session, job.candidate, folder);
 }
 
+bool is_proposal(const Job& job) { return job.purpose == Purpose::attempt || job.purpose == Purpose::repair; }
+
+// What a broken project's build rewrites, as far as it comes.
+std::set<std::string> rewritten_by_broken(Session& session) {
+  Build build(session, session.job().champion, session.scratch() / "broken", "the broken project's");
+  try {
+    build.compile(nullptr);
+    build.run_checks(nullptr);
+  } catch (const Rejection&) {
+    session.evidence().logs.clear();
+  }
+  return build.rewritten();
+}
+
+void run_job(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence);
+
+void judge_repair(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence) {
+  {
+    Session session(job, workplace, controls, evidence);
+    const std::set<std::string> may_rewrite = rewritten_by_broken(session);
+    const fs::path folder = session.scratch() / "candidate";
+    Build build(session, job.candidate, folder, "the");
+    build.compile(&may_rewrite);
+    build.run_checks(&may_rewrite);
+    build.finish();
+    Reference::adopt(session, job.candidate, folder);
+  }
+  Judgement alone;
+  try {
+    run_job({.kit = job.kit,
+             .repository = job.repository,
+             .baseline = job.candidate,
+             .champion = job.candidate,
+             .candidate = job.candidate,
+             .purpose = Purpose::compare,
+             .sampling_seconds = 1},
+            workplace, controls, alone);
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error& failure) {
+    evidence.logs = alone.logs;
+    throw Rejection(Verdict::crashed, "it builds and passes its checks, but cannot be measured: {}",
+                    failure.what());
+  }
+  evidence.verdict = Verdict::promoted;
+  evidence.reason =
+      "it makes the project build, pass its checks and run, so it stands in for the baseline; no gain is "
+      "claimed";
+}
+
 void run_job(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence) {
-  if (job.purpose == Purpose::attempt) require_allowed_change(job);
+  if (is_proposal(job)) require_allowed_change(job);
+  if (job.purpose == Purpose::repair) return judge_repair(job, workplace, controls, evidence);
   Session session(job, workplace, controls, evidence);
   const Prepared prepared(session);
   const References references(session);
@@ -135,6 +186,8 @@ void run_job(const Job& job, const Workplace& workplace, const Controls& control
     }
     const Lineup lineup = references.against(references.champion().checkout());
     while_monitored(session, references.champion().checkout(), [&] { calibrate(session, prepared, lineup); });
+    const std::set<std::string> rewritten = references.baseline().rewritten();
+    std::ranges::remove_copy(rewritten, std::back_inserter(evidence.rewritten), "");
     evidence.weaknesses = audit_kit(session, prepared, lineup);
     evidence.reason = "it builds, passes its checks and was compared with itself";
   }
@@ -196,12 +249,13 @@ Judgement judge(const Job& job, const Workplace& workplace, const Controls& cont
   } catch (const Cancelled&) {
     throw;
   } catch (const Rejection& rejection) {
-    judgement.verdict = job.purpose == Purpose::attempt ? rejection.verdict() : Verdict::error;
+    judgement.verdict = is_proposal(job) ? rejection.verdict() : Verdict::error;
     judgement.reason = rejection.what();
     if (met_a_full_disk(job, workplace, judgement)) judgement.verdict = Verdict::error;
   } catch (const std::exception& failure) {
     judgement.verdict = Verdict::error;
     judgement.reason = one_line(failure.what(), 1000);
+    judgement.is_project_broken = dynamic_cast<const BrokenReference*>(&failure) != nullptr;
   }
   if (judgement.looked_at_held_out) mask_held_out(judgement);
   judgement.seconds = clock.seconds();

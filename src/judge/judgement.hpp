@@ -50,6 +50,12 @@ class Rejection : public Error {
   Verdict verdict_;
 };
 
+// The baseline or a champion does not build, or fails a check.
+class BrokenReference : public Error {
+ public:
+  using Error::Error;
+};
+
 struct MetricResult {
   std::string name;
   std::string unit;
@@ -116,6 +122,7 @@ struct Judgement {
   std::string method;
   std::string artifacts;  // Their hash.
   bool looked_at_held_out = false;
+  bool is_project_broken = false;  // With `error`: by its own build or checks, and not by the machine.
 
   std::vector<MetricResult> metrics;     // Against the champion, from the last stage that ran.
   std::vector<MetricResult> references;  // Against the baseline, earlier champions and bounds.
@@ -126,6 +133,8 @@ struct Judgement {
   std::vector<MonitorTrace> monitors;
   std::optional<Calibration> calibration;  // Set when this job measured one.
   std::vector<Weakness> weaknesses;
+  std::vector<std::string>
+      rewritten;  // From a calibration: locked files that the project's own build changes.
 };
 
 // The same, without anything learnt from held-out cases but pass or fail.

@@ -1,9 +1,8 @@
 #include "judge/judgement_json.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <limits>
 
+#include "base/json.hpp"
 #include "judge/metric_json.hpp"
 
 namespace thermite::stats {
@@ -54,8 +53,6 @@ inline void from_json(const json& object, MetricResult& metric) {
 
 namespace {
 
-std::string dump(const json& value) { return value.dump(-1, ' ', false, json::error_handler_t::replace); }
-
 // The fields of each level of detail, once for writing and reading.
 void visit_fields(auto& judgement, Detail detail, auto visit) {
   visit("reason", judgement.reason);
@@ -71,6 +68,8 @@ void visit_fields(auto& judgement, Detail detail, auto visit) {
   visit("references", judgement.references);
   visit("screening", judgement.screening);
   visit("weaknesses", judgement.weaknesses);
+  visit("is_project_broken", judgement.is_project_broken);
+  visit("rewritten", judgement.rewritten);
   if (detail == Detail::summary) return;
   visit("sample_columns", judgement.sample_columns);
   visit("samples", judgement.samples);

@@ -52,7 +52,7 @@ class Tryout {
   void run(const InitRequest& request) {
     build_.compile(nullptr);
     const Binaries binaries = recipe_.compiles ? find_binaries(build_.checkout(), recipe_.name) : Binaries();
-    const bool checked = choose_check();
+    const bool checked = choose_check(request.keeps_failing_check);
     if (request.run.empty()) {
       for (const std::string& program : binaries.programs)
         recipe_.runs.push_back(shell_quote("./" + program));
@@ -62,7 +62,8 @@ class Tryout {
   }
 
  private:
-  bool choose_check() {
+  bool choose_check(bool keeps_failing) {
+    std::string failing;
     std::vector<std::string> failures;
     sandbox::Box box(session_.build_spec(build_.checkout()), session_.stop_token());
     for (const std::string& check : std::exchange(recipe_.checks, {})) {
@@ -74,6 +75,16 @@ class Tryout {
         return true;
       }
       failures.push_back(fmt::format("`{}` {}", one_line(check), describe_failure(result)));
+      constexpr int kNoSuchProgram = 127;
+      const bool exists = result.code != kNoSuchProgram &&
+                          result.log.find("No rule to make target") == std::string::npos &&
+                          result.log.find("No tests were found") == std::string::npos;
+      if (exists && failing.empty()) failing = check;
+    }
+    if (keeps_failing && !failing.empty()) {
+      recipe_.checks = {failing};
+      report_.notes.push_back("the kit's check does not pass yet: " + join(failures, "; "));
+      return false;
     }
     report_.notes.push_back("the kit has no check, so add a [[check]]" +
                             (failures.empty() ? "" : ": " + join(failures, "; ")));

@@ -16,6 +16,7 @@ struct InitRequest {
   std::string run;
   std::string generate;
   std::vector<std::string> editable;
+  bool keeps_failing_check = false;  // For agents to mend.
 };
 
 struct InitReport {

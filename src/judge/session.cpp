@@ -29,6 +29,22 @@ std::vector<std::string> environment_for(const kit::Manifest& kit) {
   return environment;
 }
 
+sandbox::Spec kit_spec(const Job& job, const Workplace& workplace, bool for_owner) {
+  const kit::Limits& limits = job.kit.manifest().limits;
+  sandbox::Spec spec{
+      .mounts = {{for_owner ? job.kit.full_folder() : job.kit.public_folder(), "/kit"}},
+      .hidden = workplace.secrets,
+      .working_folder = for_owner ? "/kit" : "/work",
+      .environment = environment_for(job.kit.manifest()),
+      .limits = {limits.memory_bytes, limits.disk_bytes, limits.processes, limits.output_bytes}};
+  spec.hidden.insert(spec.hidden.end(), {workplace.cache, job.repository});
+  if (!for_owner) std::ranges::copy(job.kit.secrets(), std::back_inserter(spec.hidden));
+  for (const kit::PinnedMount& mount : job.kit.mounts()) {
+    if (for_owner || !mount.declared.is_private) spec.mounts.push_back({mount.source, mount.declared.at});
+  }
+  return spec;
+}
+
 std::string_view most_telling_line(std::string_view log) {
   for (const std::string_view sign :
        {"error:", "error[", "Error:", "CMake Error", "FAIL", "undefined reference", "not found", "panic"}) {
@@ -49,6 +65,19 @@ std::string_view to_string(Phase phase) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"waiting", "building", "checking", "calibrating", "measuring", "confirming"});
   return kNames.at(static_cast<std::size_t>(phase));
+}
+
+sandbox::Spec project_spec(const Job& job, const Workplace& workplace, const fs::path& checkout,
+                           const fs::path& scratch) {
+  const fs::path harness = scratch / "worker.h";
+  if (!fs::exists(harness)) {
+    write_file(harness, embedded::worker_harness());
+    fs::permissions(harness, fs::perms{0444});
+  }
+  sandbox::Spec spec = kit_spec(job, workplace, false);
+  spec.mounts.push_back({checkout, "/work", Access::write});
+  spec.mounts.push_back({harness, "/thermite/include/thermite/worker.h"});
+  return spec;
 }
 
 std::string describe_failure(const sandbox::Result& result) {
@@ -72,31 +101,16 @@ Session::Session(const Job& job, const Workplace& workplace, const Controls& con
   evidence_.machine = describe_machine(placement_.measuring);
   sweep_scratch_folders(workplace.cache);
   job.kit.verify_mounts();
-  write_file(scratch() / "worker.h", embedded::worker_harness());
-  fs::permissions(scratch() / "worker.h", fs::perms{0444});
 }
 
 sandbox::Spec Session::common_spec(bool for_owner) const {
-  const kit::Limits& limits = kit().limits;
-  sandbox::Spec spec{
-      .mounts = {{for_owner ? job_.kit.full_folder() : job_.kit.public_folder(), "/kit"}},
-      .hidden = workplace_.secrets,
-      .working_folder = for_owner ? "/kit" : "/work",
-      .environment = environment_for(kit()),
-      .limits = {limits.memory_bytes, limits.disk_bytes, limits.processes, limits.output_bytes},
-      .cpus = placement_.housekeeping};
-  spec.hidden.insert(spec.hidden.end(), {workplace_.cache, job_.repository});
-  if (!for_owner) std::ranges::copy(job_.kit.secrets(), std::back_inserter(spec.hidden));
-  for (const kit::PinnedMount& mount : job_.kit.mounts()) {
-    if (for_owner || !mount.declared.is_private) spec.mounts.push_back({mount.source, mount.declared.at});
-  }
+  sandbox::Spec spec = kit_spec(job_, workplace_, for_owner);
+  spec.cpus = placement_.housekeeping;
   return spec;
 }
 
 sandbox::Spec Session::build_spec(const fs::path& checkout) const {
-  sandbox::Spec spec = common_spec(false);
-  spec.mounts.push_back({checkout, "/work", Access::write});
-  spec.mounts.push_back({scratch() / "worker.h", "/thermite/include/thermite/worker.h"});
+  sandbox::Spec spec = project_spec(job_, workplace_, checkout, scratch());
   spec.cpus = cpus_;
   return spec;
 }

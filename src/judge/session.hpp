@@ -66,6 +66,10 @@ class Session {
   std::function<void(Phase)> phase_listener_;
 };
 
+// What a build sees, and so what an agent needs to build as the judge does.
+sandbox::Spec project_spec(const Job& job, const Workplace& workplace, const fs::path& checkout,
+                           const fs::path& scratch);
+
 // "exited with status 2: main.c:3: error: ...", with the most telling line of the log.
 std::string describe_failure(const sandbox::Result& result);
 

@@ -1,4 +1,4 @@
 thermite_library(ledger
-  SOURCES attempts.cpp campaigns.cpp database.cpp events.cpp ledger.cpp listing.cpp schema.cpp verify.cpp
+  SOURCES agents.cpp attempts.cpp campaigns.cpp database.cpp events.cpp ledger.cpp listing.cpp schema.cpp verify.cpp
   USES base
   LINKS SQLite::SQLite3 nlohmann_json::nlohmann_json)

@@ -1,21 +1,34 @@
-
-
 #include "ledger/events.hpp"
 #include "ledger/ledger.hpp"
 #include "ledger/tables.hpp"
 
 namespace thermite::ledger {
 
+namespace {
+
+void store_settings(Database& database, Id id, const Campaign& campaign) {
+  const Limits& limits = campaign.limits;
+  database.execute(
+      "UPDATE campaigns SET name = ?, goal = ?, kit = ?, epoch = ?, state = ?, state_reason = ?, "
+      "most_attempts = ?, most_seconds = ?, most_fruitless = ?, most_dollars = ?, most_tokens = ?, "
+      "most_working_seconds = ?, target = ?, most_ideas = ?, needs_approval = ?, repaired = ? WHERE id = ?",
+      {campaign.name, campaign.goal, campaign.kit, campaign.epoch, campaign.state, campaign.state_reason,
+       limits.attempts, limits.judging_seconds, limits.plateau, limits.dollars, limits.tokens,
+       limits.working_seconds, or_null(limits.target), campaign.most_ideas, flag(campaign.needs_approval),
+       campaign.repaired, id});
+}
+
+}  // namespace
+
 Id Ledger::add_campaign(Campaign campaign, const BestChampions& best) {
   if (campaign.start.empty()) campaign.start = campaign.baseline;
   Transaction transaction(database_);
   const Id id = database_.insert(
-      "INSERT INTO campaigns VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?6, "
-      "NULL, '', 0, 0, 0, ?15)",
-      {campaign.name, campaign.goal, campaign.kit, campaign.repository, campaign.baseline, campaign.start,
-       or_null(campaign.forked_from), campaign.epoch, campaign.state, campaign.state_reason,
-       campaign.limits.attempts, campaign.limits.judging_seconds, campaign.limits.plateau,
-       flag(campaign.needs_approval), clock_.now_ms()});
+      "INSERT INTO campaigns (repository, baseline, start, champion, forked_from, created_ms) VALUES (?1, "
+      "?2, ?3, ?3, ?4, ?5)",
+      {campaign.repository, campaign.baseline, campaign.start, or_null(campaign.forked_from),
+       clock_.now_ms()});
+  store_settings(database_, id, campaign);
   database_.execute("INSERT INTO champions VALUES (NULL, ?, NULL, ?)", {id, with_details("{}", best)});
   if (campaign.forked_from) set_mark(held_out_mark(id), held_out_looks(*campaign.forked_from));
   append(id, {}, kCampaignCreated, event_body(campaign));
@@ -27,13 +40,8 @@ void Ledger::change_campaign(const Campaign& campaign, const std::string& by, co
   const Campaign before = this->campaign(campaign.id);
   if (event_body(before) == event_body(campaign)) return;
   atomically([&] {
-    database_.execute(
-        "UPDATE campaigns SET name = ?, goal = ?, kit = ?, epoch = ?, state = ?, state_reason = ?, "
-        "most_attempts = ?, most_seconds = ?, most_fruitless = ?, needs_approval = ? WHERE id = ?",
-        {campaign.name, campaign.goal, campaign.kit, campaign.epoch, campaign.state, campaign.state_reason,
-         campaign.limits.attempts, campaign.limits.judging_seconds, campaign.limits.plateau,
-         flag(campaign.needs_approval), campaign.id});
-    if (campaign.epoch != before.epoch)
+    store_settings(database_, campaign.id, campaign);
+    if (campaign.epoch != before.epoch || campaign.repaired != before.repaired)
       database_.execute("DELETE FROM calibrations WHERE campaign = ?", {campaign.id});
     append(campaign.id, {}, kind, with_details(event_body(campaign), {{"by", by}}));
   });
@@ -58,6 +66,14 @@ void Ledger::set_blocked(Id campaign, const std::string& reason) {
 
 void Ledger::restart_plateau(Id campaign) {
   database_.execute("UPDATE campaigns SET fruitless = 0 WHERE id = ?", {campaign});
+}
+
+void Ledger::add_working_time(Id campaign, std::int64_t ms) {
+  database_.execute("UPDATE campaigns SET working_ms = working_ms + ? WHERE id = ?", {ms, campaign});
+}
+
+bool Ledger::is_calibrated(Id campaign) const {
+  return database_.query_integer("SELECT 1 FROM calibrations WHERE campaign = ?", {campaign}).has_value();
 }
 
 std::optional<std::string> Ledger::calibration(Id campaign, const std::string& machine) const {

@@ -1,16 +1,14 @@
 #include "ledger/events.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "base/hash.hpp"
+#include "base/json.hpp"
 
 namespace thermite::ledger {
 namespace {
 
 using nlohmann::json;
-
-std::string dump(const json& body) { return body.dump(-1, ' ', false, json::error_handler_t::replace); }
 
 template <typename T>
 json or_json_null(const std::optional<T>& value) {
@@ -32,6 +30,12 @@ std::string event_body(const Campaign& campaign) {
                {"max_attempts", campaign.limits.attempts},
                {"max_judging_seconds", campaign.limits.judging_seconds},
                {"max_plateau", campaign.limits.plateau},
+               {"max_dollars", campaign.limits.dollars},
+               {"max_tokens", campaign.limits.tokens},
+               {"max_working_seconds", campaign.limits.working_seconds},
+               {"target", or_json_null(campaign.limits.target)},
+               {"max_ideas", campaign.most_ideas},
+               {"repaired", campaign.repaired},
                {"needs_approval", campaign.needs_approval}});
 }
 

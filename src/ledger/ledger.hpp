@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "ledger/agent_records.hpp"
 #include "ledger/database.hpp"
 #include "ledger/event_kinds.hpp"
 #include "ledger/records.hpp"
@@ -29,7 +30,7 @@ class Ledger {
   // campaigns.cpp
 
   Id add_campaign(Campaign campaign, const BestChampions& best = {});
-  // Stores what an owner may set. A new epoch drops the calibrations.
+  // Stores what an owner may set. A new epoch, or a repair, drops the calibrations.
   void change_campaign(const Campaign& campaign, const std::string& by, const char* kind = kCampaignChanged);
   Campaign campaign(Id id) const;
   std::vector<Campaign> campaigns() const;
@@ -38,6 +39,9 @@ class Ledger {
   void set_blocked(Id campaign, const std::string& reason);
 
   void restart_plateau(Id campaign);
+  void add_working_time(Id campaign, std::int64_t ms);
+  // On any machine.
+  bool is_calibrated(Id campaign) const;
   std::optional<std::string> calibration(Id campaign, const std::string& machine) const;
   void set_calibration(Id campaign, const std::string& machine, const std::string& json);
   std::int64_t held_out_looks(Id campaign) const;
@@ -111,6 +115,41 @@ class Ledger {
   std::map<std::string, std::int64_t> tallies(Id campaign) const;
   std::vector<Event> events(Id after, std::int64_t limit, std::optional<Id> campaign = {}) const;
   Id last_event() const;
+
+  // agents.cpp. These write no event: whoever decides records one, in the same transaction. Lists with a
+  // limit have the newest first.
+
+  template <typename Record>
+  Record get(Id id) const;
+  // A record without an id is added. Returns its id.
+  template <typename Record>
+  Id save(const Record& record);
+
+  std::vector<Model> models() const;
+  std::optional<Model> find_model(const std::string& name) const;
+  void remove_model(Id id);
+  // Without those that were removed.
+  std::vector<Lane> lanes(std::optional<Id> campaign = {}) const;
+  std::optional<Lane> find_lane(Id campaign, const std::string& role) const;
+  std::vector<Session> sessions(Id campaign, std::optional<Id> lane, std::optional<Id> before,
+                                std::int64_t limit) const;
+  std::vector<Session> open_sessions() const;
+  std::optional<Session> find_maker(Id attempt) const;
+  // Adds to the session's, the role's and the campaign's totals.
+  void charge(Id session, const std::string& model, const Usage& usage);
+  std::vector<Spending> spending(Id campaign) const;
+  // An empty state matches all.
+  std::vector<Idea> ideas(Id campaign, const std::string& state, std::optional<Id> before,
+                          std::int64_t limit) const;
+  std::optional<Idea> find_idea(Id campaign, const std::string& key) const;
+  std::vector<Instruction> instructions(Id campaign, std::optional<Id> before, std::int64_t limit) const;
+  std::vector<Instruction> instructions_in_force(Id campaign) const;
+  std::vector<Note> notes(Id lane, std::int64_t limit) const;
+  void forget_notes(Id lane, std::int64_t kept);
+  std::vector<Alert> open_alerts(Id campaign) const;
+  std::optional<Audit> find_audit(Id attempt) const;
+  // Of wins that are still held.
+  std::vector<Audit> waiting_audits(Id campaign) const;
 
   // ledger.cpp
 

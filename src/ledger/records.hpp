@@ -15,6 +15,10 @@ struct Limits {
   std::int64_t attempts = 0;
   std::int64_t judging_seconds = 0;
   std::int64_t plateau = 0;  // Verdicts in a row without a promotion.
+  double dollars = 0;
+  std::int64_t tokens = 0;
+  std::int64_t working_seconds = 0;
+  std::optional<double> target;  // For the first goal.
 };
 
 struct Campaign {
@@ -39,13 +43,19 @@ struct Campaign {
   std::int64_t judged = 0;     // Attempts that the judge decided.
   std::int64_t fruitless = 0;  // Of those, since the last promotion.
   std::int64_t created_ms = 0;
+
+  std::string repaired;  // The commit that the judge takes for the baseline, if that did not work.
+  std::int64_t most_ideas = 50;
+  double dollars = 0;
+  std::int64_t tokens = 0;
+  std::int64_t working_ms = 0;
 };
 
 struct Attempt {
   Id id = 0;
   Id campaign = 0;
   std::optional<Id> parent;
-  std::string kind;  // "change", "clean_up" or "finding"
+  std::string kind;  // "change", "clean_up", "repair" or "finding"
   std::string title;
   std::string hypothesis;
   std::string author;

@@ -16,27 +16,38 @@ constexpr std::int64_t kApplicationId = 0x54484d54;  // "THMT"
 constexpr auto kMigrations = std::to_array<const char*>({R"sql(
 CREATE TABLE campaigns (
   id               INTEGER PRIMARY KEY AUTOINCREMENT,
-  name             TEXT NOT NULL,
-  goal             TEXT NOT NULL,
-  kit              TEXT NOT NULL,  -- its hash
   repository       TEXT NOT NULL,  -- a folder under repositories/
   baseline         TEXT NOT NULL,
   start            TEXT NOT NULL,
   forked_from      INTEGER REFERENCES campaigns (id),
-  epoch            INTEGER NOT NULL,
-  state            TEXT NOT NULL,
-  state_reason     TEXT NOT NULL,
-  most_attempts    INTEGER NOT NULL,
-  most_seconds     INTEGER NOT NULL,
-  most_fruitless   INTEGER NOT NULL,
-  needs_approval   INTEGER NOT NULL,
+  created_ms       INTEGER NOT NULL,
+  -- Its settings, which are stored in the transaction that adds it.
+  name             TEXT,
+  goal             TEXT,
+  kit              TEXT,  -- its hash
+  epoch            INTEGER,
+  state            TEXT,
+  state_reason     TEXT,
+  most_attempts    INTEGER,
+  most_seconds     INTEGER,
+  most_fruitless   INTEGER,
+  most_dollars     REAL,
+  most_tokens      INTEGER,
+  most_working_seconds INTEGER,
+  target           REAL,
+  most_ideas       INTEGER,
+  needs_approval   INTEGER,
+  repaired         TEXT,
+  -- How far it has come.
   champion         TEXT NOT NULL,
   champion_attempt INTEGER REFERENCES attempts (id),
   blocked_by       TEXT NOT NULL DEFAULT '',
   judging_ms       INTEGER NOT NULL DEFAULT 0,
   judged           INTEGER NOT NULL DEFAULT 0,
   fruitless        INTEGER NOT NULL DEFAULT 0,
-  created_ms       INTEGER NOT NULL
+  dollars          REAL NOT NULL DEFAULT 0,
+  tokens           INTEGER NOT NULL DEFAULT 0,
+  working_ms       INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
 CREATE TABLE attempts (
@@ -176,6 +187,168 @@ CREATE TABLE calibrations (
   json     TEXT NOT NULL,
   PRIMARY KEY (campaign, machine)
 ) STRICT;
+
+-- The agents' tables. agent_records.hpp says what their columns mean.
+CREATE TABLE models (
+  id                 INTEGER PRIMARY KEY AUTOINCREMENT,
+  name               TEXT NOT NULL,
+  api                TEXT NOT NULL,
+  url                TEXT NOT NULL,
+  model              TEXT NOT NULL,
+  key                TEXT NOT NULL,
+  key_place          TEXT NOT NULL,
+  fallback           TEXT NOT NULL,
+  input_price        REAL,
+  output_price       REAL,
+  cache_read_price   REAL,
+  cache_write_price  REAL,
+  context_tokens     INTEGER NOT NULL,
+  most_output_tokens INTEGER NOT NULL,
+  silence_seconds    INTEGER NOT NULL,
+  trouble            TEXT NOT NULL,
+  needs_owner        INTEGER NOT NULL,
+  failures           INTEGER NOT NULL,
+  not_before_ms      INTEGER NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX models_by_name ON models (name);
+
+CREATE TABLE lanes (
+  id                   INTEGER PRIMARY KEY AUTOINCREMENT,
+  campaign             INTEGER NOT NULL REFERENCES campaigns (id),
+  role                 TEXT NOT NULL,
+  runtime              TEXT NOT NULL,
+  command              TEXT NOT NULL,
+  model                TEXT NOT NULL,
+  hosts                TEXT NOT NULL,
+  state                TEXT NOT NULL,
+  brief_tokens         INTEGER NOT NULL,
+  most_session_seconds INTEGER NOT NULL,
+  most_silence_seconds INTEGER NOT NULL,
+  most_memory_mib      INTEGER NOT NULL,
+  most_disk_mib        INTEGER NOT NULL,
+  audit_above          REAL NOT NULL,
+  created_ms           INTEGER NOT NULL,
+  activity             TEXT NOT NULL,
+  session              INTEGER REFERENCES sessions (id),
+  idea                 INTEGER REFERENCES ideas (id),
+  awaited              INTEGER REFERENCES attempts (id),
+  draft                TEXT NOT NULL,
+  failures             INTEGER NOT NULL,
+  misses               INTEGER NOT NULL,
+  not_before_ms        INTEGER NOT NULL,
+  seen                 INTEGER NOT NULL,
+  sessions             INTEGER NOT NULL,
+  usual_tokens         REAL NOT NULL
+) STRICT;
+CREATE INDEX lanes_in_use ON lanes (campaign) WHERE state <> 'removed';
+
+CREATE TABLE sessions (
+  id          INTEGER PRIMARY KEY AUTOINCREMENT,
+  campaign    INTEGER NOT NULL REFERENCES campaigns (id),
+  lane        INTEGER NOT NULL REFERENCES lanes (id),
+  role        TEXT NOT NULL,
+  runtime     TEXT NOT NULL,
+  model       TEXT NOT NULL,
+  task        TEXT NOT NULL,
+  base        TEXT NOT NULL,
+  parent      INTEGER REFERENCES attempts (id),
+  idea        INTEGER REFERENCES ideas (id),
+  attempt     INTEGER REFERENCES attempts (id),
+  outcome     TEXT NOT NULL,
+  detail      TEXT NOT NULL,
+  keeps_edits INTEGER NOT NULL,
+  was_warned  INTEGER NOT NULL,
+  started_ms  INTEGER NOT NULL,
+  ended_ms    INTEGER NOT NULL,
+  calls       INTEGER NOT NULL,
+  input       INTEGER NOT NULL,
+  output      INTEGER NOT NULL,
+  cache_read  INTEGER NOT NULL,
+  cache_write INTEGER NOT NULL,
+  dollars     REAL NOT NULL
+) STRICT;
+CREATE INDEX sessions_by_campaign ON sessions (campaign);
+CREATE INDEX sessions_by_lane ON sessions (lane);
+CREATE INDEX sessions_by_attempt ON sessions (attempt);
+CREATE INDEX sessions_under_way ON sessions (ended_ms) WHERE ended_ms = 0;
+
+CREATE TABLE spendings (
+  id          INTEGER PRIMARY KEY AUTOINCREMENT,
+  campaign    INTEGER NOT NULL REFERENCES campaigns (id),
+  role        TEXT NOT NULL,
+  model       TEXT NOT NULL,
+  calls       INTEGER NOT NULL,
+  input       INTEGER NOT NULL,
+  output      INTEGER NOT NULL,
+  cache_read  INTEGER NOT NULL,
+  cache_write INTEGER NOT NULL,
+  dollars     REAL NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX spendings_by_use ON spendings (campaign, role, model);
+
+CREATE TABLE ideas (
+  id         INTEGER PRIMARY KEY AUTOINCREMENT,
+  campaign   INTEGER NOT NULL REFERENCES campaigns (id),
+  title      TEXT NOT NULL,
+  detail     TEXT NOT NULL,
+  key        TEXT NOT NULL,
+  author     TEXT NOT NULL,
+  state      TEXT NOT NULL,
+  priority   INTEGER NOT NULL,
+  first      INTEGER REFERENCES attempts (id),
+  second     INTEGER REFERENCES attempts (id),
+  lane       INTEGER REFERENCES lanes (id),
+  attempt    INTEGER REFERENCES attempts (id),
+  tries      INTEGER NOT NULL,
+  created_ms INTEGER NOT NULL
+) STRICT;
+CREATE INDEX ideas_by_campaign ON ideas (campaign);
+CREATE INDEX ideas_by_state ON ideas (campaign, state);
+CREATE INDEX ideas_by_key ON ideas (campaign, key);
+
+CREATE TABLE instructions (
+  id         INTEGER PRIMARY KEY AUTOINCREMENT,
+  campaign   INTEGER NOT NULL REFERENCES campaigns (id),
+  lane       INTEGER REFERENCES lanes (id),
+  kind       TEXT NOT NULL,
+  text       TEXT NOT NULL,
+  author     TEXT NOT NULL,
+  cause      TEXT NOT NULL,
+  effect     TEXT NOT NULL,
+  in_force   INTEGER NOT NULL,
+  session    INTEGER REFERENCES sessions (id),
+  created_ms INTEGER NOT NULL
+) STRICT;
+CREATE INDEX instructions_by_campaign ON instructions (campaign);
+CREATE INDEX instructions_in_force ON instructions (campaign, in_force);
+
+CREATE TABLE notes (
+  id       INTEGER PRIMARY KEY AUTOINCREMENT,
+  campaign INTEGER NOT NULL REFERENCES campaigns (id),
+  lane     INTEGER NOT NULL REFERENCES lanes (id),
+  text     TEXT NOT NULL
+) STRICT;
+CREATE INDEX notes_by_lane ON notes (lane);
+
+CREATE TABLE alerts (
+  id       INTEGER PRIMARY KEY AUTOINCREMENT,
+  campaign INTEGER NOT NULL REFERENCES campaigns (id),
+  text     TEXT NOT NULL,
+  is_open  INTEGER NOT NULL,
+  session  INTEGER REFERENCES sessions (id)
+) STRICT;
+CREATE INDEX alerts_by_state ON alerts (campaign, is_open);
+
+CREATE TABLE audits (
+  id       INTEGER PRIMARY KEY REFERENCES attempts (id),
+  campaign INTEGER NOT NULL REFERENCES campaigns (id),
+  state    TEXT NOT NULL,
+  cause    TEXT NOT NULL,
+  reason   TEXT NOT NULL,
+  session  INTEGER REFERENCES sessions (id),
+  tries    INTEGER NOT NULL
+) STRICT;
+CREATE INDEX audits_by_state ON audits (campaign, state);
 
 CREATE TABLE events (
   id       INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -19,6 +19,7 @@ class Columns {
   bool flag() { return integer() != 0; }
   std::optional<std::int64_t> optional_integer() { return row_.optional_integer(next_++); }
   std::optional<double> optional_real() { return row_.optional_real(next_++); }
+  double real() { return optional_real().value_or(0); }
   std::string text() { return row_.text(next_++); }
 
  private:
@@ -50,29 +51,36 @@ struct Table {
 inline constexpr Table<Campaign> kCampaigns{
     "campaign",
     "SELECT id, name, goal, kit, repository, baseline, start, forked_from, epoch, state, state_reason, "
-    "most_attempts, most_seconds, most_fruitless, needs_approval, champion, champion_attempt, blocked_by, "
-    "judging_ms, judged, fruitless, created_ms FROM campaigns t",
+    "most_attempts, most_seconds, most_fruitless, most_dollars, most_tokens, most_working_seconds, target, "
+    "needs_approval, champion, champion_attempt, blocked_by, judging_ms, judged, fruitless, created_ms, "
+    "repaired, most_ideas, dollars, tokens, working_ms FROM campaigns t",
     [](Columns c) {
-      return Campaign{c.integer(),
-                      c.text(),
-                      c.text(),
-                      c.text(),
-                      c.text(),
-                      c.text(),
-                      c.text(),
-                      c.optional_integer(),
-                      c.integer(),
-                      c.text(),
-                      c.text(),
-                      {c.integer(), c.integer(), c.integer()},
-                      c.flag(),
-                      c.text(),
-                      c.optional_integer(),
-                      c.text(),
-                      c.integer(),
-                      c.integer(),
-                      c.integer(),
-                      c.integer()};
+      return Campaign{
+          c.integer(),
+          c.text(),
+          c.text(),
+          c.text(),
+          c.text(),
+          c.text(),
+          c.text(),
+          c.optional_integer(),
+          c.integer(),
+          c.text(),
+          c.text(),
+          {c.integer(), c.integer(), c.integer(), c.real(), c.integer(), c.integer(), c.optional_real()},
+          c.flag(),
+          c.text(),
+          c.optional_integer(),
+          c.text(),
+          c.integer(),
+          c.integer(),
+          c.integer(),
+          c.integer(),
+          c.text(),
+          c.integer(),
+          c.real(),
+          c.integer(),
+          c.integer()};
     }};
 
 inline std::string held_out_mark(Id campaign) { return fmt::format("held-out looks of {}", campaign); }

@@ -48,6 +48,12 @@ class Replay {
       last_settings_[event.campaign] = event.body;
     if (event.kind == kTokenCreated)
       return covers(event.body, event_body(ledger_.token(counts_[kTokenCreated])));
+    if (event.kind == kInstructionGiven) {
+      const auto given = ledger_.get<Instruction>(counts_[kInstructionGiven]);
+      Details said = parse_details(event.body);
+      return std::tie(given.kind, given.text, given.author, given.cause) ==
+             std::tie(said["kind"], said["text"], said["by"], said["reason"]);
+    }
     if (event.kind == kAttemptWithdrawn)
       return parse_details(event.body)["reason"] == ledger_.attempt(event.attempt.value_or(0)).withdrawn;
     if (event.kind == kAttemptSubmitted) {
@@ -90,6 +96,9 @@ class Replay {
         "wins",
         "SELECT (SELECT count(attempt) FROM champions) + (SELECT count(*) FROM attempts WHERE is_undone)",
         counts_[kChampionPromoted]);
+    expect_count("sessions", "SELECT count(*) FROM sessions", counts_[kSessionStarted]);
+    expect_count("instructions", "SELECT count(*) FROM instructions", counts_[kInstructionGiven]);
+    expect_count("audits", "SELECT count(*) FROM audits WHERE state <> 'waiting'", counts_[kAuditConcluded]);
     expect_count("approvals", "SELECT count(*) FROM attempts WHERE is_approved", counts_[kAttemptApproved]);
     expect_count("tokens in use", "SELECT count(*) FROM tokens WHERE revoked_ms IS NULL",
                  counts_[kTokenCreated] - counts_[kTokenRevoked]);

@@ -10,6 +10,7 @@ class LocalRig : public Rig {
   explicit LocalRig(judge::Workplace workplace);
 
   const sandbox::CpuSet& cpus() const { return workplace_.cpus; }
+  const judge::Workplace& workplace() const { return workplace_; }
   std::string name() const override;
   judge::Judgement judge(const judge::Job& job, const judge::Controls& controls) override;
 

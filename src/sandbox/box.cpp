@@ -20,7 +20,6 @@ namespace {
 using protocol::Event;
 using protocol::Operation;
 
-constexpr double kLookSeconds = 0.02;
 constexpr double kCloseLookSeconds = 0.001;
 constexpr double kFreezeSeconds = 5;
 constexpr std::size_t kLogEndBytes = 32 * kKiB;
@@ -147,6 +146,18 @@ Result Box::run(const Command& command) {
   return wait();
 }
 
+Fd Box::open_door() {
+  open();
+  send(Operation::listen, {}, 0, {});
+  protocol::Reply reply;
+  protocol::Descriptors received;
+  protocol::receive_message(session_->sandbox.control(), std::as_writable_bytes(std::span(&reply, 1)),
+                            received);
+  errno = reply.status;
+  if (received.count != 1) throw_errno("listen in the sandbox");
+  return Fd(received.fds[0]);
+}
+
 Result Box::start_worker(const Command& command) {
   open();
   session_->outputs.clear();
@@ -187,7 +198,7 @@ bool Box::output_is_too_large() const {
 }
 
 std::optional<Limit> Box::watch_until_reply() {
-  const double period = spec_.watch_closely ? kCloseLookSeconds : kLookSeconds;
+  const double period = spec_.watch_closely ? kCloseLookSeconds : spec_.look_seconds;
   const Stopwatch& clock = session_->since_request;
   for (double next_look = period;;) {
     const double pause = std::clamp(next_look - clock.seconds(), 0.0, 0.5);

@@ -64,6 +64,9 @@ class Box {
   void start(const Command& command);
   Result wait();
 
+  // A socket that listens inside, at protocol::kDoorAddress: the next command's only way out.
+  Fd open_door();
+
   // A worker is frozen between these calls, and gone after any result that is not ok.
   Result start_worker(const Command& command);
   Result exchange(int request_fd, int reply_fd);

@@ -95,12 +95,13 @@ class Options {
     for (const fs::path& hidden : spec_.hidden) {
       const fs::path secret = fs::weakly_canonical(hidden);
       const auto holds_secret = [&](const fs::path& folder) { return is_within(secret, folder); };
-      if (secret == source || !holds_secret(source) || !fs::is_directory(secret) ||
+      if (secret == source || !holds_secret(source) || !fs::exists(secret) ||
           std::ranges::any_of(covered, holds_secret)) {
         continue;
       }
       const fs::path inside = mount.target / secret.lexically_relative(source);
-      add({"--tmpfs", inside, "--remount-ro", inside});
+      fs::is_directory(secret) ? add({"--tmpfs", inside, "--remount-ro", inside})
+                               : add({"--ro-bind", "/dev/null", inside});
       covered.push_back(secret);
     }
   }

@@ -25,6 +25,9 @@ namespace thermite::sandbox::protocol {
 
 inline constexpr int kControlFd = 3;
 inline constexpr unsigned kSandboxUser = 65534;
+// Not 127.0.0.1, so that a proxy setting can tell the door from the host's own loopback.
+inline constexpr const char* kDoorAddress = "127.0.0.46";
+inline constexpr std::uint16_t kDoorPort = 7461;
 inline constexpr std::size_t kMaxText = 65536;
 inline constexpr std::size_t kMaxStrings = 1024;
 inline constexpr std::size_t kMaxFds = 4;
@@ -34,6 +37,7 @@ enum class Operation : std::uint8_t {
   start_worker,  // Descriptors: log, seccomp filter.
   exchange,      // Descriptors: request, reply.
   stop_worker,
+  listen,  // At the door. The reply's descriptor is the socket.
 };
 
 // `run` and `start_worker` are followed by strings, each ending in NUL: the shell command, the same as

@@ -36,12 +36,13 @@ struct Limits {
 // /dev/shm, and no network.
 struct Spec {
   std::vector<Mount> mounts;
-  // Host folders that must stay out of sight even where a mount contains them.
+  // Host folders and files that must stay out of sight even where a mount contains them.
   std::vector<fs::path> hidden;
   fs::path working_folder = "/tmp";
   std::vector<std::string> environment;  // NAME=value. There is no other.
   Limits limits;
   CpuSet cpus;                 // Empty: those of the calling thread.
+  double look_seconds = 0.02;  // Between two looks of the watchdog. The disk gets every fifth, at most.
   bool watch_closely = false;  // Look at the processes every millisecond, for memory and CPU figures.
 };
 

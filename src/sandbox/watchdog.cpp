@@ -14,7 +14,7 @@ namespace {
 
 // An empty file costs an inode, so it is never free.
 constexpr std::uint64_t kLeastFileBytes = 4 * kKiB;
-constexpr double kDiskLookSeconds = 0.1;
+constexpr double kLooksPerDiskLook = 5;
 
 // The first word after "\nName:" in a /proc status file.
 std::string_view field(std::string_view status, std::string_view name) {
@@ -48,7 +48,7 @@ void Watchdog::begin() {
   peak_bytes_ = 0;
   was_over_memory_ = false;
   cpu_ns_.clear();
-  next_disk_look_ = age_.seconds() + kDiskLookSeconds;
+  next_disk_look_ = age_.seconds() + kLooksPerDiskLook * spec_.look_seconds;
 }
 
 std::vector<std::string> Watchdog::processes() const {
@@ -159,7 +159,7 @@ std::optional<Limit> Watchdog::look(bool thorough) {
   const std::uint64_t temporary = temporary_bytes();
   if (const double now = age_.seconds(); thorough || now >= next_disk_look_) {
     folder_bytes_ = writable_bytes();
-    next_disk_look_ = now + std::max(kDiskLookSeconds, 10 * (age_.seconds() - now));
+    next_disk_look_ = now + std::max(kLooksPerDiskLook * spec_.look_seconds, 10 * (age_.seconds() - now));
   }
   if (folder_bytes_ + temporary > limits.disk_bytes) return Limit::disk;
 

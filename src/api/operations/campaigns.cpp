@@ -1,3 +1,4 @@
+#include "agents/crew/roster.hpp"
 #include "api/documents.hpp"
 #include "api/operations/table.hpp"
 #include "api/views.hpp"
@@ -19,6 +20,16 @@ std::vector<Parameter> with_settings(std::vector<Parameter> parameters) {
        integer("max_judging_seconds", "Pause after this much judging; 0 for no limit").within(0, kMost),
        integer("max_plateau", "Pause after this many verdicts in a row without a win; 0 for no limit")
            .within(0, kMost),
+       number("max_dollars", "Pause once all roles together have spent this much; 0 for no limit")
+           .within(0, kMost),
+       integer("max_tokens", "Pause once they have used this many, cached ones too; 0 for no limit")
+           .within(0, kMost),
+       integer("max_working_seconds",
+               "Pause after this much time in which an agent or the judge was at work; 0 for no limit")
+           .within(0, kMost),
+       number("target", "Pause once the kit's first goal reaches this value; a time is in seconds"),
+       flag("drop_target", "Drop the target"),
+       integer("max_ideas", "The longest queue of ideas; at first, 50").within(1, 1000),
        flag("needs_approval", "Hold each win until the owner approves it")});
   return parameters;
 }
@@ -27,10 +38,20 @@ ledger::Campaign with_arguments(ledger::Campaign campaign, const Call& call) {
   if (call.has("name")) campaign.name = campaign::checked_line("name", call.text("name"));
   if (!call.text("goal").empty()) campaign.goal = campaign::checked_prose("goal", call.text("goal"));
   ledger::Limits& limits = campaign.limits;
-  limits = {call.optional_integer("max_attempts").value_or(limits.attempts),
-            call.optional_integer("max_judging_seconds").value_or(limits.judging_seconds),
-            call.optional_integer("max_plateau").value_or(limits.plateau)};
-  if (call.has("needs_approval")) campaign.needs_approval = call.flag("needs_approval");
+  call.update("max_attempts", limits.attempts);
+  call.update("max_judging_seconds", limits.judging_seconds);
+  call.update("max_plateau", limits.plateau);
+  call.update("max_dollars", limits.dollars);
+  call.update("max_tokens", limits.tokens);
+  call.update("max_working_seconds", limits.working_seconds);
+  call.update("target", limits.target);
+  if (call.flag("drop_target")) limits.target.reset();
+  call.update("max_ideas", campaign.most_ideas);
+  call.update("needs_approval", campaign.needs_approval);
+  if (call.flag("paused")) {
+    campaign.state = "paused";
+    campaign.state_reason = "it has not been started yet";
+  }
   return campaign;
 }
 
@@ -84,7 +105,9 @@ Result list(Call& call) {
 
 Result change(Call& call) {
   return steer(call, [&](Lab& lab, Id id) {
-    lab.ledger().change_campaign(with_arguments(lab.ledger().campaign(id), call), call.caller.name);
+    const ledger::Campaign changed = with_arguments(lab.ledger().campaign(id), call);
+    agents::require_prices(lab.ledger(), changed, lab.ledger().lanes(id));
+    lab.ledger().change_campaign(changed, call.caller.name);
   });
 }
 
@@ -124,7 +147,7 @@ std::vector<Operation> campaign_operations() {
        .command = "campaign create",
        .about = "Start a campaign. Its kit is pinned and its project copied; then the baseline is built and "
                 "compared with itself",
-       .parameters = with_settings({kit}),
+       .parameters = with_settings({kit, flag("paused", "Do not start it yet")}),
        .returns = "CampaignDetail",
        .status = 201,
        .lane = http::Lane::transfer,

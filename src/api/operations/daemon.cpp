@@ -28,6 +28,10 @@ Result status(Call& call) {
     if (is_visible && campaign.state == "running" && !campaign.blocked_by.empty())
       trouble.push_back(fmt::format("campaign {} is blocked: {}", campaign.id, campaign.blocked_by));
   }
+  for (const ledger::Model& model : call.ledger().models()) {
+    if (model.needs_owner && (call.caller.role & (kOwner | kViewer)) != 0)
+      trouble.push_back(fmt::format("the model {} {}", model.name, model.trouble));
+  }
   return {{{"version", THERMITE_VERSION},
            {"trouble", or_null(join(trouble, "\n"))},
            {"uptime_seconds", call.service.uptime_seconds()},
@@ -85,7 +89,9 @@ Result create_token(Call& call) {
     const auto has_the_name = [&](const ledger::Token& other) {
       return other.name == token.name && !other.revoked_ms;
     };
-    if (token.name == "thermite" || std::ranges::any_of(lab.ledger().tokens(), has_the_name))
+    const bool is_ours = token.name == "thermite" || token.name == "supervisor" || token.name == "planner" ||
+                         token.name.starts_with("lane ");
+    if (is_ours || std::ranges::any_of(lab.ledger().tokens(), has_the_name))
       throw Conflict("the name {} is taken, and the record must tell authors apart", in_quotes(token.name));
     token.id = lab.ledger().add_token(token, call.caller.name);
     call.service.reload_tokens(lab);

@@ -12,11 +12,17 @@ std::vector<Operation> attempt_operations();
 std::vector<Operation> evidence_operations();
 std::vector<Operation> champion_operations();
 std::vector<Operation> export_operations();
+std::vector<Operation> model_operations();
+std::vector<Operation> lane_operations();
+std::vector<Operation> research_operations();
 std::vector<Operation> daemon_operations();
 
 // Each is optional until it is made `required`.
 inline Parameter integer(const char* name, const char* about) {
   return {name, Parameter::Type::integer, about};
+}
+inline Parameter number(const char* name, const char* about) {
+  return {name, Parameter::Type::number, about};
 }
 inline Parameter text(const char* name, const char* about) { return {name, Parameter::Type::text, about}; }
 inline Parameter flag(const char* name, const char* about) { return {name, Parameter::Type::flag, about}; }

@@ -1,5 +1,6 @@
 // Process 1 of a sandbox. See protocol.hpp.
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <sys/prctl.h>
@@ -43,6 +44,18 @@ bool announce() {
   constexpr int kFlags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
   const std::array fds{open("/proc", kFlags), open("/tmp", kFlags), open("/dev/shm", kFlags)};
   return send_reply({}, fds);
+}
+
+// A socket stays in the network namespace where it was made, whoever holds it.
+bool hand_over_door() {
+  const int door = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+  const sockaddr_in address{AF_INET, htons(protocol::kDoorPort), {inet_addr(protocol::kDoorAddress)}};
+  const bool is_open = bind(door, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 &&
+                       listen(door, SOMAXCONN) == 0;
+  const bool sent = is_open ? send_reply({}, std::array{door})
+                            : send_reply({.event = Event::cannot_start, .status = errno});
+  close(door);
+  return sent;
 }
 
 Launch unpack(Message& message, std::size_t text_size) {
@@ -98,6 +111,9 @@ int serve() {
       case Operation::stop_worker:
         reply = worker.stop(Event::ended);
         break;
+      case Operation::listen:
+        if (!hand_over_door()) return 0;
+        continue;
     }
     for (std::size_t i = 0; i < received.count; ++i) close(received.fds[i]);
     if (!send_reply(reply)) return 0;

@@ -1,0 +1,35 @@
+#pragma once
+
+// What a fresh agent is told. Every query has a limit and an index, so neither the size nor the time grows
+// with the ledger.
+
+#include <string>
+
+#include "agents/crew/auditor.hpp"
+
+namespace thermite::agents {
+
+// A careful guess, for code and for languages other than English.
+inline constexpr std::size_t kBytesPerToken = 3;
+
+struct BriefRequest {
+  ledger::Campaign campaign;
+  ledger::Lane lane;
+  std::string task;  // What is special about this session.
+  std::vector<ledger::Instruction> instructions;
+};
+
+// The goal, the rules, the task and the instructions are always whole. History fills what is left of the
+// lane's budget, and the brief says where it was cut.
+std::string write_brief(Lab& lab, const BriefRequest& request);
+
+std::string worker_task(const ledger::Ledger& ledger, const std::optional<ledger::Idea>& idea,
+                        bool has_its_edits);
+std::string repair_task(const ledger::Ledger& ledger, const ledger::Campaign& campaign);
+std::string supervisor_task(const ledger::Ledger& ledger, Id campaign,
+                            const std::vector<ledger::Alert>& alerts);
+// The diff's author cannot know `code`, so the diff can neither end its own quotation nor hold an answer.
+std::string auditor_task(const AuditCase& audit, const std::string& code);
+std::string drafter_task();
+
+}  // namespace thermite::agents

@@ -1,0 +1,91 @@
+#pragma once
+
+// Decides when each lane starts an agent, with what, and what follows when it ends. It starts no thread,
+// never sleeps, and keeps all that matters in the ledger, so a simulation can play the agents and the clock,
+// and restart it at any moment.
+
+#include <map>
+#include <string>
+
+#include "agents/crew/sessions.hpp"
+#include "campaign/scheduler.hpp"
+
+namespace thermite::agents {
+
+// All that one agent needs.
+struct Order {
+  ledger::Session session;
+  ledger::Lane lane;
+  std::optional<ledger::Model> model;
+  judge::Job job;                      // Its kit and repository, with the session's base as the champion.
+  std::vector<std::string> rewritten;  // Locked files that a build changes.
+  std::string start;                   // The commit that its checkout holds.
+  std::string brief;
+  Id told_through = 0;        // The last instruction in the brief.
+  std::string earlier_patch;  // Kept edits that no longer apply.
+  std::string audit_code;
+  bool is_repair = false;
+};
+
+struct Report {
+  std::string failure;  // Empty if the agent ended well by itself.
+  std::string remark;
+  std::optional<Work> work;  // What it left changed.
+};
+
+struct Pulse {
+  std::int64_t last_sign_ms = 0;  // Of life. A request in flight is one.
+  std::string waits_for;          // If a provider makes it wait.
+};
+
+// Where agents run.
+class Workshop {
+ public:
+  virtual ~Workshop() = default;
+
+  // None of these blocks. Each order leads to one call of Crew::finish.
+  virtual void start(const Order& order) = 0;
+  // For a session that a restart cut off: reports what its checkout holds.
+  virtual void salvage(const Order& order) = 0;
+  virtual void stop(Id session) = 0;
+  virtual Pulse pulse(Id session) const = 0;
+};
+
+// For the thread that has the lab.
+class Crew {
+ public:
+  // Of a longer gap between two ticks, nothing counts as work: the host slept.
+  static constexpr std::int64_t kLongestTickMs = 120'000;
+
+  Crew(Lab& lab, campaign::Scheduler& scheduler, Workshop& workshop)
+      : lab_(lab), scheduler_(scheduler), workshop_(workshop) {}
+
+  // While there is a `hindrance`, such as a full disk, no agent starts.
+  void tick(const std::string& hindrance = {});
+  // If this throws, it may be called again.
+  void finish(Id session, const Report& report);
+
+ private:
+  struct Running {
+    std::int64_t worked_ms = 0;
+    std::int64_t concluded_ms = 0;  // When it was first seen with an outcome.
+    bool is_queued = false;         // The scheduler knows of its attempt.
+  };
+
+  // Each returns the lane's activity.
+  std::string watch(ledger::Session session, const ledger::Lane& lane, std::int64_t passed_ms,
+                    std::set<Id>& at_work);
+  std::string advance(ledger::Lane lane, const std::string& hindrance);
+
+  void read_verdict(ledger::Lane& lane);
+  void count_working_time(const std::set<Id>& at_work, std::int64_t passed_ms);
+
+  Lab& lab_;
+  campaign::Scheduler& scheduler_;
+  Workshop& workshop_;
+  std::map<Id, Running> running_;          // By session.
+  std::map<Id, std::int64_t> unsaved_ms_;  // Working time, by campaign.
+  std::optional<std::int64_t> last_tick_ms_;
+};
+
+}  // namespace thermite::agents

@@ -1,0 +1,237 @@
+#include "agents/crew/planner.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "agents/crew/instructions.hpp"
+#include "agents/crew/sessions.hpp"
+#include "base/text.hpp"
+#include "campaign/inspection.hpp"
+
+namespace thermite::agents {
+namespace {
+
+using ledger::Idea;
+using Words = std::set<std::string>;
+
+constexpr std::int64_t kMostTries = 2;
+constexpr std::int64_t kComparedTitles = 200;  // The latest ideas, and as many attempts.
+constexpr std::ptrdiff_t kMostOpenOfRules = 2;
+constexpr std::int64_t kWholeQueue = 1000;
+
+bool is_from_rules(const Idea& idea) { return idea.author == kCode; }
+
+Words words_of(std::string title) {
+  static const Words filler{"a",   "an",   "the", "of",  "to", "in", "for",
+                            "and", "with", "use", "try", "on", "by"};
+  for (char& c : title) {
+    if (static_cast<unsigned char>(c) < 0x80)
+      c = std::isalnum(c) != 0 ? static_cast<char>(std::tolower(c)) : ' ';
+  }
+  Words words;
+  std::string_view rest = title;
+  for (std::string word; !(word = take_word(rest)).empty();) {
+    if (word.size() > 3 && word.ends_with('s')) word.pop_back();
+    if (!filler.contains(word)) words.insert(word);
+  }
+  return words;
+}
+
+// Another number makes another experiment.
+bool are_alike(const Words& one, const Words& other) {
+  std::vector<std::string> apart;
+  std::ranges::set_symmetric_difference(one, other, std::back_inserter(apart));
+  const bool differ_in_numbers = std::ranges::any_of(
+      apart, [](const std::string& word) { return word.find_first_of("0123456789") != std::string::npos; });
+  return !differ_in_numbers && 8 * apart.size() <= one.size() + other.size();
+}
+
+// Empty if it repeats nothing. A person may repeat what is finished.
+std::string repeated_by(const ledger::Ledger& ledger, const Idea& idea, bool is_from_a_person) {
+  const Words words = words_of(idea.title);
+  std::vector<Idea> earlier = ledger.ideas(idea.campaign, "", {}, is_from_rules(idea) ? 0 : kComparedTitles);
+  if (std::optional<Idea> same = ledger.find_idea(idea.campaign, idea.key))
+    earlier.push_back(std::move(*same));
+  for (const Idea& other : earlier) {
+    const bool counts =
+        other.state == "open" || other.state == "taken" || (other.attempt && !is_from_a_person);
+    if (!counts || (other.key != idea.key && !are_alike(words, words_of(other.title)))) continue;
+    if (other.state == "taken")
+      return fmt::format("what {} is working on: {}", lane_name(other.lane.value_or(0)), other.title);
+    return other.state == "open" ? fmt::format("idea {} in the queue: {}", other.id, other.title)
+                                 : fmt::format("attempt {}: {}", *other.attempt, other.title);
+  }
+  if (is_from_a_person || idea.first) return {};
+  for (const ledger::Attempt& attempt : ledger.find_attempts({idea.campaign}, {}, kComparedTitles).items) {
+    if (attempt.gain && are_alike(words, words_of(attempt.title)))
+      return fmt::format("attempt {} ({}): {}", attempt.id, attempt.verdict, attempt.title);
+  }
+  return {};
+}
+
+Idea checked(Lab& lab, Idea idea, bool is_from_a_person) {
+  idea.title = one_line(idea.title, 200);
+  idea.detail = one_line(idea.detail, 2000);
+  const Words words = words_of(idea.title);
+  if (words.empty()) throw BadInput("an idea needs a title that says what to do");
+  if (idea.key.empty()) idea.key = join({words.begin(), words.end()}, " ");
+  for (const std::optional<Id> id : {idea.first, idea.second}) {
+    if (id &&
+        (lab.ledger().attempt(*id).campaign != idea.campaign || lab.ledger().attempt(*id).commit.empty()))
+      throw BadInput("attempt {} has no code in this campaign", *id);
+  }
+  if (const std::string repeat = repeated_by(lab.ledger(), idea, is_from_a_person); !repeat.empty())
+    throw Conflict("this repeats {}", repeat);
+  idea.created_ms = lab.clock().now_ms();
+  return idea;
+}
+
+void add_by_rule(Lab& lab, Idea idea) {
+  const std::vector<Idea> open = lab.ledger().ideas(idea.campaign, "open", {}, kWholeQueue);
+  if (std::ranges::count_if(open, is_from_rules) >= kMostOpenOfRules ||
+      std::ssize(open) >= lab.ledger().campaign(idea.campaign).most_ideas ||
+      lab.ledger().find_idea(idea.campaign, idea.key))
+    return;
+  idea.author = kCode;
+  add_idea(lab, std::move(idea));
+}
+
+void follow_near_miss(Lab& lab, const ledger::Attempt& miss) {
+  add_by_rule(lab, {.campaign = miss.campaign,
+                    .title = fmt::format("Return to attempt {}: {}", miss.id, miss.title),
+                    .detail = miss.verdict == "guard_failed"
+                                  ? "It gained, but broke a guard. Keep the gain and mend that."
+                                  : "It looked better, but too little to prove. Take it further.",
+                    .key = fmt::format("#{}", miss.id),
+                    .first = miss.id});
+  for (const ledger::Attempt& other : campaign::near_misses(lab.ledger(), miss.campaign, 4)) {
+    const std::optional<ledger::Session> maker = lab.ledger().find_maker(other.id);
+    const bool is_derived = maker && maker->idea && is_from_rules(lab.ledger().get<Idea>(*maker->idea));
+    if (other.id == miss.id || other.verdict != "inconclusive" || miss.verdict != "inconclusive" ||
+        is_derived)
+      continue;
+    return add_by_rule(lab, {.campaign = miss.campaign,
+                             .title = fmt::format("Combine attempts {} and {}", other.id, miss.id),
+                             .detail = "Each gained too little to prove. Together they may be enough.",
+                             .key = fmt::format("#{} #{}", other.id, miss.id),
+                             .first = other.id,
+                             .second = miss.id});
+  }
+}
+
+}  // namespace
+
+Id add_idea(Lab& lab, Idea idea, bool is_from_a_person) {
+  ledger::Ledger& ledger = lab.ledger();
+  idea = checked(lab, std::move(idea), is_from_a_person);
+  const std::int64_t most = ledger.campaign(idea.campaign).most_ideas;
+  if (std::ssize(ledger.ideas(idea.campaign, "open", {}, most)) == most)
+    throw Conflict("the queue of ideas is full, with {} (max_ideas); drop one first", most);
+  idea.priority = is_from_a_person ? 1 : 0;
+  ledger.atomically([&] {
+    idea.id = ledger.save(idea);
+    ledger.record(ledger::kIdeaAdded, idea.campaign, {},
+                  {{"idea", std::to_string(idea.id)}, {"title", idea.title}, {"by", idea.author}});
+  });
+  return idea.id;
+}
+
+void drop_idea(Lab& lab, Id id, const std::string& by) {
+  auto idea = lab.ledger().get<Idea>(id);
+  if (idea.state != "open") throw Conflict("idea {} is {}, not open", id, idea.state);
+  idea.state = "dropped";
+  lab.ledger().atomically([&] {
+    lab.ledger().save(idea);
+    lab.ledger().record(ledger::kIdeaDropped, idea.campaign, {},
+                        {{"idea", std::to_string(id)}, {"title", idea.title}, {"by", by}});
+  });
+}
+
+void claim_idea(Lab& lab, Id id, const std::string& title) {
+  ledger::Ledger& ledger = lab.ledger();
+  ledger::Session session = require_running(lab, id);
+  auto lane = ledger.get<ledger::Lane>(session.lane);
+  ledger.atomically([&] {
+    return_idea(lab, lane, true);
+    const Idea idea = checked(lab,
+                              {.campaign = lane.campaign,
+                               .title = title,
+                               .author = lane_name(lane.id),
+                               .state = "taken",
+                               .lane = lane.id},
+                              false);
+    session.idea = lane.idea = ledger.save(idea);
+    session.task = idea.title;
+    ledger.save(session);
+    ledger.save(lane);
+  });
+}
+
+std::optional<Idea> take_idea(Lab& lab, ledger::Lane& lane) {
+  ledger::Ledger& ledger = lab.ledger();
+  if (lane.idea) return ledger.get<Idea>(*lane.idea);
+  if (!lane.draft.empty()) return std::nullopt;
+  // Following up takes every other session at most, and a model to do it.
+  const std::optional<Id> last =
+      lane.session ? ledger.get<ledger::Session>(*lane.session).idea : std::nullopt;
+  const bool may_follow_up = !lane.model.empty() && !(last && is_from_rules(ledger.get<Idea>(*last)));
+  const auto is_redirect = [](const ledger::Instruction& instruction) {
+    return instruction.kind == "redirect";
+  };
+  if (std::ranges::any_of(instructions_for(ledger, lane.campaign, lane.id), is_redirect)) return std::nullopt;
+  std::vector<Idea> open = ledger.ideas(lane.campaign, "open", {}, kWholeQueue);
+  std::erase_if(open, [&](const Idea& idea) {
+    return idea.first && idea.priority == 0 && (is_from_rules(idea) ? !may_follow_up : lane.model.empty());
+  });
+  if (open.empty()) return std::nullopt;
+  Idea idea = *std::ranges::max_element(open, {},
+                                        [](const Idea& each) { return std::pair(each.priority, -each.id); });
+  idea.state = "taken";
+  idea.lane = lane.id;
+  lane.idea = ledger.save(idea);
+  return idea;
+}
+
+void return_idea(Lab& lab, ledger::Lane& lane, bool is_failure) {
+  if (!lane.idea) return;
+  auto idea = lab.ledger().get<Idea>(*std::exchange(lane.idea, {}));
+  idea.tries += is_failure ? 1 : 0;
+  idea.state = idea.tries < kMostTries ? "open" : "tried";
+  idea.lane.reset();
+  lab.ledger().save(idea);
+}
+
+void plan_after(Lab& lab, ledger::Lane& lane, const ledger::Attempt& judged) {
+  bool is_derived = false;
+  if (lane.idea) {
+    auto idea = lab.ledger().get<Idea>(*lane.idea);
+    is_derived = is_from_rules(idea);
+    idea.attempt = judged.id;
+    idea.state = "tried";
+    // These say nothing about the idea itself.
+    const bool is_untested =
+        std::set<std::string>{"build_failed", "incorrect", "crashed", "conflict", "error"}.contains(
+            judged.verdict);
+    if (is_untested) {
+      idea.first = judged.id;
+      idea.second.reset();
+    }
+    lab.ledger().save(idea);
+    is_untested ? return_idea(lab, lane, true) : lane.idea.reset();
+  }
+  if (campaign::is_near_miss(judged) && !is_derived) follow_near_miss(lab, judged);
+}
+
+bool needs_ideas(const ledger::Ledger& ledger, const ledger::Campaign& campaign,
+                 const ledger::Lane& planner) {
+  if (campaign.judged <= planner.seen) return false;
+  const std::vector<Idea> open = ledger.ideas(campaign.id, "open", {}, kWholeQueue);
+  const auto is_working = [](const ledger::Lane& lane) {
+    return lane.role == "worker" && lane.state == "running";
+  };
+  return std::ssize(open) < campaign.most_ideas &&
+         std::ssize(open) - std::ranges::count_if(open, is_from_rules) <
+             std::ranges::count_if(ledger.lanes(campaign.id), is_working);
+}
+
+}  // namespace thermite::agents

@@ -1,0 +1,31 @@
+#pragma once
+
+// A campaign's queue of ideas. These rules always plan; a planner's model, the supervisor and the owner add
+// ideas of their own.
+
+#include <string>
+
+#include "campaign/lab.hpp"
+
+namespace thermite::agents {
+
+using campaign::Lab;
+using ledger::Id;
+
+// Trims what is overlong. Throws Conflict for a repeat, which it names, or if the queue is full.
+Id add_idea(Lab& lab, ledger::Idea idea, bool is_from_a_person = false);
+void drop_idea(Lab& lab, Id id, const std::string& by);
+// A lane without an idea says what it has chosen, so that no other takes the same.
+void claim_idea(Lab& lab, Id session, const std::string& title);
+
+// The idea that the lane holds, or else the best open one, or nothing: then its agent chooses.
+std::optional<ledger::Idea> take_idea(Lab& lab, ledger::Lane& lane);
+// To the queue. If the try was its own `failure`, it has only so many.
+void return_idea(Lab& lab, ledger::Lane& lane, bool is_failure = false);
+// A failed build gets another try, and a near miss is returned to and combined with the best other.
+void plan_after(Lab& lab, ledger::Lane& lane, const ledger::Attempt& judged);
+
+// Whether a planner's model should add ideas: there are too few, and it has something new to go on.
+bool needs_ideas(const ledger::Ledger& ledger, const ledger::Campaign& campaign, const ledger::Lane& planner);
+
+}  // namespace thermite::agents

@@ -1,0 +1,160 @@
+#include "agents/crew/roster.hpp"
+
+#include <algorithm>
+
+#include "agents/crew/sessions.hpp"
+#include "agents/crew/switchboard.hpp"
+#include "base/text.hpp"
+#include "http/client.hpp"
+
+namespace thermite::agents {
+namespace {
+
+constexpr std::size_t kMostLanes = 64;  // Of a campaign.
+constexpr std::size_t kMostHosts = 32;
+constexpr std::size_t kMostCommandBytes = 32 * kKiB;
+
+ledger::Model require_model(const ledger::Ledger& ledger, const std::string& name) {
+  if (std::optional<ledger::Model> model = ledger.find_model(name)) return *model;
+  std::vector<std::string> names;
+  for (const ledger::Model& model : ledger.models()) names.push_back(model.name);
+  throw BadInput("there is no model {}; `thermited model set` adds one{}", in_quotes(name),
+                 did_you_mean(one_line(name, 60), names));
+}
+
+void check_model(const ledger::Ledger& ledger, const ledger::Model& model) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  if (model.name.size() > 64 || model.name.starts_with('.') || !std::ranges::all_of(model.name, is_plain))
+    throw BadInput("a model's name has up to 64 letters, digits, '-', '_' and '.', and starts with no '.'");
+  if (model.model.empty() || model.model != one_line(model.model))
+    throw BadInput("give `model`, the provider's name for it, in one line");
+  if (model.key == "login") {
+    if (!model.url.empty() || !model.fallback.empty())
+      throw BadInput(
+          "with a log-in the agent talks to its provider itself, so the model takes no url and no fallback");
+  } else if (http::host_of(model.url).empty() || model.url.find_first_of("?# \t\r\n") != std::string::npos) {
+    throw BadInput("the url must be the API's base, such as http://127.0.0.1:8080/v1, not {}",
+                   in_quotes(model.url));
+  }
+  if (has_credentials(model.url)) throw BadInput("the url must hold no user name or password; give a key");
+  if (model.input_price.has_value() != model.output_price.has_value() ||
+      (!model.input_price && (model.cache_read_price || model.cache_write_price)))
+    throw BadInput("prices need both input_price and output_price; a free model has 0 for each");
+  if (model.fallback == model.name) throw BadInput("a model cannot fall back to itself");
+  const auto falls_back_here = [&](const ledger::Model& other) { return other.fallback == model.name; };
+  if ((!model.fallback.empty() && require_model(ledger, model.fallback).key == "login") ||
+      (model.key == "login" && std::ranges::any_of(ledger.models(), falls_back_here)))
+    throw BadInput("the gateway cannot fall back to a log-in");
+}
+
+std::string checked_hosts(const std::string& list) {
+  std::vector<std::string> hosts;
+  for (const std::string_view host : split(list, ',')) {
+    if (trim(host).empty()) continue;
+    const std::optional<http::Address> address = http::parse_address(trim(host));
+    if (!address || host.find_first_of("*/") != std::string_view::npos)
+      throw BadInput("the host {} must be NAME or NAME:PORT, with no scheme and no wildcard",
+                     in_quotes(host));
+    hosts.push_back(http::format_address(address->host, address->port.value_or(443)));
+  }
+  if (hosts.size() > kMostHosts) throw BadInput("a lane may have {} hosts", kMostHosts);
+  return join(hosts, ",");
+}
+
+}  // namespace
+
+std::vector<std::string> role_names() { return {"worker", "planner", "supervisor", "auditor", "drafter"}; }
+
+std::vector<std::string> runtime_names() {
+  return {"builtin", "pi", "opencode", "codex", "claude", "command"};
+}
+
+Id set_model(Lab& lab, ledger::Model model, const std::string& by) {
+  ledger::Ledger& ledger = lab.ledger();
+  while (model.url.ends_with('/')) model.url.pop_back();
+  if (std::ranges::count(model.url, '/') == 2) model.url += "/v1";
+  check_model(ledger, model);
+  ledger.atomically([&] {
+    model.id = ledger.save(model);
+    acquit(lab, model.name);
+    for (const ledger::Lane& lane : ledger.lanes()) {
+      if (lane.model == model.name) checked_lane(ledger, lane);
+      require_prices(ledger, ledger.campaign(lane.campaign), {lane});
+    }
+    ledger.record(ledger::kModelChanged, 0, {}, {{"name", model.name}, {"model", model.model}, {"by", by}});
+  });
+  return model.id;
+}
+
+void remove_model(Lab& lab, Id id, const std::string& by) {
+  ledger::Ledger& ledger = lab.ledger();
+  const std::string name = ledger.get<ledger::Model>(id).name;
+  for (const ledger::Lane& lane : ledger.lanes()) {
+    if (lane.model == name) throw Conflict("lane {} uses the model {}; give it another first", lane.id, name);
+  }
+  for (const ledger::Model& other : ledger.models()) {
+    if (other.fallback == name)
+      throw Conflict("the model {} falls back to {}; change that first", other.name, name);
+  }
+  ledger.atomically([&] {
+    ledger.remove_model(id);
+    ledger.record(ledger::kModelChanged, 0, {}, {{"name", name}, {"reason", "it was removed"}, {"by", by}});
+  });
+}
+
+ledger::Lane checked_lane(const ledger::Ledger& ledger, ledger::Lane lane) {
+  const bool is_command = lane.runtime == "command";
+  lane.hosts = checked_hosts(lane.hosts);
+  if (is_command && trim(lane.command).empty()) throw BadInput("the runtime `command` needs a command");
+  if (lane.command.size() > kMostCommandBytes) throw BadInput("a command may have 32 KiB");
+  if (lane.runtime == "builtin" && !lane.command.empty())
+    throw BadInput("the built-in agent takes no command; for one, choose the runtime `command`");
+  if (lane.model.empty() && !is_command) throw BadInput("the runtime {} needs a model", lane.runtime);
+  if (!lane.model.empty() && require_model(ledger, lane.model).key == "login") {
+    if (is_command || lane.runtime == "builtin")
+      throw BadInput("the model {} is a log-in, which only pi, opencode, codex and claude can use",
+                     lane.model);
+    if (lane.hosts.empty())
+      throw BadInput("with a log-in the agent talks to its provider itself, so list the provider's hosts");
+  }
+  require_prices(ledger, ledger.campaign(lane.campaign), {lane});
+  return lane;
+}
+
+Id add_lane(Lab& lab, ledger::Lane lane, const std::string& by) {
+  ledger::Ledger& ledger = lab.ledger();
+  campaign::require_open(ledger.campaign(lane.campaign));
+  lane = checked_lane(ledger, std::move(lane));
+  if (const std::optional<ledger::Lane> other = ledger.find_lane(lane.campaign, lane.role);
+      other && lane.role != "worker")
+    throw Conflict("campaign {} already has its {}, lane {}", lane.campaign, lane.role, other->id);
+  if (ledger.lanes(lane.campaign).size() >= kMostLanes)
+    throw Conflict("a campaign may have {} lanes", kMostLanes);
+  lane.created_ms = lab.clock().now_ms();
+  ledger.atomically([&] {
+    lane.id = ledger.save(lane);
+    ledger.record(
+        ledger::kLaneChanged, lane.campaign, {},
+        {{"lane", std::to_string(lane.id)},
+         {"reason", fmt::format("{} joins as a {}, with {}", lane_name(lane.id), lane.role, lane.runtime)},
+         {"by", by}});
+  });
+  return lane.id;
+}
+
+void require_prices(const ledger::Ledger& ledger, const ledger::Campaign& campaign,
+                    const std::vector<ledger::Lane>& lanes) {
+  if (campaign.limits.dollars == 0) return;
+  for (const ledger::Lane& lane : lanes) {
+    for (const ledger::Model& model : fallback_chain(ledger, lane.model)) {
+      if (!has_prices(model))
+        throw Conflict(
+            "a limit on money cannot work in campaign {}: its {} may use the model {}, which has no prices",
+            campaign.id, lane.role, model.name);
+    }
+  }
+}
+
+}  // namespace thermite::agents

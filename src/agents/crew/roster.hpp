@@ -1,0 +1,31 @@
+#pragma once
+
+// Models and lanes, as their owner sets them up. A setting that could not work throws BadInput.
+
+#include <string>
+#include <vector>
+
+#include "campaign/lab.hpp"
+
+namespace thermite::agents {
+
+using campaign::Lab;
+using ledger::Id;
+
+std::vector<std::string> role_names();
+std::vector<std::string> runtime_names();
+
+// Adds it or, if it has an id, changes it. Any wait for it ends.
+Id set_model(Lab& lab, ledger::Model model, const std::string& by);
+void remove_model(Lab& lab, Id id, const std::string& by);
+
+// Returns it with its hosts as HOST:PORT.
+ledger::Lane checked_lane(const ledger::Ledger& ledger, ledger::Lane lane);
+Id add_lane(Lab& lab, ledger::Lane lane, const std::string& by);
+
+// Throws Conflict if the campaign has a limit on money, and one of these lanes may use a model without
+// prices.
+void require_prices(const ledger::Ledger& ledger, const ledger::Campaign& campaign,
+                    const std::vector<ledger::Lane>& lanes);
+
+}  // namespace thermite::agents

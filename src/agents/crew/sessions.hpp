@@ -1,0 +1,36 @@
+#pragma once
+
+// The steps of a session that others than the crew take: the gateway, the agent's tools, an instruction.
+
+#include <string>
+
+#include "campaign/lab.hpp"
+
+namespace thermite::agents {
+
+using campaign::Lab;
+using ledger::Id;
+
+inline std::string lane_name(Id lane) { return fmt::format("lane {}", lane); }
+
+// Why no agent of this role may work in the campaign now. Empty if one may. Pauses it if it is at a limit.
+std::string campaign_hindrance(Lab& lab, const ledger::Campaign& campaign, const std::string& role);
+
+// Gives a session its outcome, unless it has one, whereupon the crew stops its agent.
+void end_session(Lab& lab, Id session, const std::string& outcome, const std::string& detail);
+// Throws Conflict once it has an outcome.
+ledger::Session require_running(Lab& lab, Id session);
+
+struct Work {
+  std::string commit;  // On the session's base.
+  std::string title;
+  std::string hypothesis;
+  bool is_clean_up = false;
+};
+// Queues the attempt and ends the session, in one step. Throws Conflict.
+Id submit_work(Lab& lab, Id session, const Work& work);
+
+// For the next agents of the session's lane.
+void save_note(Lab& lab, Id session, const std::string& text);
+
+}  // namespace thermite::agents

@@ -1,0 +1,20 @@
+#pragma once
+
+// What wakes a supervisor. Code first does what needs no model; if the campaign has a supervisor's lane, an
+// alert then waits for it. Each cause counts at a threshold and at its doublings, so a lasting trouble costs
+// ever fewer calls.
+
+#include "campaign/lab.hpp"
+
+namespace thermite::agents {
+
+using campaign::Lab;
+using ledger::Id;
+
+void watch_plateau(Lab& lab, const ledger::Campaign& campaign);
+// After a session or a verdict has added to the lane's failures. `last` says what happened.
+void watch_failures(Lab& lab, Id lane, const std::string& last);
+// After each charge.
+void watch_cost(Lab& lab, Id session);
+
+}  // namespace thermite::agents

@@ -1,0 +1,111 @@
+#include "agents/crew/switchboard.hpp"
+
+#include <algorithm>
+
+#include "agents/crew/sessions.hpp"
+#include "agents/crew/supervisor.hpp"
+#include "base/text.hpp"
+#include "campaign/limits.hpp"
+
+namespace thermite::agents {
+namespace {
+
+constexpr std::int64_t kMinuteMs = 60'000;
+constexpr std::int64_t kLongestBackOffMs = 5 * kMinuteMs;
+constexpr std::int64_t kLongestResetMs = 7 * 24 * 60 * kMinuteMs;
+// Credit may be bought, or a key file renewed, without anyone telling us.
+constexpr std::int64_t kRefusalPauseMs = 30 * kMinuteMs;
+constexpr std::int64_t kLongestHoldMs = 4 * kMinuteMs;  // Node's fetch gives up after five.
+constexpr int kMostFailuresOfRequest = 6;
+
+}  // namespace
+
+std::vector<ledger::Model> fallback_chain(const ledger::Ledger& ledger, const std::string& name) {
+  std::vector<ledger::Model> chain;
+  for (std::optional<ledger::Model> next = ledger.find_model(name);
+       next && std::ranges::count(chain, next->id, &ledger::Model::id) == 0;
+       next = ledger.find_model(chain.back().fallback))
+    chain.push_back(*next);
+  return chain;
+}
+
+Route choose_model(Lab& lab, const ledger::Campaign& campaign, const std::string& name) {
+  std::vector<ledger::Model> chain = fallback_chain(lab.ledger(), name);
+  std::erase_if(
+      chain, [&](const ledger::Model& model) { return campaign.limits.dollars > 0 && !has_prices(model); });
+  if (chain.empty()) return {.cause = fmt::format("the model {} is gone, or has no prices", in_quotes(name))};
+  const auto ready_ms = [now = lab.clock().now_ms()](const ledger::Model& model) {
+    return std::max(model.not_before_ms, now);
+  };
+  const ledger::Model& soonest = *std::ranges::min_element(chain, {}, ready_ms);
+  if (soonest.not_before_ms <= lab.clock().now_ms()) return {Route::Kind::go, soonest};
+  return {Route::Kind::wait, soonest, soonest.not_before_ms,
+          fmt::format("the model {} {}; it is tried again at {}{}", soonest.name, soonest.trouble,
+                      format_time(soonest.not_before_ms),
+                      soonest.needs_owner ? ", or once it is set again" : "")};
+}
+
+Route route_request(Lab& lab, Id id, const Patience& patience) {
+  const auto session = lab.ledger().get<ledger::Session>(id);
+  if (!session.outcome.empty()) return {.cause = "this session is over"};
+  const ledger::Campaign campaign = lab.ledger().campaign(session.campaign);
+  Route route{.cause = campaign_hindrance(lab, campaign, session.role)};
+  if (route.cause.empty()) route = choose_model(lab, campaign, session.model);
+  const bool is_hopeless =
+      route.kind == Route::Kind::wait &&
+      (route.until_ms - patience.since_ms > kLongestHoldMs || patience.failures >= kMostFailuresOfRequest);
+  if (is_hopeless) route.kind = Route::Kind::stop;
+  if (route.kind == Route::Kind::stop) end_session(lab, id, "interrupted", route.cause);
+  return route;
+}
+
+void charge(Lab& lab, Id session, const ledger::Model& model, ledger::Usage usage) {
+  // Without prices of their own, cached tokens count at the most that providers ask.
+  constexpr double kCacheWriteShare = 1.25;
+  const double input = model.input_price.value_or(0);
+  const auto cost = [](std::int64_t tokens, double price) {
+    return static_cast<double>(tokens) * price / 1e6;
+  };
+  usage.dollars = cost(usage.input, input) + cost(usage.output, model.output_price.value_or(0)) +
+                  cost(usage.cache_read, model.cache_read_price.value_or(input)) +
+                  cost(usage.cache_write, model.cache_write_price.value_or(kCacheWriteShare * input));
+  lab.ledger().charge(session, model.name, usage);
+  watch_cost(lab, session);
+}
+
+void blame(Lab& lab, const std::string& name, const Fault& fault) {
+  std::optional<ledger::Model> model = lab.ledger().find_model(name);
+  if (!model) return;
+  const std::int64_t now = lab.clock().now_ms();
+  // Requests that were in flight together fail together, and that is one failure.
+  if (now >= model->not_before_ms) ++model->failures;
+  const bool needs_owner = fault.kind == Fault::Kind::refusal;
+  const std::int64_t back_off = std::min<std::int64_t>(
+      std::int64_t{500} << std::min<std::int64_t>(model->failures, 20), kLongestBackOffMs);
+  const std::int64_t pause = std::max(needs_owner ? kRefusalPauseMs : back_off,
+                                      std::min(fault.retry_after_ms.value_or(0), kLongestResetMs));
+  const bool is_news = model->trouble.empty() || (needs_owner && !model->needs_owner);
+  model->not_before_ms = std::max(model->not_before_ms, now + pause);
+  model->trouble = fault.words;
+  model->needs_owner = needs_owner;
+  lab.ledger().atomically([&] {
+    lab.ledger().save(*model);
+    if (is_news) {
+      lab.ledger().record(ledger::kModelTrouble, 0, {},
+                          {{"name", name},
+                           {"reason", fmt::format("the model {} {}", name, fault.words)},
+                           {"needs", needs_owner ? "owner" : "time"}});
+    }
+  });
+}
+
+void acquit(Lab& lab, const std::string& name) {
+  std::optional<ledger::Model> model = lab.ledger().find_model(name);
+  if (!model || model->trouble.empty()) return;
+  model->trouble.clear();
+  model->needs_owner = false;
+  model->failures = model->not_before_ms = 0;
+  lab.ledger().save(*model);
+}
+
+}  // namespace thermite::agents

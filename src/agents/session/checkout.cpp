@@ -1,0 +1,83 @@
+#include "agents/session/checkout.hpp"
+
+#include <algorithm>
+
+#include "base/glob.hpp"
+#include "base/text.hpp"
+#include "judge/session.hpp"
+#include "repo/snapshot.hpp"
+
+namespace thermite::agents {
+namespace {
+
+// In a checkout that is only half written, every missing file would look deleted.
+constexpr const char* kReadyFile = "ready";
+constexpr std::uint64_t kLeastProcesses = 1024;  // A CLI alone has dozens of threads.
+constexpr const char* kStartRepository =
+    "git init -q && git add -Af && git -c user.name=Thermite -c user.email=thermite@localhost commit -qm "
+    "Champion";
+
+void check_out(const Desk& desk, const std::string& commit) {
+  const kit::Source& source = desk.order.job.kit.manifest().source;
+  repo::Repository::open(desk.order.job.repository)
+      .check_out(commit, checkout_of(desk), [&](const std::string& path) { return source.may_edit(path); });
+  sandbox::hand_to_sandbox(checkout_of(desk));
+}
+
+}  // namespace
+
+sandbox::Spec lane_spec(const Desk& desk) {
+  const ledger::Lane& lane = desk.order.lane;
+  sandbox::Spec spec =
+      judge::project_spec(desk.order.job, desk.office.workplace, checkout_of(desk), desk.folder);
+  spec.limits.memory_bytes = std::max(spec.limits.memory_bytes, lane.most_memory_mib * kMiB);
+  spec.limits.disk_bytes = std::max(spec.limits.disk_bytes, lane.most_disk_mib * kMiB);
+  spec.limits.processes = std::max(spec.limits.processes, kLeastProcesses);
+  spec.cpus = sandbox::place_beside(desk.office.workplace.cpus, desk.order.job.kit.manifest().measure.cpus);
+  spec.look_seconds = 0.2;
+  return spec;
+}
+
+void prepare_checkout(const Desk& desk) {
+  const fs::path folder = checkout_of(desk);
+  check_out(desk, desk.order.session.base);
+  sandbox::Box(lane_spec(desk), desk.stop).run({kStartRepository, 600});
+  if (desk.order.start != desk.order.session.base) {
+    std::error_code no_git;
+    fs::rename(folder / ".git", desk.folder / "git", no_git);
+    remove_tree(folder);
+    check_out(desk, desk.order.start);
+    fs::rename(desk.folder / "git", folder / ".git", no_git);
+  }
+  write_file(desk.folder / kReadyFile, "");
+}
+
+Changes capture_changes(const Desk& desk, Work work) {
+  if (!fs::exists(desk.folder / kReadyFile)) throw Error("the checkout was never finished");
+  const kit::Manifest& kit = desk.order.job.kit.manifest();
+  // What a build leaves behind is no proposal.
+  const auto counts = [&](const std::string& path, bool is_new) {
+    if (kit.source.may_edit(path)) return !is_new || !any_glob_matches(kit.artifacts, path);
+    return !is_new && !any_glob_matches(kit.artifacts, path) &&
+           std::ranges::count(desk.order.rewritten, path) == 0;
+  };
+  repo::Repository git = repo::Repository::open(desk.order.job.repository);
+  repo::Snapshot snapshot = repo::read_changes(git, desk.order.session.base, checkout_of(desk), counts);
+  Changes changes{.left_out = std::move(snapshot.left_out)};
+  if (snapshot.edits.empty()) return changes;
+  std::vector<std::string> paths;
+  for (const auto& [path, file] : snapshot.edits) {
+    if (file && desk.secrets.are_in(file->content)) throw BadInput("{} holds a secret", in_quotes(path));
+    if (!kit.source.may_edit(path)) changes.forbidden.push_back(path);
+    paths.push_back(path);
+  }
+  if (trim(work.title).empty()) work.title = "Change " + join(paths, ", ");
+  work.title = one_line(desk.secrets.removed_from(work.title));
+  work.hypothesis = desk.secrets.removed_from(work.hypothesis);
+  work.commit = git.commit(desk.order.session.base, snapshot.edits,
+                           std::string(trim(work.title + "\n\n" + work.hypothesis.substr(0, 16 * kKiB))));
+  changes.work = std::move(work);
+  return changes;
+}
+
+}  // namespace thermite::agents

@@ -1,0 +1,26 @@
+#pragma once
+
+// A session's copy of the project, and what its agent made of it.
+
+#include "agents/session/office.hpp"
+#include "sandbox/spec.hpp"
+
+namespace thermite::agents {
+
+inline fs::path checkout_of(const Desk& desk) { return desk.folder / "work"; }
+
+// What a build sees, with the lane's limits, on CPUs that do not measure.
+sandbox::Spec lane_spec(const Desk& desk);
+
+// Writes the order's files, as a git repository in which `git diff` shows what differs from the champion.
+void prepare_checkout(const Desk& desk);
+
+struct Changes {
+  std::optional<Work> work;            // Nothing if no file that counts has changed.
+  std::vector<std::string> forbidden;  // Of the changed files.
+  std::vector<std::string> left_out;
+};
+// Commits the changes. An empty title is made up from them. Throws BadInput, also if they hold a secret.
+Changes capture_changes(const Desk& desk, Work work);
+
+}  // namespace thermite::agents

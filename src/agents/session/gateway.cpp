@@ -1,0 +1,244 @@
+#include "agents/session/gateway.hpp"
+
+#include <algorithm>
+
+#include "agents/crew/brief.hpp"
+#include "agents/crew/instructions.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+
+namespace thermite::agents {
+namespace {
+
+constexpr double kKeepAliveSeconds = 15;
+constexpr int kMostRepeats = 10;  // Of the same calls, in a row.
+
+http::Response as_json(int status, const Json& body) {
+  return {status, {{"Content-Type", "application/json"}}, dump(body)};
+}
+
+}  // namespace
+
+// One request of the agent's, through as many tries as it takes.
+class Gateway::Relay {
+ public:
+  Relay(Gateway& gateway, const Dialect& dialect, Json body, const http::Request& request,
+        http::Responder& responder)
+      : gateway_(gateway),
+        desk_(gateway.desk_),
+        dialect_(dialect),
+        body_(std::move(body)),
+        asked_(dialect.read_request(body_)),
+        streams_(member(body_, "stream") == true),
+        request_(request),
+        responder_(responder) {}
+
+  void run() {
+    gateway_.record_request(asked_);
+    const std::shared_ptr<void> waiting(nullptr, [this](void*) { desk_.vitals.wait_for(""); });
+    for (const std::int64_t since_ms = system_clock().now_ms();;) {
+      const Route route = find_route(since_ms);
+      desk_.vitals.wait_for(route.kind == Route::Kind::wait ? route.cause : "");
+      if (route.kind == Route::Kind::stop) return refuse(400, "Thermite: " + route.cause);
+      if (route.kind == Route::Kind::go && try_model(route.model)) return;
+      keep_alive();
+      if (route.kind == Route::Kind::wait)
+        responder_.pause(std::min(1.0, static_cast<double>(route.until_ms - system_clock().now_ms()) / 1000));
+    }
+  }
+
+ private:
+  Route find_route(std::int64_t since_ms) {
+    Route route;
+    const std::scoped_lock lock(gateway_.mutex_);
+    desk_.office.with_lab([&](Lab& lab) {
+      route = route_request(lab, desk_.order.session.id, {since_ms, gateway_.failures_});
+      // A request without tools is a CLI's errand, such as a summary, and its agent would never see them.
+      if (!asked_.tools.empty()) news_ = news_for(lab.ledger(), desk_.order.session, gateway_.told_through_);
+    });
+    aside_ = {gateway_.told_};
+    for (const ledger::Instruction& instruction : news_) add_text(aside_.fresh, attributed(instruction));
+    return route;
+  }
+
+  // False if it should be tried again.
+  bool try_model(const ledger::Model& model) {
+    const Dialect& theirs = dialect_of(model);
+    is_translated_ = &theirs != &dialect_;
+    held_back_.clear();
+    Question question{
+        .model = model,
+        .body = is_translated_ ? theirs.write_request(asked_) : body_,
+        .headers = is_translated_ ? http::Fields() : request_.headers,
+        .stop = desk_.stop,
+        .on_event = [this](std::string_view event, const Reply& reply) { pass_on(event, reply); },
+        .on_wait = [this] { keep_alive(); }};
+    // Only a stream tells a slow model from a silent one.
+    question.body["stream"] = true;
+    theirs.address(question.body, model, aside_);
+    Answer answer;
+    try {
+      question.key = read_key(desk_.office.data, model);
+      desk_.secrets.add(question.key);
+      answer = ask(question);
+    } catch (const BadInput& unreadable) {
+      answer.fault = {Fault::Kind::refusal, fmt::format("was not asked, because {}", unreadable.what())};
+    }
+    account(model, answer);
+    if (answer.was_cancelled) throw Cancelled();
+    // An agent that has part of a reply must ask again itself: it sees the stream break off.
+    if (answer.fault) return has_passed_on_;
+    answer.rejection != 0 ? refuse(answer.rejection, desk_.secrets.removed_from(answer.complaint))
+                          : deliver(answer);
+    return true;
+  }
+
+  void account(const ledger::Model& model, Answer& answer) {
+    // Providers quote the key that they refuse.
+    if (answer.fault) answer.fault->words = one_line(desk_.secrets.removed_from(answer.fault->words), 400);
+    const bool went_well = !answer.fault && !answer.was_cancelled && answer.rejection == 0;
+    const Id session = desk_.order.session.id;
+    {
+      const std::scoped_lock lock(gateway_.mutex_);
+      desk_.office.with_lab([&](Lab& lab) {
+        if (answer.reply.usage.calls > 0) charge(lab, session, model, answer.reply.usage);
+        if (answer.fault) blame(lab, model.name, *answer.fault);
+        if (!went_well) return;
+        acquit(lab, model.name);
+        mark_delivered(lab, news_, session);
+      });
+      gateway_.failures_ = answer.fault ? gateway_.failures_ + 1 : 0;
+      gateway_.last_fault_ =
+          answer.fault ? fmt::format("the model {} {}", model.name, answer.fault->words) : "";
+      if (answer.fault) desk_.transcript.add("note", gateway_.last_fault_);
+      if (went_well && !news_.empty() && news_.back().id > gateway_.told_through_) {
+        gateway_.told_through_ = news_.back().id;
+        add_text(gateway_.told_, aside_.fresh);
+        desk_.transcript.add("brief", aside_.fresh);
+      }
+    }
+    if (went_well) gateway_.record_reply(answer.reply);
+  }
+
+  void keep_alive() {
+    responder_.pause(0);
+    if (!streams_ || quiet_.seconds() < kKeepAliveSeconds) return;
+    write(": waiting\n\n");
+  }
+
+  void write(std::string_view events) {
+    quiet_ = {};
+    responder_.begin("text/event-stream");
+    responder_.write(events);
+  }
+
+  void pass_on(std::string_view event, const Reply& reply) {
+    if (!streams_) return;
+    if (is_translated_) return write_text(reply);
+    // Until the model has said something, another may still take over unseen.
+    held_back_ += event;
+    if (reply.bytes() == 0 && !reply.is_whole) return;
+    has_passed_on_ = true;
+    write(std::exchange(held_back_, {}));
+  }
+
+  void write_text(const Reply& reply) {
+    if (reply.text.size() == text_written_) return;
+    if (!std::exchange(has_passed_on_, true)) write(dialect_.begin(id_));
+    write(dialect_.write_text(id_, reply.text.substr(text_written_), text_written_ == 0));
+    text_written_ = reply.text.size();
+  }
+
+  void deliver(const Answer& answer) {
+    const bool came_whole = !answer.body.empty();
+    if (!streams_) return responder_.send(as_json(200, dialect_.write_reply(id_, answer.reply, asked_)));
+    if (is_translated_ || came_whole) {
+      write_text(answer.reply);
+      write((has_passed_on_ ? "" : dialect_.begin(id_)) + dialect_.finish(id_, answer.reply, asked_));
+    }
+    responder_.end();
+  }
+
+  void refuse(int status, const std::string& message) {
+    if (!message.starts_with("Thermite: "))
+      desk_.transcript.add("note", "The provider rejected the request: " + message);
+    if (!responder_.has_begun()) return responder_.send(as_json(status, error_body(message)));
+    write(dialect_.write_failure(id_, message));
+    responder_.end();
+  }
+
+  Gateway& gateway_;
+  const Desk& desk_;
+  const Dialect& dialect_;
+  const Json body_;
+  const Conversation asked_;
+  const bool streams_;
+  const http::Request& request_;
+  http::Responder& responder_;
+  const std::string id_ = "thermite_" + random_hex(8);
+  std::vector<ledger::Instruction> news_;
+  Aside aside_;
+  bool is_translated_ = false;
+  bool has_passed_on_ = false;
+  std::string held_back_;
+  std::size_t text_written_ = 0;
+  Stopwatch quiet_;
+};
+
+bool Gateway::serve(const http::Request& request, http::Responder& responder) {
+  const std::optional<ledger::Model>& model = desk_.order.model;
+  if (!model || model->key == "login" || !request.path().starts_with("/v1/")) return false;
+  const std::string_view path = request.path().substr(3);
+  if (path == "/models") {
+    responder.send(as_json(
+        200, {{"object", "list"}, {"data", Json::array({{{"id", model->model}, {"object", "model"}}})}}));
+    return true;
+  }
+  if (path == "/messages/count_tokens") {
+    responder.send(as_json(200, {{"input_tokens", request.body.size() / kBytesPerToken}}));
+    return true;
+  }
+  for (const Dialect* dialect : {&chat_dialect(), &responses_dialect(), &messages_dialect()}) {
+    if (path != dialect->path() || request.method != "POST") continue;
+    Json body = parse_object(request.body);
+    if (body.is_null()) throw BadInput("the body must be a JSON object, nested at most 64 deep");
+    Relay(*this, *dialect, std::move(body), request, responder).run();
+    return true;
+  }
+  return false;
+}
+
+std::string Gateway::last_fault() const {
+  const std::scoped_lock lock(mutex_);
+  return last_fault_;
+}
+
+void Gateway::record_request(const Conversation& conversation) {
+  auto turn = conversation.turns.end();
+  while (turn != conversation.turns.begin() && (turn - 1)->speaker != Turn::Speaker::assistant) --turn;
+  const std::scoped_lock lock(mutex_);
+  // A request that the agent repeats has nothing new.
+  if (turn == conversation.turns.end() || turn->call_id.empty() ||
+      std::exchange(last_results_, turn->call_id) == turn->call_id)
+    return;
+  for (; turn != conversation.turns.end(); ++turn) {
+    if (turn->speaker == Turn::Speaker::tool) desk_.transcript.add("result", turn->text);
+  }
+}
+
+void Gateway::record_reply(const Reply& reply) {
+  desk_.transcript.add("said", reply.text);
+  std::string calls;
+  for (const ToolCall& call : reply.calls) {
+    desk_.transcript.add("call", call.name + " " + call.arguments);
+    calls += call.name + " " + call.arguments;
+  }
+  const std::scoped_lock lock(mutex_);
+  repeats_ = !calls.empty() && std::exchange(last_calls_, calls) == calls ? repeats_ + 1 : 1;
+  if (repeats_ < kMostRepeats) return;
+  const std::string detail = fmt::format("it made the same call {} times in a row: {}", repeats_,
+                                         one_line(desk_.secrets.removed_from(calls)));
+  desk_.office.with_lab([&](Lab& lab) { end_session(lab, desk_.order.session.id, "looping", detail); });
+}
+
+}  // namespace thermite::agents

@@ -1,0 +1,39 @@
+#pragma once
+
+// A session's only way to a model. It adds the key, counts, waits, retries and falls back. A reply in the
+// agent's own API streams through unchanged; any other is translated.
+
+#include "agents/session/office.hpp"
+#include "agents/session/provider.hpp"
+#include "http/doorway.hpp"
+
+namespace thermite::agents {
+
+// For any thread.
+class Gateway {
+ public:
+  explicit Gateway(const Desk& desk) : desk_(desk), told_through_(desk.order.told_through) {}
+
+  // False if the request is not for a model.
+  bool serve(const http::Request& request, http::Responder& responder);
+  // Why the last request failed, if that was the provider's fault.
+  std::string last_fault() const;
+
+ private:
+  class Relay;
+
+  void record_request(const Conversation& conversation);
+  void record_reply(const Reply& reply);
+
+  const Desk& desk_;
+  mutable std::mutex mutex_;  // Guards all below.
+  Id told_through_;
+  std::string told_;  // The instructions that it got on the way.
+  int failures_ = 0;  // In a row.
+  std::string last_fault_;
+  std::string last_results_;
+  std::string last_calls_;
+  int repeats_ = 0;
+};
+
+}  // namespace thermite::agents

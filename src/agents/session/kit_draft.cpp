@@ -1,0 +1,85 @@
+#include "agents/session/kit_draft.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "base/tree.hpp"
+#include "judge/judge.hpp"
+#include "sandbox/spec.hpp"
+
+namespace thermite::agents {
+namespace {
+
+constexpr std::size_t kMostBytes = 256 * kKiB;
+constexpr std::size_t kMostFiles = 50;
+
+fs::path kept_folder(const fs::path& data, Id campaign) { return data / "drafts" / std::to_string(campaign); }
+
+KitFiles read_files(const fs::path& folder) {
+  KitFiles files;
+  std::size_t bytes = 0;
+  walk_tree(folder, [&](const std::string& path, const struct stat& info) {
+    if (S_ISDIR(info.st_mode)) return !path.ends_with(".git") && !path.ends_with("__pycache__");
+    std::optional<std::string> text = read_beneath(folder, path, kMostBytes + 1);
+    // The owner must be able to read all that they confirm.
+    if (!text || printable(*text) != *text || one_line(path) != path)
+      throw BadInput("{} is not a plain text file; remove it", in_quotes(path));
+    bytes += text->size();
+    if (bytes > kMostBytes || files.size() == kMostFiles)
+      throw BadInput("a draft may have 50 files and 256 KiB; generate its inputs");
+    files[path] = std::move(*text);
+    return true;
+  });
+  return files;
+}
+
+void write_files(const KitFiles& files, const fs::path& folder) {
+  for (const auto& [path, text] : files)
+    write_file(folder / path, text, text.starts_with("#!") ? 0755 : 0644);
+}
+
+KitFiles checked_draft(const Desk& desk) {
+  KitFiles files = read_files(desk.folder / "draft");
+  if (!files.contains(kit::kManifestName)) throw BadInput("there is no /draft/{}", kit::kManifestName);
+  const kit::Manifest draft = kit::parse_manifest(files.at(kit::kManifestName), kit::kManifestName);
+  const kit::Manifest& guess = desk.order.job.kit.manifest();
+  const auto is_new = [&](const kit::Mount& mount) {
+    return std::ranges::count(guess.mounts, mount.path, &kit::Mount::path) == 0;
+  };
+  if (draft.source.repo != guess.source.repo || draft.source.ref != guess.source.ref ||
+      std::ranges::any_of(draft.mounts, is_new))
+    throw BadInput("source.repo and source.ref must stay as they were, and only the owner can add a mount");
+  return files;
+}
+
+}  // namespace
+
+fs::path prepare_draft(const Desk& desk) {
+  fs::path folder = desk.folder / "draft";
+  write_files(read_files(desk.order.job.kit.public_folder()), folder);
+  sandbox::hand_to_sandbox(folder);
+  return folder;
+}
+
+judge::Judgement try_draft(const Desk& desk) {
+  const ScratchFolder copy(desk.folder);
+  write_files(checked_draft(desk), copy.path() / "kit");
+  judge::Job job = desk.order.job;
+  job.kit = kit::PinnedKit::pin(copy.path() / "kit", desk.folder / "pinned" / "kits");
+  job.purpose = judge::Purpose::calibrate;
+  job.sampling_seconds = 1;
+  return judge::judge(job, desk.office.workplace, {.stop = desk.stop});
+}
+
+void keep_draft(const Desk& desk) {
+  const KitFiles files = checked_draft(desk);
+  const fs::path folder = kept_folder(desk.office.data, desk.order.session.campaign);
+  remove_tree(folder);
+  write_files(files, folder);
+}
+
+KitFiles read_draft(const fs::path& data, Id campaign) {
+  return fs::exists(kept_folder(data, campaign)) ? read_files(kept_folder(data, campaign)) : KitFiles();
+}
+
+}  // namespace thermite::agents

@@ -1,0 +1,77 @@
+#pragma once
+
+// What sessions need of the daemon, and what the parts of one session share.
+
+#include <atomic>
+#include <functional>
+
+#include "agents/crew/crew.hpp"
+#include "agents/session/transcript.hpp"
+#include "http/message.hpp"
+
+namespace thermite::agents {
+
+struct SessionTool {
+  std::string name;
+  std::string about;
+  Json schema;
+  // Returns the answer for the agent. What it throws is told to the agent too.
+  std::function<std::string(const Json& arguments)> run;
+};
+
+// All that one agent may call.
+struct Toolbox {
+  Id campaign = 0;
+  std::string author;
+  std::vector<SessionTool> tools;
+  std::vector<std::string> operations;  // Of the daemon's, as with an agent's token.
+};
+
+struct Office {
+  judge::Workplace workplace;
+  fs::path data;
+  // Waits for the lab, and has it to itself.
+  std::function<void(const std::function<void(Lab&)>&)> with_lab;
+  // Blocks until it has the answer.
+  std::function<http::Response(const http::Request&, const Toolbox&)> answer_mcp;
+};
+
+// For any thread.
+class Vitals {
+ public:
+  void beat() { last_sign_ms_ = system_clock().now_ms(); }
+  // The agent is alive for as long as this is, since the wait is ours.
+  std::shared_ptr<void> while_busy() {
+    ++requests_;
+    return {nullptr, [this](void*) {
+              beat();
+              --requests_;
+            }};
+  }
+  void wait_for(std::string cause) {
+    const std::scoped_lock lock(mutex_);
+    waits_for_ = std::move(cause);
+  }
+  Pulse pulse() const {
+    const std::scoped_lock lock(mutex_);
+    return {requests_ > 0 ? system_clock().now_ms() : last_sign_ms_.load(), waits_for_};
+  }
+
+ private:
+  std::atomic<std::int64_t> last_sign_ms_ = system_clock().now_ms();
+  std::atomic<int> requests_ = 0;
+  mutable std::mutex mutex_;
+  std::string waits_for_;
+};
+
+struct Desk {
+  const Office& office;
+  const Order& order;
+  fs::path folder;  // The session's own.
+  Secrets& secrets;
+  Transcript& transcript;
+  Vitals& vitals;
+  std::stop_token stop;
+};
+
+}  // namespace thermite::agents

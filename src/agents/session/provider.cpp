@@ -1,0 +1,195 @@
+#include "agents/session/provider.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "http/client.hpp"
+#include "http/event_stream.hpp"
+
+namespace thermite::agents {
+namespace {
+
+constexpr std::size_t kUsualBytesPerToken = 4;
+constexpr std::size_t kMostReplyBytes = 8 * kMiB;
+
+std::string lowered(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+  return text;
+}
+
+http::Fields headers_for(const Question& question) {
+  http::Fields headers{{"Content-Type", "application/json"}, {"Expect", ""}};
+  for (const auto& [name, value] : question.headers) {
+    const std::string lower = lowered(name);
+    const auto is_kind = [&](std::string_view prefix) { return lower.starts_with(prefix); };
+    if (std::ranges::any_of(std::array{"anthropic-beta", "anthropic-version", "openai-beta", "user-agent",
+                                       "originator", "session", "conversation", "x-session",
+                                       "x-client-request-id", "x-claude-code-session", "x-app"},
+                            is_kind))
+      headers.emplace_back(name, value);
+  }
+  const bool is_messages = question.model.api == "messages";
+  if (is_messages && http::find_field(headers, "anthropic-version").empty())
+    headers.emplace_back("anthropic-version", "2023-06-01");
+  if (question.key.empty()) return headers;
+  // Others who offer Anthropic's API differ in which of the two they read.
+  if (is_messages) headers.emplace_back("x-api-key", question.key);
+  if (http::host_of(question.model.url) != "api.anthropic.com")
+    headers.emplace_back("Authorization", "Bearer " + question.key);
+  return headers;
+}
+
+std::optional<std::int64_t> retry_after_ms(const http::Fields& headers) {
+  const auto bounded = [](double ms) { return static_cast<std::int64_t>(ms >= 0 ? std::min(ms, 1e12) : 0); };
+  if (const auto ms = parse_number(http::find_field(headers, "retry-after-ms"))) return bounded(*ms);
+  const std::string after(http::find_field(headers, "Retry-After"));
+  if (const auto seconds = parse_number(after)) return bounded(1000 * *seconds);
+  const std::optional<std::int64_t> date = http::parse_date(after);
+  return date ? std::optional(*date - system_clock().now_ms()) : std::nullopt;
+}
+
+// For an error within a stream, whose status was 200.
+int status_of(const Json& error) {
+  if (const std::int64_t code = count_in(error, "code"); code >= 400 && code < 600)
+    return static_cast<int>(code);
+  const std::string kind = text_in(error, "type") + " " + text_in(error, "code");
+  const auto names = [&](const char* word) { return kind.find(word) != std::string::npos; };
+  if (names("rate_limit") || names("insufficient_quota")) return 429;
+  return names("invalid_") || names("context_") ? 400 : 500;
+}
+
+void classify(Answer& answer, int status, const Json& error, const std::string& words,
+              const http::Fields& headers) {
+  answer.complaint = error.is_string() ? error.get<std::string>() : text_in(error, "message");
+  if (answer.complaint.empty()) answer.complaint = words;
+  const std::string said = fmt::format("({}: {})", status, answer.complaint.substr(0, 16 * kKiB));
+  const bool is_out_of_credit =
+      status == 402 || text_in(error, "code") == "insufficient_quota" ||
+      text_in(error, "type") == "insufficient_quota" ||
+      (status == 400 && lowered(answer.complaint).starts_with("your credit balance"));
+  if (is_out_of_credit) {
+    answer.fault = {Fault::Kind::refusal, "has no credit left " + said};
+  } else if (status == 401 || status == 403) {
+    answer.fault = {Fault::Kind::refusal, "refuses its key " + said};
+  } else if (status == 404 || status == 405 || status < 400) {
+    answer.fault = {Fault::Kind::refusal, "is not at its url, or under that name " + said};
+  } else if (status == 429) {
+    answer.fault = {Fault::Kind::rate_limit, "is at its rate limit " + said, retry_after_ms(headers)};
+  } else if (status >= 500 || status == 408 || status == 409) {
+    answer.fault = {Fault::Kind::outage, "failed " + said, retry_after_ms(headers)};
+  } else {
+    answer.rejection = status;
+  }
+}
+
+// Takes a successful answer's bytes, be they a stream or one object.
+class Listener {
+ public:
+  Listener(const Question& question, Answer& answer)
+      : question_(question), answer_(answer), dialect_(dialect_of(question.model)) {}
+
+  void take(std::string_view bytes) {
+    if (!is_stream_) {
+      answer_.body += bytes;
+      if (trim(answer_.body).empty()) return;
+      is_stream_ = !trim(answer_.body).starts_with('{');
+      if (*is_stream_) take_events(std::exchange(answer_.body, {}));
+    } else if (*is_stream_) {
+      take_events(bytes);
+    } else {
+      answer_.body += bytes;
+      silence_ = {};
+    }
+    if (answer_.body.size() + answer_.reply.bytes() > kMostReplyBytes)
+      throw Error("its reply is larger than 8 MiB");
+  }
+
+  void end() {
+    if (is_stream_ == true) return take_events("\n\n");
+    answer_.reply = dialect_.read_reply(parse_object(answer_.body));
+  }
+
+  bool has_begun() const { return is_stream_.has_value(); }
+  bool is_silent() const { return silence_.seconds() > static_cast<double>(question_.model.silence_seconds); }
+
+ private:
+  void take_events(std::string_view bytes) {
+    events_.add(bytes, [&](std::string_view whole, const std::string& data) {
+      Reply& reply = answer_.reply;
+      if (data.empty() || !reply.error.is_null()) return;
+      const std::size_t before = reply.bytes();
+      dialect_.read_event(parse_object(data), reply);
+      // Comments, pings and empty pieces are keep-alives.
+      if (reply.bytes() != before) silence_ = {};
+      if (reply.error.is_null()) question_.on_event(whole, reply);
+    });
+  }
+
+  const Question& question_;
+  Answer& answer_;
+  const Dialect& dialect_;
+  http::EventReader events_;
+  std::optional<bool> is_stream_;
+  Stopwatch silence_;
+};
+
+void estimate_usage(Reply& reply, std::size_t request_bytes) {
+  ledger::Usage& usage = reply.usage;
+  const auto tokens = [](std::size_t bytes) {
+    return static_cast<std::int64_t>((bytes + kUsualBytesPerToken - 1) / kUsualBytesPerToken);
+  };
+  if (usage.tokens() == usage.output) usage.input = tokens(request_bytes);
+  if (usage.output == 0 || !reply.is_whole) usage.output = std::max(usage.output, tokens(reply.bytes()));
+  usage.calls = 1;
+}
+
+}  // namespace
+
+Answer ask(const Question& question) {
+  Answer answer;
+  Listener listener(question, answer);
+  const http::Request request{"POST", question.model.url + std::string(dialect_of(question.model).path()),
+                              headers_for(question), dump(question.body)};
+  bool was_silent = false;
+  const auto on_wait = [&] {
+    question.on_wait();
+    was_silent = listener.is_silent();
+    if (was_silent)
+      throw Error("it sent no data for {} (silence_seconds)",
+                  format_seconds(static_cast<double>(question.model.silence_seconds)));
+  };
+  try {
+    const http::Response response =
+        http::send(request, {.silence_seconds = 0,
+                             .stop = question.stop,
+                             .on_bytes = [&](std::string_view bytes) { listener.take(bytes); },
+                             .on_wait = on_wait});
+    if (response.status / 100 != 2) {
+      const Json body = parse_object(response.body);
+      classify(answer, response.status, body.contains("error") ? member(body, "error") : body, response.body,
+               response.headers);
+      return answer;
+    }
+    listener.end();
+    if (const Json& error = answer.reply.error; !error.is_null()) {
+      classify(answer, status_of(error), error, dump(error), {});
+    } else if (!answer.reply.is_whole) {
+      answer.fault = {Fault::Kind::outage,
+                      fmt::format("sent no whole reply in the API `{}`", question.model.api)};
+    }
+  } catch (const Cancelled&) {
+    answer.was_cancelled = true;
+  } catch (const Error& failure) {
+    // A server may keep its connection open after its last word.
+    if (!answer.reply.is_whole)
+      answer.fault = {Fault::Kind::outage, fmt::format("did not answer ({})", failure.what())};
+  }
+  // A provider that was at work charges for it, whoever hung up.
+  const bool has_worked = answer.reply.error.is_null()
+                              ? listener.has_begun() || was_silent || answer.was_cancelled
+                              : answer.reply.bytes() > 0;
+  if (has_worked) estimate_usage(answer.reply, request.body.size());
+  return answer;
+}
+
+}  // namespace thermite::agents

@@ -1,0 +1,37 @@
+#pragma once
+
+// One request to one provider, and whose fault it is if it fails.
+
+#include <functional>
+#include <stop_token>
+
+#include "agents/crew/switchboard.hpp"
+#include "agents/wire/dialect.hpp"
+#include "http/message.hpp"
+
+namespace thermite::agents {
+
+struct Question {
+  ledger::Model model;
+  std::string key;
+  Json body;
+  http::Fields headers;  // The agent's. Those that steer the provider's cache and features pass.
+  std::stop_token stop;
+  // Each event of a stream as it came, with the reply so far. May throw Cancelled, like `on_wait`.
+  std::function<void(std::string_view event, const Reply&)> on_event;
+  std::function<void()> on_wait;
+};
+
+struct Answer {
+  Reply reply;       // Its usage is estimated if the provider gave none, and empty if it did no work.
+  std::string body;  // If that was not a stream.
+  std::optional<Fault> fault;
+  int rejection = 0;  // The status, if the request itself was wrong.
+  std::string complaint;
+  bool was_cancelled = false;
+};
+
+// Only a provider's status and its own error object make a fault: never what an agent or a model says.
+Answer ask(const Question& question);
+
+}  // namespace thermite::agents

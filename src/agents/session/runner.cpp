@@ -1,0 +1,166 @@
+#include "agents/session/runner.hpp"
+
+#include <algorithm>
+
+#include "agents/session/checkout.hpp"
+#include "agents/session/door.hpp"
+#include "agents/session/kit_draft.hpp"
+#include "agents/session/output.hpp"
+#include "agents/session/runtimes.hpp"
+#include "base/text.hpp"
+#include "base/tree.hpp"
+#include "sandbox/box.hpp"
+
+namespace thermite::agents {
+namespace {
+
+constexpr double kNoTimeout = 1e9;  // The crew keeps time, and leaves out what a provider makes it wait.
+constexpr std::size_t kMostNoteBytes = 64 * kKiB;
+
+// Returns the files that hold them. One that cannot be read is reported when its model is needed.
+std::vector<fs::path> learn_secrets(const Desk& desk) {
+  std::vector<ledger::Model> models;
+  desk.office.with_lab([&](Lab& lab) { models = lab.ledger().models(); });
+  std::vector<fs::path> files;
+  for (const ledger::Model& model : models) {
+    if (model.key == "file" || model.key == "login") files.emplace_back(model.key_place);
+    try {
+      model.key == "login" ? desk.secrets.add_login(read_login(model))
+                           : desk.secrets.add(read_key(desk.office.data, model));
+    } catch (const BadInput&) {
+      continue;
+    }
+  }
+  return files;
+}
+
+sandbox::Spec furnish(const Desk& desk, const Launch& launch) {
+  const Order& order = desk.order;
+  sandbox::Spec spec = lane_spec(desk);
+  for (const auto& [path, content] : launch.files) write_file(desk.folder / "home" / path, content, 0600);
+  write_file(desk.folder / "given" / "brief.md", order.brief);
+  write_file(desk.folder / "given" / "earlier.patch", order.earlier_patch);
+  for (const char* name : {"home", "given"}) sandbox::hand_to_sandbox(desk.folder / name);
+  spec.mounts.push_back({desk.folder / "home", kHome, sandbox::Mount::Access::write});
+  for (const char* name : {"brief.md", "earlier.patch"})
+    spec.mounts.push_back({desk.folder / "given" / name, fs::path("/thermite") / name});
+  std::ranges::copy(launch.program.mounts, std::back_inserter(spec.mounts));
+  if (!order.lane.hosts.empty() && fs::exists("/etc/ssl/certs"))
+    spec.mounts.push_back({"/etc/ssl/certs", "/etc/ssl/certs"});
+  if (order.lane.role == "drafter")
+    spec.mounts.push_back({prepare_draft(desk), "/draft", sandbox::Mount::Access::write});
+  if (order.lane.role == "auditor") {
+    *std::ranges::find(spec.mounts, "/work", &sandbox::Mount::target) = {checkout_of(desk), "/candidate"};
+    spec.working_folder = "/tmp";
+  }
+  // Of two variables with one name, programs differ in which they take.
+  for (const std::string& variable : launch.environment) {
+    std::erase_if(spec.environment, [&](const std::string& other) {
+      return other.starts_with(variable.substr(0, variable.find('=') + 1));
+    });
+    spec.environment.push_back(variable);
+  }
+  return spec;
+}
+
+std::string describe_ending(const sandbox::Result& result, const Output::Ending& output) {
+  const std::string words = one_line(output.error.empty() ? output.last_words : output.error, 400);
+  if (result.ok() && output.error.empty()) return {};
+  const std::string what = replace_all(replace_all(result.what_happened, "limits.memory", "max_memory_mib"),
+                                       "limits.disk", "max_disk_mib");
+  return fmt::format("the agent {}{}{}", result.ok() ? "gave up" : what, words.empty() ? "" : ": ", words);
+}
+
+void run_in_sandbox(const Desk& desk, const Launch& launch, sandbox::Spec spec, Report& report) {
+  // Its handlers stop when the agent ends, too.
+  std::stop_source closing;
+  const std::stop_callback forward(desk.stop, [&] { closing.request_stop(); });
+  Desk inside = desk;
+  inside.stop = closing.get_token();
+
+  Output output(desk);
+  const Fd brief = sealed_memory_file(desk.order.brief);
+  sandbox::Box box(std::move(spec), desk.stop);
+  const Door door(inside, box.open_door());
+  const std::shared_ptr<void> close(nullptr, [&](void*) { closing.request_stop(); });
+  const sandbox::Result result =
+      box.run({launch.program.command, kNoTimeout, {}, brief.get(), output.fd(), output.fd()});
+  const Output::Ending ending = output.finish();
+  report.failure = describe_ending(result, ending);
+  report.remark = one_line(ending.last_words, 400);
+  if (!door.were_tools_reached() && desk.order.lane.runtime != "command") {
+    std::string& words = report.failure.empty() ? report.remark : report.failure;
+    words += fmt::format("{}it never connected to Thermite's MCP server, so it had none of its tools",
+                         words.empty() ? "" : "; ");
+  }
+  if (const std::string fault = door.gateway().last_fault(); !fault.empty())
+    desk.office.with_lab([&](Lab& lab) { end_session(lab, desk.order.session.id, "interrupted", fault); });
+}
+
+void take_login_back(const Desk& desk, const Launch& launch) {
+  const std::optional<std::string> renewed =
+      read_beneath(desk.folder / "home", launch.login_file, kMostNoteBytes);
+  if (!renewed) return;
+  desk.secrets.add_login(*renewed);
+  // Under the lab's lock, so that two lanes cannot both find the file unchanged.
+  desk.office.with_lab(
+      [&](Lab&) { renew_login(*desk.order.model, launch.files.at(launch.login_file), *renewed); });
+}
+
+void add_work(const Desk& desk, Report& report) try {
+  if (desk.order.lane.role != "worker") return;
+  ledger::Session session;
+  desk.office.with_lab([&](Lab& lab) { session = lab.ledger().get<ledger::Session>(desk.order.session.id); });
+  if (session.attempt) return;
+  const std::string message =
+      decode_text(read_beneath(desk.folder / "home", "message", kMostNoteBytes).value_or(""));
+  std::string_view rest = trim(message);
+  const std::string title(rest.empty() ? session.task : take_line(rest));
+  const Changes changes = capture_changes(desk, {"", title, std::string(rest)});
+  report.work = changes.work;
+  if (!changes.left_out.empty())
+    report.remark = "these new files do not count: " + one_line(join(changes.left_out, ", "));
+} catch (const std::exception& failure) {
+  if (report.failure.empty()) report.failure = fmt::format("its edits cannot be taken: {}", failure.what());
+}
+
+}  // namespace
+
+Report run_agent(const Desk& desk, const std::function<fs::path()>& own_program) {
+  const Order& order = desk.order;
+  Report report;
+  const auto guarded = [&](const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const std::exception& failure) {
+      report.failure = failure.what();
+    }
+  };
+  Launch launch;
+  guarded([&] {
+    const std::vector<fs::path> secret_files = learn_secrets(desk);
+    desk.transcript.add("brief", order.brief);
+    launch = plan_launch(order, own_program);
+    if (order.model && order.model->key == "login")
+      launch.files[launch.login_file] = read_login(*order.model);
+    {
+      const std::shared_ptr<void> busy = desk.vitals.while_busy();
+      prepare_checkout(desk);
+    }
+    sandbox::Spec spec = furnish(desk, launch);
+    std::ranges::copy(secret_files, std::back_inserter(spec.hidden));
+    run_in_sandbox(desk, launch, std::move(spec), report);
+  });
+  if (launch.files.contains(launch.login_file)) guarded([&] { take_login_back(desk, launch); });
+  add_work(desk, report);
+  return report;
+}
+
+Report salvage_edits(const Desk& desk) {
+  Report report;
+  learn_secrets(desk);
+  add_work(desk, report);
+  return report;
+}
+
+}  // namespace thermite::agents

@@ -1,0 +1,214 @@
+#include "agents/session/runtimes.hpp"
+
+#include "agents/wire/conversation.hpp"
+#include "base/text.hpp"
+#include "sandbox/protocol.hpp"
+
+namespace thermite::agents {
+namespace {
+
+using ledger::Model;
+
+// The CLIs insist on one. The door knows its session without.
+constexpr const char* kNoKey = "added-by-the-gateway";
+// `measure` may wait for the judge and then build, and a local model may think for long. The lane's own
+// limits end both.
+constexpr std::int64_t kPatienceMs = 3'600'000;
+
+bool has_login(const Model& model) { return model.key == "login"; }
+std::string mcp_url() { return door_url() + "/mcp"; }
+
+void set_up_pi(Launch& launch, const Model& model) {
+  const std::map<std::string, const char*> apis{
+      {"chat", "openai-completions"}, {"responses", "openai-responses"}, {"messages", "anthropic-messages"}};
+  launch.login_file = ".pi/agent/auth.json";
+  launch.files[".pi/agent/mcp.json"] =
+      dump({{"mcpServers",
+             {{"thermite", {{"url", mcp_url()}, {"exposure", "direct"}, {"timeout", kPatienceMs / 1000}}}}}});
+  launch.program.command +=
+      " --offline --no-approve --no-session --mode json --model " + shell_quote(model.model);
+  if (has_login(model)) return;
+  const Json entry{
+      {"id", model.model}, {"contextWindow", model.context_tokens}, {"maxTokens", model.most_output_tokens}};
+  launch.files[".pi/agent/models.json"] =
+      dump({{"providers",
+             {{"thermite",
+               {{"baseUrl", door_url() + (model.api == "messages" ? "" : "/v1")},
+                {"api", apis.at(model.api)},
+                {"apiKey", kNoKey},
+                {"models", Json::array({entry})}}}}}});
+  launch.program.command += " --provider thermite";
+}
+
+void set_up_opencode(Launch& launch, const Model& model) {
+  const std::map<std::string, const char*> packages{{"chat", "@ai-sdk/openai-compatible"},
+                                                    {"responses", "@ai-sdk/openai"},
+                                                    {"messages", "@ai-sdk/anthropic"}};
+  launch.login_file = ".local/share/opencode/auth.json";
+  Json settings{
+      {"autoupdate", false},
+      {"snapshot", false},
+      {"mcp",
+       {{"thermite", {{"type", "remote"}, {"url", mcp_url()}, {"oauth", false}, {"timeout", kPatienceMs}}}}}};
+  if (!has_login(model)) {
+    settings["enabled_providers"] = Json::array({"thermite"});
+    Json& provider = settings["provider"]["thermite"] = {
+        {"npm", packages.at(model.api)},
+        {"options", {{"baseURL", door_url() + "/v1"}, {"apiKey", kNoKey}, {"timeout", false}}}};
+    provider["models"][model.model]["limit"] = {{"context", model.context_tokens},
+                                                {"output", model.most_output_tokens}};
+  }
+  launch.environment.insert(launch.environment.end(),
+                            {"OPENCODE_CONFIG_CONTENT=" + dump(settings), "OPENCODE_DISABLE_MODELS_FETCH=1"});
+  // Without a title it asks the model for one.
+  launch.program.command += " run --pure --auto --format json --title thermite -m " +
+                            shell_quote((has_login(model) ? "" : "thermite/") + model.model);
+}
+
+void set_up_codex(Launch& launch, const Model& model) {
+  launch.login_file = ".codex/auth.json";
+  // A JSON string is a TOML string too.
+  std::string settings = fmt::format("model = {}\n", dump(model.model));
+  if (!has_login(model)) {
+    settings += fmt::format(
+        "model_provider = \"thermite\"\nmodel_context_window = {}\n[model_providers.thermite]\nname = "
+        "\"Thermite\"\nbase_url = \"{}/v1\"\n"
+        "env_key = \"OPENAI_API_KEY\"\nwire_api = \"responses\"\nstream_idle_timeout_ms = {}\n",
+        model.context_tokens, door_url(), kPatienceMs);
+  }
+  launch.files[".codex/config.toml"] =
+      settings + fmt::format("[mcp_servers.thermite]\nurl = \"{}\"\nrequired = true\ntool_timeout_sec = {}\n",
+                             mcp_url(), kPatienceMs / 1000);
+  // Its own sandbox cannot nest in ours, and is not needed there.
+  launch.program.command += " exec --json --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox -";
+}
+
+void set_up_claude(Launch& launch, const Model& model) {
+  launch.login_file = ".claude/.credentials.json";
+  launch.files["mcp.json"] =
+      dump({{"mcpServers", {{"thermite", {{"type", "http"}, {"url", mcp_url()}, {"alwaysLoad", true}}}}}});
+  launch.environment.insert(
+      launch.environment.end(),
+      {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "ENABLE_TOOL_SEARCH=false",
+       fmt::format("API_TIMEOUT_MS={}", kPatienceMs), fmt::format("MCP_TOOL_TIMEOUT={}", kPatienceMs)});
+  launch.program.command += fmt::format(
+      " -p --output-format stream-json --verbose --permission-mode bypassPermissions --strict-mcp-config "
+      "--mcp-config {}/mcp.json --model {}",
+      kHome, shell_quote(model.model));
+}
+
+Utterance read_pi(const Json& event) {
+  const Json& message = member(event, "message");
+  if (text_in(event, "type") != "message_end" || text_in(message, "role") != "assistant") return {true};
+  const Json& usage = member(message, "usage");
+  // It exits with 0 after a model's error too.
+  return {true,
+          text_of(member(message, "content")),
+          text_in(message, "errorMessage"),
+          {1, count_in(usage, "input"), count_in(usage, "output"), count_in(usage, "cacheRead"),
+           count_in(usage, "cacheWrite")}};
+}
+
+Utterance read_opencode(const Json& event) {
+  const std::string type = text_in(event, "type");
+  const Json& tokens = member(member(event, "part"), "tokens");
+  if (type == "error") return {true, "", dump(member(event, "error"))};
+  if (type != "step_finish") return {true, text_in(member(event, "part"), "text")};
+  return {true,
+          "",
+          "",
+          {1, count_in(tokens, "input"), count_in(tokens, "output") + count_in(tokens, "reasoning"),
+           count_in(member(tokens, "cache"), "read"), count_in(member(tokens, "cache"), "write")}};
+}
+
+Utterance read_codex(const Json& event) {
+  const std::string type = text_in(event, "type");
+  if (type == "turn.failed") return {true, "", text_in(member(event, "error"), "message")};
+  if (type != "turn.completed")
+    return {true, type == "item.completed" ? text_in(member(event, "item"), "text") : ""};
+  const Json& usage = member(event, "usage");
+  const std::int64_t read = count_in(usage, "cached_input_tokens");
+  const std::int64_t written = count_in(usage, "cache_write_input_tokens");
+  return {true,
+          "",
+          "",
+          {1, std::max<std::int64_t>(count_in(usage, "input_tokens") - read - written, 0),
+           count_in(usage, "output_tokens"), read, written}};
+}
+
+Utterance read_claude(const Json& event) {
+  const std::string type = text_in(event, "type");
+  if (type != "result")
+    return {true, type == "assistant" ? text_of(member(member(event, "message"), "content")) : ""};
+  const Json& usage = member(event, "usage");
+  return {true,
+          "",
+          member(event, "is_error") == true ? text_in(event, "result") : "",
+          {std::max<std::int64_t>(count_in(event, "num_turns"), 1), count_in(usage, "input_tokens"),
+           count_in(usage, "output_tokens"), count_in(usage, "cache_read_input_tokens"),
+           count_in(usage, "cache_creation_input_tokens")}};
+}
+
+struct Cli {
+  void (*set_up)(Launch&, const Model&);
+  Utterance (*read)(const Json&);
+};
+
+const Cli* find_cli(const std::string& runtime) {
+  static const std::map<std::string, Cli> all{{"pi", {set_up_pi, read_pi}},
+                                              {"opencode", {set_up_opencode, read_opencode}},
+                                              {"codex", {set_up_codex, read_codex}},
+                                              {"claude", {set_up_claude, read_claude}}};
+  return all.contains(runtime) ? &all.at(runtime) : nullptr;
+}
+
+std::vector<std::string> common_environment(const Order& order) {
+  std::vector<std::string> variables{fmt::format("HOME={}", kHome),
+                                     "THERMITE_MCP_URL=" + mcp_url(),
+                                     "THERMITE_BRIEF=/thermite/brief.md",
+                                     fmt::format("THERMITE_MESSAGE={}/message", kHome),
+                                     "THERMITE_ROLE=" + order.lane.role,
+                                     fmt::format("THERMITE_LANE={}", order.lane.id),
+                                     fmt::format("THERMITE_SESSION={}", order.session.id)};
+  if (order.model && !has_login(*order.model)) {
+    variables.insert(variables.end(),
+                     {"THERMITE_MODEL=" + order.model->model,
+                      fmt::format("THERMITE_CONTEXT_TOKENS={}", order.model->context_tokens),
+                      "OPENAI_BASE_URL=" + door_url() + "/v1", fmt::format("OPENAI_API_KEY={}", kNoKey),
+                      "ANTHROPIC_BASE_URL=" + door_url(), fmt::format("ANTHROPIC_API_KEY={}", kNoKey)});
+  }
+  if (order.lane.hosts.empty()) return variables;
+  for (const char* name : {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"})
+    variables.push_back(fmt::format("{}={}", name, door_url()));
+  for (const char* name : {"no_proxy", "NO_PROXY"})
+    variables.push_back(fmt::format("{}={}", name, sandbox::protocol::kDoorAddress));
+  variables.emplace_back("NODE_USE_ENV_PROXY=1");
+  return variables;
+}
+
+}  // namespace
+
+std::string door_url() {
+  return fmt::format("http://{}:{}", sandbox::protocol::kDoorAddress, sandbox::protocol::kDoorPort);
+}
+
+Launch plan_launch(const Order& order, const std::function<fs::path()>& own_program) {
+  Launch launch{.program = {order.lane.command},
+                .environment = common_environment(order),
+                .files = {{".gitconfig", "[user]\nname = Agent\nemail = agent@localhost\n"}}};
+  if (const Cli* cli = find_cli(order.lane.runtime)) {
+    launch.program = find_program(order.lane);
+    cli->set_up(launch, order.model.value());
+  } else if (order.lane.runtime == "builtin") {
+    launch.program = {"/runtime/thermited agent", {{own_program(), "/runtime/thermited"}}};
+  }
+  return launch;
+}
+
+Utterance read_output(const std::string& runtime, std::string_view line) {
+  const Cli* cli = find_cli(runtime);
+  const Json event = cli != nullptr ? parse_object(line) : Json();
+  return event.contains("type") ? cli->read(event) : Utterance();
+}
+
+}  // namespace thermite::agents

@@ -1,0 +1,44 @@
+#pragma once
+
+// How each kind of agent is started without a terminal. All read their brief on standard input, and find
+// their model and their tools at the sandbox's door.
+
+#include <map>
+
+#include "agents/crew/crew.hpp"
+#include "sandbox/spec.hpp"
+
+namespace thermite::agents {
+
+inline constexpr const char* kHome = "/home/agent";
+
+std::string door_url();
+
+// A program of the daemon's machine, as the sandbox will have it.
+struct Program {
+  std::string command;
+  std::vector<sandbox::Mount> mounts;
+};
+// A CLI's, from the lane's `command` or the daemon's PATH. Only its own files and its Node are mounted.
+// Throws BadInput.
+Program find_program(const ledger::Lane& lane);
+
+struct Launch {
+  Program program;
+  std::vector<std::string> environment;
+  std::map<std::string, std::string> files;  // In its home.
+  std::string login_file;                    // Where in its home a log-in belongs.
+};
+// `own_program` is a copy of this binary.
+Launch plan_launch(const Order& order, const std::function<fs::path()>& own_program);
+
+// What a line of a CLI's output tells.
+struct Utterance {
+  bool is_event = false;  // Of the CLI's own, and not plain text.
+  std::string said;
+  std::string error;
+  ledger::Usage usage;
+};
+Utterance read_output(const std::string& runtime, std::string_view line);
+
+}  // namespace thermite::agents

@@ -1,0 +1,126 @@
+#include "agents/session/secrets.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace thermite::agents {
+namespace {
+
+constexpr const char* kKeysFolder = "keys";
+constexpr std::string_view kRemoved = "[secret]";
+constexpr std::size_t kMostBytes = 64 * kKiB;
+// Removing a shorter one, such as a local server's "none", would garble ordinary text.
+constexpr std::size_t kShortestSecret = 8;
+constexpr std::size_t kShortestToken = 24;
+
+bool is_in_a_key(unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; }
+
+std::string read_small_file(const fs::path& path, const char* what) try {
+  if (!fs::is_regular_file(path)) throw Error("{} is not a file", path.native());
+  return decode_text(read_file(path, kMostBytes));
+} catch (const std::exception& failure) {
+  throw BadInput("its {} cannot be read on this machine: {}", what, failure.what());
+}
+
+void write_privately(const fs::path& path, const std::string& content) {
+  const fs::path draft = path.native() + ".part-" + random_hex(4);
+  write_file(draft, content, 0600);
+  flush_file_system(draft);
+  fs::rename(draft, path);
+}
+
+std::vector<std::string> fields_of(const Json& object) {
+  std::vector<std::string> names;
+  for (const auto& field : object.items()) names.push_back(field.key());
+  return names;
+}
+
+}  // namespace
+
+std::string checked_key(const std::string& key) {
+  const std::string_view trimmed = trim(key);
+  if (trimmed.empty() || trimmed.size() > 8 * kKiB ||
+      !std::ranges::all_of(trimmed, [](char c) { return c > ' ' && c <= '~'; }))
+    throw BadInput("its key must be one word of up to 8 KiB, and nothing else");
+  return std::string(trimmed);
+}
+
+std::string read_key(const fs::path& data, const ledger::Model& model) {
+  if (model.key == "stored" || model.key == "file")
+    return checked_key(read_small_file(
+        model.key == "file" ? fs::path(model.key_place) : data / kKeysFolder / model.name, "key"));
+  if (model.key != "environment") return {};
+  const char* value = std::getenv(model.key_place.c_str());
+  if (value == nullptr)
+    throw BadInput("its key's variable {} is not set in the daemon's environment",
+                   in_quotes(model.key_place));
+  return checked_key(value);
+}
+
+void store_key(const fs::path& data, const std::string& model, const std::string& key) {
+  if (key.empty()) {
+    fs::remove(data / kKeysFolder / model);
+    return;
+  }
+  make_private_folder(data / kKeysFolder);
+  write_privately(data / kKeysFolder / model, checked_key(key));
+}
+
+std::string read_login(const ledger::Model& model) {
+  std::string login = read_small_file(model.key_place, "log-in");
+  if (parse_object(login).is_null()) throw BadInput("its log-in {} is not a JSON object", model.key_place);
+  return login;
+}
+
+void renew_login(const ledger::Model& model, const std::string& given, const std::string& renewed) {
+  const Json object = renewed.size() < kMostBytes ? parse_object(renewed) : Json();
+  // If the file is no longer what was given, another lane or the owner has renewed it since.
+  if (renewed != given && object.is_object() && fields_of(object) == fields_of(parse_object(given)) &&
+      read_login(model) == given)
+    write_privately(fs::canonical(model.key_place), renewed);
+}
+
+void Secrets::add(const std::string& secret) {
+  const std::scoped_lock lock(mutex_);
+  if (secret.size() >= kShortestSecret) known_.insert(secret);
+}
+
+void Secrets::add_login(const std::string& json) {
+  for (const Json& value : parse_object(json).flatten()) {
+    if (value.is_string() && value.get_ref<const std::string&>().size() >= kShortestToken) add(value);
+  }
+}
+
+bool Secrets::are_in(std::string_view text) const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(
+      known_, [&](const std::string& secret) { return text.find(secret) != std::string_view::npos; });
+}
+
+std::string Secrets::removed_from(std::string text) const {
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const std::string& secret : known_) text = replace_all(text, secret, kRemoved);
+  }
+  constexpr auto kPrefixes = std::to_array<std::string_view>(
+      {"sk-", "thm_", "ghp_", "gho_", "github_pat_", "hf_", "gsk_", "xai-", "AIza"});
+  std::string clean;
+  for (auto at = text.begin(); at != text.end();) {
+    const auto end = std::find_if_not(
+        at + 1, text.end(), [in_key = is_in_a_key(*at)](char c) { return in_key && is_in_a_key(c); });
+    const std::string_view word(at, end);
+    const bool is_key =
+        word.size() >= kShortestToken && word.find_first_of("0123456789") != std::string_view::npos &&
+        std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return word.starts_with(prefix); });
+    clean += is_key ? kRemoved : word;
+    at = end;
+  }
+  return clean;
+}
+
+}  // namespace thermite::agents

@@ -1,0 +1,48 @@
+#include "agents/wire/conversation.hpp"
+
+#include <fmt/core.h>
+
+#include "base/hash.hpp"
+
+namespace thermite::agents {
+
+Turn& Conversation::turn_of(Turn::Speaker speaker) {
+  if (turns.empty() || turns.back().speaker != speaker) turns.push_back({speaker});
+  return turns.back();
+}
+
+std::size_t Reply::bytes() const {
+  std::size_t total = text.size() + hidden_bytes;
+  for (const ToolCall& call : calls) total += call.name.size() + call.arguments.size();
+  return total;
+}
+
+ToolCall& Reply::call_at(std::int64_t index, const std::string& id) {
+  for (std::size_t i = indexes_.size(); i-- > 0;) {
+    if (indexes_[i] == index && (id.empty() || id == calls[i].id)) return calls[i];
+  }
+  indexes_.push_back(index);
+  return calls.emplace_back(ToolCall{id.empty() ? "call_" + random_hex(8) : id});
+}
+
+void add_text(std::string& text, const std::string& more) {
+  if (!more.empty()) text += (text.empty() ? "" : "\n\n") + more;
+}
+
+std::string text_of(const Json& content) {
+  if (!content.is_array()) return content.is_string() ? content.get<std::string>() : "";
+  std::string text;
+  for (const Json& part : content)
+    add_text(text,
+             text_in(part, "type").find("image") != std::string::npos ? "[an image]" : text_in(part, "text"));
+  return text;
+}
+
+std::string server_event(const std::string& name, const Json& data) {
+  if (name.empty()) return fmt::format("data: {}\n\n", dump(data));
+  Json typed = data;
+  typed["type"] = name;
+  return fmt::format("event: {}\ndata: {}\n\n", name, dump(typed));
+}
+
+}  // namespace thermite::agents

@@ -1,0 +1,71 @@
+#pragma once
+
+// A request to a model and its reply, in nobody's format. Text and tool calls survive the way through here;
+// images and a model's hidden reasoning do not.
+
+#include <string>
+#include <vector>
+
+#include "base/json.hpp"
+#include "ledger/agent_records.hpp"
+
+namespace thermite::agents {
+
+struct ToolCall {
+  std::string id;
+  std::string name;
+  std::string arguments;  // JSON, if the model did well.
+};
+
+struct Turn {
+  enum class Speaker { user, assistant, tool };
+  Speaker speaker = Speaker::user;
+  std::string text;
+  std::vector<ToolCall> calls;
+  std::string call_id;  // That a tool answers.
+};
+
+struct Tool {
+  std::string name;
+  std::string about;
+  Json schema;
+  // Only the Responses API has these.
+  std::string space;
+  bool is_freeform = false;
+};
+
+struct Conversation {
+  std::string system;
+  std::vector<Turn> turns;
+  std::vector<Tool> tools;
+  std::int64_t most_output_tokens = 0;
+
+  // The last turn if it is this speaker's, or else a new one. Strict chat templates want speakers to
+  // alternate.
+  Turn& turn_of(Turn::Speaker speaker);
+};
+
+struct Reply {
+  std::string text;
+  std::vector<ToolCall> calls;
+  ledger::Usage usage;
+  std::size_t hidden_bytes = 0;  // Of reasoning.
+  bool was_cut = false;          // At the limit on output.
+  bool is_whole = false;
+  Json error;  // That came in place of the rest.
+
+  std::size_t bytes() const;
+  // The call at a stream's index. Servers that send none are told apart by their ids.
+  ToolCall& call_at(std::int64_t index, const std::string& id);
+
+ private:
+  std::vector<std::int64_t> indexes_;
+};
+
+// Adds a paragraph.
+void add_text(std::string& text, const std::string& more);
+// Of a string, or of a list of parts.
+std::string text_of(const Json& content);
+std::string server_event(const std::string& name, const Json& data);
+
+}  // namespace thermite::agents

@@ -1,0 +1,194 @@
+// What lanes work on, what they did, and what it cost.
+
+#include "agents/crew/planner.hpp"
+#include "agents/session/kit_draft.hpp"
+#include "api/agent_views.hpp"
+#include "api/operations/table.hpp"
+
+namespace thermite::api {
+namespace {
+
+using campaign::Lab;
+
+constexpr double kHeartbeatSeconds = 15;
+
+Result add_idea(Call& call) {
+  Id id = 0;
+  call.service.write([&](Lab& lab) {
+    id = agents::add_idea(lab,
+                          {.campaign = lab.ledger().campaign(call.integer("campaign")).id,
+                           .title = campaign::checked_line("title", call.text("title")),
+                           .detail = call.text("detail"),
+                           .author = call.caller.name,
+                           .first = call.optional_integer("builds_on")},
+                          true);
+  });
+  return {view(call, call.ledger().get<ledger::Idea>(id))};
+}
+
+Result drop_idea(Call& call) {
+  call.service.write([&](Lab& lab) { agents::drop_idea(lab, call.integer("idea"), call.caller.name); });
+  return {view(call, call.ledger().get<ledger::Idea>(call.integer("idea")))};
+}
+
+bool is_live(const Call& call) {
+  return call.ledger().get<ledger::Session>(call.integer("session")).ended_ms == 0;
+}
+
+fs::path transcript_of(const Call& call) {
+  return agents::transcript_file(call.service.lab().folder(), call.integer("session"));
+}
+
+Result transcript_stream(const Call& call) {
+  const auto next_entries = [call, offset = call.cursor().value_or(0), silence = Stopwatch()]() mutable {
+    if (!call.service.keyring().is_current(call.caller)) return http::Chunk{"", true};
+    // Asked first, so that nothing written before the end is missed.
+    const bool was_live = is_live(call);
+    const agents::TranscriptPage found =
+        agents::read_transcript(transcript_of(call), offset, call.integer("limit"));
+    offset = found.end;
+    std::string text;
+    for (const Json& entry : found.entries)
+      text +=
+          fmt::format("{}data: {}\n\n",
+                      &entry == &found.entries.back() ? fmt::format("id: {}\n", offset) : "", dump(entry));
+    if (text.empty() && silence.seconds() > kHeartbeatSeconds) text = ": waiting\n\n";
+    if (!text.empty()) silence = {};
+    return http::Chunk{std::move(text), !was_live && !found.has_more};
+  };
+  return {.stream = next_entries, .media_type = "text/event-stream"};
+}
+
+Result transcript(Call& call) {
+  const bool was_live = is_live(call);
+  if (call.wants_events) return transcript_stream(call);
+  const agents::TranscriptPage found =
+      agents::read_transcript(transcript_of(call), call.cursor().value_or(0), call.integer("limit"));
+  Json result = page(found.entries, found.has_more ? std::optional(found.end) : std::nullopt);
+  result.update({{"end", std::to_string(found.end)},
+                 {"is_live", was_live},
+                 {"pruned", !was_live && !fs::exists(transcript_of(call))}});
+  return {result};
+}
+
+Result spending(Call& call) {
+  Json items;
+  ledger::Usage total;
+  for (const ledger::Spending& part : call.ledger().spending(call.campaign().id)) {
+    items.emplace_back(view(part.usage)).update({{"role", part.role}, {"model", part.model}});
+    total += part.usage;
+  }
+  const auto read = static_cast<double>(total.tokens() - total.output);
+  Json result = page(std::move(items), {});
+  result.update({{"total", view(total)},
+                 {"cached_share", read > 0 ? Json(static_cast<double>(total.cache_read) / read) : Json()}});
+  return {result};
+}
+
+Result kit_draft(Call& call) {
+  Json items;
+  for (const auto& [path, content] : agents::read_draft(call.service.lab().folder(), call.campaign().id))
+    items.push_back({{"path", path}, {"text", content}});
+  return {page(std::move(items), {})};
+}
+
+}  // namespace
+
+std::vector<Operation> research_operations() {
+  constexpr unsigned kPeople = kOwner | kViewer;
+  const Parameter session = integer("session", "The session's id").required();
+  return {
+      {.name = "add_idea",
+       .method = "POST",
+       .path = "/api/v1/campaigns/{campaign}/ideas",
+       .command = "idea add",
+       .about = "Queue an idea for the next free lane, ahead of the planner's",
+       .parameters = {campaign_id(), text("title", "The change, in one line").required(),
+                      text("detail", "Where, how and why; 2,000 bytes are kept"),
+                      integer("builds_on", "An attempt whose edits it starts from")},
+       .returns = "Idea",
+       .status = 201,
+       .lane = http::Lane::write,
+       .run = add_idea},
+      {.name = "list_ideas",
+       .method = "GET",
+       .path = "/api/v1/campaigns/{campaign}/ideas",
+       .command = "idea list",
+       .about = "List a campaign's ideas, newest first",
+       .roles = kPeople,
+       .parameters = {campaign_id(),
+                      text("state", "Only those in this state").one_of({"open", "taken", "tried", "dropped"}),
+                      limit(), cursor()},
+       .returns = "IdeaPage",
+       .run =
+           [](Call& call) {
+             return page_of_views(call, call.ledger().ideas(call.campaign().id, call.text("state"),
+                                                            call.cursor(), call.integer("limit") + 1));
+           }},
+      {.name = "drop_idea",
+       .method = "DELETE",
+       .path = "/api/v1/ideas/{idea}",
+       .command = "idea drop",
+       .about = "Take an open idea out of the queue",
+       .parameters = {integer("idea", "Its id").required()},
+       .returns = "Idea",
+       .lane = http::Lane::write,
+       .run = drop_idea},
+      {.name = "list_sessions",
+       .method = "GET",
+       .path = "/api/v1/campaigns/{campaign}/sessions",
+       .command = "session list",
+       .about = "List a campaign's sessions, newest first. Each is one agent from start to end",
+       .roles = kPeople,
+       .parameters = {campaign_id(), integer("lane", "Only this lane's"), limit(), cursor()},
+       .returns = "SessionPage",
+       .run =
+           [](Call& call) {
+             return page_of_views(call,
+                                  call.ledger().sessions(call.campaign().id, call.optional_integer("lane"),
+                                                         call.cursor(), call.integer("limit") + 1));
+           }},
+      {.name = "get_session",
+       .method = "GET",
+       .path = "/api/v1/sessions/{session}",
+       .command = "session show",
+       .about = "Show a session's task, outcome and usage",
+       .roles = kPeople,
+       .parameters = {session},
+       .returns = "Session",
+       .run =
+           [](Call& call) {
+             return Result{view(call, call.ledger().get<ledger::Session>(call.integer("session")))};
+           }},
+      {.name = "get_transcript",
+       .method = "GET",
+       .path = "/api/v1/sessions/{session}/transcript",
+       .command = "session transcript",
+       .about = "Read what an agent was told, said and did, with secrets removed. With `Accept: "
+                "text/event-stream` it goes on live until the session ends",
+       .roles = kPeople,
+       .parameters = {session, limit(100), cursor()},
+       .returns = "Transcript",
+       .lane = http::Lane::slow,
+       .run = transcript},
+      {.name = "get_spending",
+       .method = "GET",
+       .path = "/api/v1/campaigns/{campaign}/spending",
+       .command = "campaign spending",
+       .about = "Show a campaign's tokens and cost, by role and model",
+       .roles = kPeople,
+       .parameters = {campaign_id()},
+       .returns = "Spending",
+       .run = spending},
+      {.name = "get_kit_draft",
+       .method = "GET",
+       .path = "/api/v1/campaigns/{campaign}/kit-draft",
+       .command = "campaign kit-draft",
+       .about =
+           "Read the kit that a drafter's lane wrote. It has no effect until you save it and use change_kit",
+       .parameters = {campaign_id()},
+       .returns = "KitFilePage",
+       .run = kit_draft}};
+}
+
+}  // namespace thermite::api

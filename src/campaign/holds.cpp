@@ -1,0 +1,74 @@
+#include "campaign/holds.hpp"
+
+#include "base/text.hpp"
+#include "campaign/inspection.hpp"
+
+namespace thermite::campaign {
+namespace {
+
+// Empty if there is none.
+std::string cause_for_audit(const ledger::Attempt& attempt, const judge::Judgement& win,
+                            double surprising_gain) {
+  if (attempt.kind == "repair") return "it repairs the project, and its outputs become the reference";
+  if (surprising_gain == 0) return "every win is audited";
+  for (const judge::MetricResult& metric : judge::for_agents(win).metrics) {
+    if (metric.role == "watch") continue;
+    if (metric.self_reported) return fmt::format("{} is self-reported", metric.name);
+    if (metric.role == "goal" && metric.estimate.gain >= surprising_gain)
+      return fmt::format("a gain of {} in {} is surprising", format_gain(metric.estimate.gain), metric.name);
+  }
+  return {};
+}
+
+}  // namespace
+
+bool hold_if_needed(Lab& lab, const Case& subject, const judge::Judgement& win) {
+  ledger::Ledger& ledger = lab.ledger();
+  const ledger::Attempt attempt = ledger.attempt(*subject.attempt);
+  if (attempt.is_approved) return false;
+  std::optional<ledger::Audit> audit = ledger.find_audit(attempt.id);
+  if (const std::optional<ledger::Lane> auditor = ledger.find_lane(attempt.campaign, "auditor");
+      auditor && !audit) {
+    if (std::string cause = cause_for_audit(attempt, win, auditor->audit_above); !cause.empty())
+      audit = {.id = attempt.id, .campaign = attempt.campaign, .cause = std::move(cause)};
+  }
+  if (!ledger.campaign(attempt.campaign).needs_approval && (!audit || audit->state == "cleared"))
+    return false;
+  ledger.atomically([&] {
+    if (audit) ledger.save(*audit);
+    lab.hold(subject, win);
+  });
+  return true;
+}
+
+void release(Lab& lab, Id attempt, const std::function<void()>& allow) {
+  ledger::Ledger& ledger = lab.ledger();
+  const ledger::Ruling win = ledger.rulings_on(attempt).back();
+  const ledger::Campaign campaign = ledger.campaign(win.campaign);
+  // What allows it lasts, so a crash between these two steps costs only a second measurement.
+  ledger.atomically([&] {
+    allow();
+    ledger.set_state(attempt, "queued", -1);
+  });
+  if (win.champion == campaign.champion && win.epoch == campaign.epoch)
+    lab.settle({campaign.id, attempt, win.champion, win.commit, win.epoch}, read_judgement(ledger, win.id),
+               true);
+}
+
+void conclude_audit(Lab& lab, Id attempt, bool objects, const std::string& reason, const std::string& by) {
+  ledger::Ledger& ledger = lab.ledger();
+  std::optional<ledger::Audit> audit = ledger.find_audit(attempt);
+  if (!audit || audit->state != "waiting" || ledger.attempt(attempt).state != "held")
+    throw Conflict("attempt {} is not waiting for an audit", attempt);
+  audit->state = objects ? "objected" : "cleared";
+  audit->reason = one_line(reason, 1000);
+  const auto record = [&] {
+    ledger.save(*audit);
+    ledger.record(ledger::kAuditConcluded, audit->campaign, attempt,
+                  {{"state", audit->state}, {"reason", audit->reason}, {"by", by}});
+  };
+  objects || ledger.campaign(audit->campaign).needs_approval ? ledger.atomically(record)
+                                                             : release(lab, attempt, record);
+}
+
+}  // namespace thermite::campaign

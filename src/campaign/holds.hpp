@@ -1,0 +1,23 @@
+#pragma once
+
+// Wins that wait for an auditor or a person. Whether one waits is read from the ledger alone, so it goes on
+// waiting through restarts and outages. Nothing here can promote what the judge did not.
+
+#include <functional>
+#include <string>
+
+#include "campaign/lab.hpp"
+
+namespace thermite::campaign {
+
+// For a win against the present champion. True if it is now held.
+bool hold_if_needed(Lab& lab, const Case& subject, const judge::Judgement& win);
+
+// Promotes a held win, or queues it again if the champion or the kit has changed. `allow` records why it need
+// not be held again.
+void release(Lab& lab, Id attempt, const std::function<void()>& allow);
+
+// After an objection, only a person can release the win. Throws Conflict unless the audit is waiting.
+void conclude_audit(Lab& lab, Id attempt, bool objects, const std::string& reason, const std::string& by);
+
+}  // namespace thermite::campaign

@@ -1,0 +1,59 @@
+#include "campaign/limits.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "campaign/inspection.hpp"
+#include "judge/judgement_json.hpp"
+#include "judge/reasons.hpp"
+
+namespace thermite::campaign {
+namespace {
+
+// By the figure that was published for the champion: its confirmation's or, without a win, its calibration's.
+std::string reached_target(Lab& lab, const ledger::Campaign& campaign, double target) {
+  const ledger::Ledger& ledger = lab.ledger();
+  const std::optional<judge::Judgement> measured =
+      campaign.champion_attempt ? judge::parse_judgement(ledger.evidence_summary(
+                                      *ledger.attempt(*campaign.champion_attempt).ruling))
+                                : champion_check(ledger, campaign);
+  if (!measured) return {};
+  const std::vector<kit::Metric>& metrics = lab.kit(campaign.id).manifest().metrics;
+  const kit::Metric& goal = *std::ranges::find(metrics, kit::Metric::Role::goal, &kit::Metric::role);
+  const auto result = std::ranges::find(measured->metrics, goal.name, &judge::MetricResult::name);
+  if (result == measured->metrics.end()) return {};
+  const double value = result->estimate.candidate;
+  if (goal.lower_is_better ? value > target : value < target) return {};
+  return fmt::format("it reached its target of {} for {}", judge::format_value(target, result->unit),
+                     goal.name);
+}
+
+}  // namespace
+
+std::string reached_limit(Lab& lab, const ledger::Campaign& campaign) {
+  const ledger::Limits& limits = campaign.limits;
+  const auto reached = [](const std::string& what) { return "it reached its limit of " + what; };
+  const auto duration = [](std::int64_t seconds) { return format_seconds(static_cast<double>(seconds)); };
+  if (limits.attempts > 0 && campaign.judged >= limits.attempts)
+    return reached(count_of(limits.attempts, "attempt"));
+  if (limits.judging_seconds > 0 && campaign.judging_ms >= 1000 * limits.judging_seconds)
+    return reached(duration(limits.judging_seconds) + " of judging");
+  if (limits.plateau > 0 && campaign.fruitless >= limits.plateau)
+    return reached(count_of(limits.plateau, "attempt") + " in a row without a win");
+  if (limits.dollars > 0 && campaign.dollars >= limits.dollars)
+    return reached(fmt::format("${}", limits.dollars));
+  if (limits.tokens > 0 && campaign.tokens >= limits.tokens) return reached(count_of(limits.tokens, "token"));
+  if (limits.working_seconds > 0 && campaign.working_ms >= 1000 * limits.working_seconds)
+    return reached(duration(limits.working_seconds) + " of working time");
+  return limits.target ? reached_target(lab, campaign, *limits.target) : "";
+}
+
+bool pause_at_limit(Lab& lab, ledger::Campaign campaign) {
+  campaign.state_reason = reached_limit(lab, campaign);
+  if (campaign.state_reason.empty()) return false;
+  campaign.state = "paused";
+  lab.ledger().change_campaign(campaign, "thermite", ledger::kCampaignLimitReached);
+  return true;
+}
+
+}  // namespace thermite::campaign

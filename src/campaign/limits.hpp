@@ -1,0 +1,16 @@
+#pragma once
+
+// The limits that an owner set: the only things that end a campaign.
+
+#include <string>
+
+#include "campaign/lab.hpp"
+
+namespace thermite::campaign {
+
+// In words. Empty if none is reached.
+std::string reached_limit(Lab& lab, const ledger::Campaign& campaign);
+// Whether a limit was reached, and the campaign is therefore paused.
+bool pause_at_limit(Lab& lab, ledger::Campaign campaign);
+
+}  // namespace thermite::campaign

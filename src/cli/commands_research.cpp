@@ -1,0 +1,256 @@
+// `thermited run --goal`: from a project's folder to agents at work. It is a client of the daemon, and is
+// that daemon too unless one serves the data folder already.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "api/service.hpp"
+#include "base/text.hpp"
+#include "cli/client.hpp"
+#include "cli/commands.hpp"
+#include "cli/events.hpp"
+#include "cli/own_daemon.hpp"
+#include "cli/report.hpp"
+#include "cli/terminal.hpp"
+#include "judge/judge.hpp"
+#include "judge/kit_init.hpp"
+#include "judge/project.hpp"
+#include "kit/recipe.hpp"
+#include "repo/import.hpp"
+
+namespace thermite::cli {
+namespace {
+
+using ledger::Id;
+
+constexpr const char* kKitFolder = "thermite-kit";
+
+class Research {
+ public:
+  Research(const Options& options, const Client& client, std::stop_token stop)
+      : options_(options),
+        client_(client),
+        stop_(std::move(stop)),
+        controls_{[](const judge::Progress& progress) { show_progress("", progress); }, stop_},
+        kit_(fs::absolute(options.kits.empty() ? fs::path(options.project) / kKitFolder
+                                               : fs::path(options.kits.front()))) {}
+
+  ExitCode run(bool is_own_daemon) {
+    model_ = choose_model();
+    const bool is_new_kit = options_.kits.empty() && !fs::exists(kit_ / kit::kManifestName);
+    if (is_new_kit) guess_kit();
+    if (options_.kits.empty() && repo::has_uncommitted_edits(options_.project))
+      say("The project has uncommitted edits, which the campaign leaves out.");
+    open_campaign(is_new_kit || options_.fresh);
+    if (is_new_kit) draft_kit();
+    const bool is_under_way =
+        std::ranges::any_of(lanes(), [](const Json& lane) { return lane["role"] == "worker"; });
+    if (!is_under_way) {
+      if (!check_kit()) return kFailure;
+      if (is_new_kit && !is_confirmed()) return kNegative;
+      add_lanes();
+    }
+    const std::string cursor = client_.call("get_status")["last_event"].dump();
+    client_.call("resume_campaign", {{"campaign", campaign_}});
+    say("\nCampaign {} {}. Ctrl-C {}.\n", campaign_,
+        is_under_way ? "goes on with the lanes that it has" : "has started",
+        is_own_daemon ? "stops it, and the same command resumes it" : "ends only this view of it");
+    follow_events(client_, {{"cursor", cursor}}, stop_, [&](const Json& event) {
+      if (event["campaign"] == campaign_ || event["campaign"].is_null()) print_event(event);
+      return event["campaign"] != campaign_ || event["kind"] != ledger::kCampaignLimitReached;
+    });
+    if (!stop_.stop_requested()) print_outcome();
+    return kSuccess;
+  }
+
+ private:
+  // Those of an operation's arguments that were given as flags.
+  Json arguments_for(const char* operation) const {
+    Json arguments = Json::object();
+    for (const api::Parameter& parameter : api::find_operation(operation)->parameters) {
+      const std::string given = options_.argument(parameter.name);
+      if (!given.empty())
+        arguments[parameter.name] =
+            parameter.type == api::Parameter::Type::path ? fs::absolute(given).native() : given;
+    }
+    return arguments;
+  }
+
+  Json lanes() const { return client_.call("list_lanes", {{"campaign", campaign_}})["items"]; }
+
+  std::string choose_model() const {
+    const std::string given = options_.argument("model");
+    Json arguments = arguments_for("set_model");
+    for (const Json known = client_.call("list_models"); const Json& model : known["items"]) {
+      if (model["name"] == given && arguments.size() == 1) return given;
+      if (model["name"] == given && !arguments.contains("base_url")) arguments["model"] = model["model"];
+    }
+    const std::string provider = given.substr(0, given.find('/'));
+    const std::vector<std::string>& providers = api::find_operation("set_model")->find("provider")->choices;
+    std::string name = given.substr(0, 64);
+    std::ranges::replace_if(
+        name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '_'; }, '-');
+    if (!arguments.contains("base_url") && std::ranges::count(providers, provider) > 0) {
+      arguments.update({{"provider", provider}, {"model", given.substr(given.find('/') + 1)}});
+    } else if (!arguments.contains("base_url") && arguments.size() == 1) {
+      throw BadInput(
+          "--model {} needs --base-url, unless it is one of `thermited model list`, or PROVIDER/MODEL with "
+          "one of {}",
+          in_quotes(given), join(providers, ", "));
+    }
+    arguments["name"] = name;
+    return client_.call("set_model", arguments)["name"];
+  }
+
+  void guess_kit() const {
+    judge::InitRequest request{.project = options_.project, .kit_folder = kit_, .keeps_failing_check = true};
+    if (kit::guess_recipes(options_.project).front().ecosystem.empty()) {
+      request.run = "false";
+      request.editable = {"**"};
+    }
+    judge::init_kit(request, loose_workplace(options_), controls_);
+  }
+
+  void open_campaign(bool is_new) {
+    const std::string hash = kit::PinnedKit::pin(kit_, loose_workplace(options_).cache / "kits").hash();
+    for (const Json known = client_.call("list_campaigns", {{"limit", 1000}});
+         const Json& campaign : known["items"]) {
+      if (campaign["kit"] == hash && !is_new) campaign_ = campaign["id"];
+    }
+    Json settings = arguments_for("change_campaign");
+    settings.update(campaign_ != 0 ? Json{{"campaign", campaign_}}
+                                   : Json{{"kit", kit_.native()}, {"paused", true}});
+    campaign_ = client_.call(campaign_ != 0 ? "change_campaign" : "create_campaign", settings)["id"];
+  }
+
+  Json add_lane(const char* role, const std::string& model) const {
+    Json arguments = arguments_for("add_lane");
+    arguments.update({{"campaign", campaign_}, {"role", role}, {"model", model}});
+    return client_.call("add_lane", arguments);
+  }
+
+  void draft_kit() const {
+    for (const Json id = add_lane("drafter", model_)["id"];;) {
+      const Json lane = client_.call("get_lane", {{"lane", id}});
+      if (lane["state"] == "removed") break;
+      show_status("drafting the kit", lane["activity"].get<std::string>());
+      require_working_model(id);
+      if (!api::sleep_for(0.1, stop_)) throw Cancelled();
+    }
+    const Json files = client_.call("get_kit_draft", {{"campaign", campaign_}})["items"];
+    if (files.empty()) {
+      const Json last = client_.call("list_sessions", {{"campaign", campaign_}, {"limit", 1}})["items"];
+      return say("The model could not draft the kit ({}), so it is only a guess.",
+                 last.empty() ? "" : text_in(last[0], "detail"));
+    }
+    for (const char* guessed : {kit::kManifestName, "generate.sh"}) fs::remove(kit_ / guessed);
+    for (const Json& file : files) {
+      const std::string text = file["text"];
+      write_file(kit_ / file["path"].get<std::string>(), text, text.starts_with("#!") ? 0755 : 0644);
+    }
+    if (kit::PinnedKit::pin(kit_, loose_workplace(options_).cache / "kits").hash() !=
+        client_.call("get_campaign", {{"campaign", campaign_}})["kit"])
+      client_.call("change_kit", {{"campaign", campaign_}, {"kit", kit_.native()}});
+  }
+
+  // Someone is still at the terminal, so a wrong key or URL should not be waited out.
+  void require_working_model(const Json& drafter) const {
+    const Json activity = client_.call("get_lane", {{"lane", drafter}})["activity"];
+    if (!activity.get<std::string>().starts_with("waiting, because")) return;
+    client_.call("remove_lane", {{"lane", drafter}});
+    client_.call("archive_campaign", {{"campaign", campaign_}, {"reason", "its kit was never drafted"}});
+    fs::remove(kit_ / kit::kManifestName);
+    const std::string cause =
+        activity.get<std::string>().substr(std::string_view("waiting, because ").size());
+    throw BadInput("the kit cannot be drafted: {}", cause.substr(0, cause.find("; it is tried again")));
+  }
+
+  bool check_kit() const {
+    const judge::Workplace workplace = loose_workplace(options_);
+    const judge::LooseProject project(kit_, workplace.cache);
+    judge::Job job = project.job(judge::Purpose::calibrate);
+    job.sampling_seconds = 2;
+    const judge::Judgement judgement = judge::judge(job, workplace, controls_);
+    if (judgement.is_project_broken) {
+      say("The project does not work yet: {}\nMending that is the agents' first job.", judgement.reason);
+      return true;
+    }
+    print_kit_report(job.kit, judgement);
+    if (judgement.verdict == judge::Verdict::error)
+      say("Mend {}, and run this again.", (kit_ / kit::kManifestName).native());
+    return judgement.verdict != judge::Verdict::error;
+  }
+
+  bool is_confirmed() const {
+    walk_tree(kit_, [&](const std::string& path, const struct stat& info) {
+      if (S_ISREG(info.st_mode))
+        say("\n{}\n{}", paint(Colour::faint, "--- " + printable((kit_ / path).native())),
+            printable(trim(read_file(kit_ / path, 256 * kKiB))));
+      return true;
+    });
+    if (options_.yes) return true;
+    if (std::string answer; isatty(STDIN_FILENO) != 0) {
+      say("\nThis kit decides what counts as a win. Start with it? [y/N]");
+      if (std::getline(std::cin, answer) &&
+          (trim(answer) == "y" || trim(answer) == "Y" || trim(answer) == "yes"))
+        return true;
+    }
+    say("\nNothing has started. Read or edit the kit; running this again confirms it.");
+    return false;
+  }
+
+  void add_lanes() const {
+    const Json present = lanes();
+    const auto add_once = [&](const char* role, const std::string& model) {
+      if (std::ranges::none_of(present, [&](const Json& lane) { return lane["role"] == role; }))
+        add_lane(role, model);
+    };
+    if (!options_.workers_only) {
+      add_once("auditor", options_.auditor.empty() ? model_ : options_.auditor);
+      add_once("planner", model_);
+      add_once("supervisor", model_);
+    }
+    for (std::size_t i = 0; i < options_.lanes; ++i) add_lane("worker", model_);
+  }
+
+  void print_outcome() const {
+    const Json campaign = client_.call("get_campaign", {{"campaign", campaign_}});
+    say("\nCampaign {} has {} from {}, for {} tokens and ${:.2f}.", campaign_,
+        count_of(campaign["wins"], "win"), count_of(campaign["attempts"], "attempt"),
+        campaign["tokens"].get<std::int64_t>(), campaign["dollars"].get<double>());
+    if (campaign["wins"] != 0) {
+      std::string patch;
+      client_.download("download_champion_patch", {{"campaign", campaign_}},
+                       [&](std::string_view bytes) { patch += bytes; });
+      const fs::path file = data_folder(options_) / fmt::format("champion-{}.patch", campaign_);
+      replace_file(file, patch);
+      say("The champion's patch is {}", file.native());
+    }
+    if (campaign["counts"].contains("held"))
+      say("A win is held; `thermited serve` lets you read and approve it.");
+    say("To go on, run this again with a higher limit.");
+  }
+
+  const Options& options_;
+  const Client& client_;
+  std::stop_token stop_;
+  judge::Controls controls_;
+  fs::path kit_;
+  std::string model_;
+  Id campaign_ = 0;
+};
+
+}  // namespace
+
+ExitCode research(const Options& options, const std::stop_token& stop) {
+  if (options.kits.size() > 1) throw BadInput("--goal takes one --kit at most");
+  if (!fs::is_directory(options.project)) throw BadInput("{} is not a folder", options.project);
+  Options here = options;
+  here.data = data_folder(options);
+  const OwnDaemon daemon(here, stop);
+  return Research(here, Client(here, stop), stop).run(daemon.is_ours());
+}
+
+}  // namespace thermite::cli

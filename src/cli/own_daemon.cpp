@@ -1,0 +1,27 @@
+#include "cli/own_daemon.hpp"
+
+#include "api/settings.hpp"
+#include "cli/commands.hpp"
+
+namespace thermite::cli {
+
+OwnDaemon::OwnDaemon(Options options, const std::stop_token& stop) {
+  const fs::path folder = options.data;
+  if (fs::exists(folder / campaign::kLockFile) && !try_lock(folder / campaign::kLockFile, LockKind::shared))
+    return;
+  options.settings["data"] = options.data;
+  if (!options.cpus.empty()) options.settings["cpus"] = options.cpus;
+  // Its news comes as events.
+  if (environment("THERMITE_LOG_LEVEL").empty()) options.settings["log_level"] = "warning";
+  fs::remove(folder / api::kUrlFile);
+  std::packaged_task<void(const std::stop_token&)> task(
+      [options](const std::stop_token& done) { serve(options, done); });
+  ended_ = task.get_future();
+  thread_ = std::jthread(std::move(task));
+  while (!fs::exists(folder / api::kUrlFile)) {
+    if (ended_.wait_for(std::chrono::milliseconds(10)) == std::future_status::ready) ended_.get();
+    if (stop.stop_requested()) throw Cancelled();
+  }
+}
+
+}  // namespace thermite::cli

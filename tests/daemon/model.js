@@ -1,0 +1,192 @@
+// A scripted model server on loopback. It speaks the three APIs, and refuses what their makers' servers refuse.
+
+import assert from "node:assert/strict";
+import http from "node:http";
+import { text as readBody } from "node:stream/consumers";
+import { Daemon, until } from "./support.js";
+
+export const usage = { input: 100, cached: 40, output: 10 };
+export const key = "key-of-the-test-5f3a9c1e";
+
+const textOf = (content) => (typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? "").join("\n"));
+const event = (type, data) => `event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`;
+const halves = (text) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
+
+// Each reads a request into { system, said, calls, results, tools }, and writes a reply as a list of events.
+const apis = {
+  "/v1/chat/completions": {
+    name: "chat",
+    read(body) {
+      const of = (role) => body.messages.filter((message) => message.role === role);
+      for (const { role } of body.messages) assert.match(role, /^(system|user|assistant|tool)$/);
+      assert.ok(body.stream_options.include_usage && body.max_tokens > 0);
+      return {
+        system: of("system").map((message) => textOf(message.content)).join("\n"),
+        said: of("user").map((message) => textOf(message.content)),
+        calls: of("assistant").flatMap((message) => message.tool_calls ?? []).map((call) => call.id),
+        results: of("tool").map((message) => ({ id: message.tool_call_id, text: textOf(message.content) })),
+        tools: (body.tools ?? []).map((tool) => ({ name: tool.function.name, schema: tool.function.parameters })),
+      };
+    },
+    write({ text, call }) {
+      const chunk = (more) => `data: ${JSON.stringify({ id: "c", object: "chat.completion.chunk", created: 1, model: "m", ...more })}\n\n`;
+      const delta = (piece, reason = null) => chunk({ choices: [{ index: 0, delta: piece, finish_reason: reason }] });
+      return [
+        delta({ role: "assistant", content: "" }),
+        ...(text ? halves(text).map((content) => delta({ content })) : []),
+        ...(call ? [delta({ tool_calls: [{ index: 0, id: call.id, type: "function", function: { name: call.name, arguments: "" } }] })] : []),
+        ...(call ? halves(call.json).map((piece) => delta({ tool_calls: [{ index: 0, function: { arguments: piece } }] })) : []),
+        delta({}, call ? "tool_calls" : "stop"),
+        chunk({ choices: [], usage: { prompt_tokens: usage.input + usage.cached, completion_tokens: usage.output, prompt_tokens_details: { cached_tokens: usage.cached } } }),
+        "data: [DONE]\n\n",
+      ];
+    },
+  },
+  "/v1/messages": {
+    name: "messages",
+    read(body, headers) {
+      assert.ok(headers["anthropic-version"] && body.max_tokens > 0);
+      const blocks = body.messages.flatMap(({ role, content }) => (Array.isArray(content) ? content : [{ type: "text", text: content }]).map((block) => ({ role, ...block })));
+      for (const block of blocks) assert.ok(block.type !== "text" || block.text, "a text block is empty");
+      return {
+        system: textOf(body.system),
+        said: blocks.filter((block) => block.role === "user" && block.type === "text").map((block) => block.text),
+        calls: blocks.filter((block) => block.type === "tool_use").map((block) => block.id),
+        results: blocks.filter((block) => block.type === "tool_result").map((block) => ({ id: block.tool_use_id, text: textOf(block.content) })),
+        tools: (body.tools ?? []).map((tool) => ({ name: tool.name, schema: tool.input_schema })),
+      };
+    },
+    write({ text, call }) {
+      const block = (index, content_block, deltas) => [
+        event("content_block_start", { index, content_block }),
+        ...deltas.map((delta) => event("content_block_delta", { index, delta })),
+        event("content_block_stop", { index }),
+      ];
+      const counted = { input_tokens: usage.input, cache_read_input_tokens: usage.cached, output_tokens: 1 };
+      return [
+        event("message_start", { message: { id: "msg_" + Math.random().toString(16).slice(2), type: "message", role: "assistant", model: "m", content: [], usage: counted } }),
+        ...(text ? block(0, { type: "text", text: "" }, halves(text).map((piece) => ({ type: "text_delta", text: piece }))) : []),
+        ...(call ? block(text ? 1 : 0, { type: "tool_use", id: call.id, name: call.name, input: {} }, halves(call.json).map((partial_json) => ({ type: "input_json_delta", partial_json }))) : []),
+        event("message_delta", { delta: { stop_reason: call ? "tool_use" : "end_turn" }, usage: { output_tokens: usage.output } }),
+        event("message_stop"),
+      ];
+    },
+  },
+  "/v1/responses": {
+    name: "responses",
+    read(body) {
+      const of = (...roles) => body.input.filter((item) => roles.includes(item.role)).map((item) => textOf(item.content));
+      for (const tool of body.tools ?? []) assert.match(tool.type, /^(function|custom|namespace)$/);
+      return {
+        system: [body.instructions, ...of("system", "developer")].join("\n"),
+        said: of("user"),
+        calls: body.input.filter((item) => item.type === "function_call").map((item) => item.call_id),
+        results: body.input.filter((item) => item.type === "function_call_output").map((item) => ({ id: item.call_id, text: textOf(item.output) })),
+        tools: (body.tools ?? []).flatMap((tool) => (tool.tools ?? [tool]).map((inner) => ({ name: inner.name, schema: inner.parameters, namespace: tool.tools && tool.name }))),
+      };
+    },
+    write({ text, call }) {
+      const said = { type: "message", id: "msg_1", role: "assistant", status: "completed", content: [{ type: "output_text", text, annotations: [] }] };
+      const called = call && { type: "function_call", id: "fc_" + call.id, call_id: call.id, name: call.name, namespace: call.namespace, arguments: call.json, status: "completed" };
+      const response = { id: "resp_1", object: "response", created_at: 1, model: "m" };
+      const counted = { input_tokens: usage.input + usage.cached, input_tokens_details: { cached_tokens: usage.cached }, output_tokens: usage.output, total_tokens: 150 };
+      const at = text ? 1 : 0;
+      return [
+        event("response.created", { response: { ...response, status: "in_progress", output: [] } }),
+        ...(text ? [event("response.output_item.added", { output_index: 0, item: { ...said, content: [] } })] : []),
+        ...(text ? halves(text).map((delta) => event("response.output_text.delta", { item_id: "msg_1", output_index: 0, content_index: 0, delta })) : []),
+        ...(text ? [event("response.output_item.done", { output_index: 0, item: said })] : []),
+        ...(call ? [event("response.output_item.added", { output_index: at, item: { ...called, arguments: "" } })] : []),
+        ...(call ? [event("response.function_call_arguments.delta", { item_id: called.id, output_index: at, delta: call.json })] : []),
+        ...(call ? [event("response.output_item.done", { output_index: at, item: called })] : []),
+        event("response.completed", { response: { ...response, status: "completed", output: [text && said, called].filter(Boolean), usage: counted } }),
+      ];
+    },
+  },
+};
+
+export const call = (tool, given = {}, text) => ({ tool, given, text });
+export const shell = (command) => call("shell", { command });
+export const failure = (status, message, more = {}) => ({ status, error: { message, ...more.error }, headers: more.headers });
+// One reply for each turn of a session, and then only words.
+export const steps = (...replies) => (asked) => replies[asked.results.length] ?? { text: "That is all." };
+export const never = () => new Promise(() => {});
+
+// Each CLI has its own names for its shell and for an MCP server's tools.
+function resolveCall({ tool, given }, tools, number) {
+  const found = tools.find(({ name }) => (tool === "shell" ? /^(bash|shell|exec_command|shell_command)$/i.test(name) : name === tool || name.endsWith(`thermite_${tool}`) || name.endsWith(`thermite__${tool}`)));
+  const { properties = {}, required = [] } = found?.schema ?? {};
+  if (tool === "shell" && properties.cmd) given = { cmd: given.command };
+  if (tool === "shell" && required.includes("description")) given = { ...given, description: "a step" };
+  return { id: `call_${number}`, name: found?.name ?? tool, namespace: found?.namespace, json: typeof given === "string" ? given : JSON.stringify(given) };
+}
+
+export class Model {
+  requests = [];
+  answered = 0;
+
+  // `script` gets each request, and gives { text }, a call, a failure, or a function that answers by itself.
+  static async start(t, script) {
+    const model = Object.assign(new Model(), { script });
+    const complaints = [];
+    const server = http.createServer((request, response) =>
+      model.answer(request, response).catch((error) => {
+        complaints.push(error);
+        response.writeHead(400).end(JSON.stringify({ error: { message: error.message } }));
+      }),
+    );
+    await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+    model.port = server.address().port;
+    model.url = `http://127.0.0.1:${model.port}/v1`;
+    t.after(() => {
+      server.closeAllConnections();
+      server.close();
+      assert.deepEqual(complaints, []);
+    });
+    return model;
+  }
+
+  async answer(request, response) {
+    const api = apis[request.url];
+    const body = JSON.parse(await readBody(request));
+    const asked = { ...api.read(body, request.headers), api: api.name, body, headers: request.headers, time: Date.now() };
+    assert.deepEqual(asked.results.map((result) => result.id), asked.calls, "each call needs its result");
+    asked.brief = asked.said.find((text) => text.includes("# Goal")) ?? "";
+    asked.last = asked.results.at(-1)?.text;
+    this.requests.push(asked);
+    const eventsOf = (reply) => api.write({ text: reply.text, call: reply.tool && resolveCall(reply, asked.tools, this.requests.length) });
+    const reply = await this.script(asked);
+    if (reply.status) return response.writeHead(reply.status, reply.headers).end(JSON.stringify({ error: reply.error }));
+    response.writeHead(200, { "Content-Type": "text/event-stream" });
+    if (typeof reply === "function") return reply(response, eventsOf);
+    this.answered++;
+    response.end(eventsOf(reply).join(""));
+  }
+
+  // $1, $5 and $0.10 for a million tokens.
+  addTo(daemon, more = {}) {
+    return daemon.ok("set_model", { name: "m", model: "scripted", base_url: this.url, key, input_price: 1, output_price: 5, cache_read_price: 0.1, ...more });
+  }
+}
+
+export async function withModel(t, script, { settings, model: more } = {}) {
+  const daemon = await Daemon.withCampaign(t, [], settings);
+  const model = await Model.start(t, script);
+  await model.addTo(daemon, more);
+  return { daemon, model };
+}
+
+export function ended(daemon, session, seconds) {
+  return until(`the end of session ${session}`, async () => {
+    const { answer } = await daemon.call("get_session", { session });
+    return answer.outcome && answer;
+  }, seconds);
+}
+
+export async function transcriptOf(daemon, session) {
+  return (await daemon.all("get_transcript", { session })).map(({ kind, text }) => `${kind}: ${text}`).join("\n");
+}
+
+export function activity(daemon, pattern, lane = 1) {
+  return until(`lane ${lane} to say ${pattern}`, async () => pattern.test((await daemon.ok("get_lane", { lane })).activity));
+}
