@@ -1,2 +1,4 @@
 add_executable(fill_ledger EXCLUDE_FROM_ALL fill_ledger.cpp)
 target_link_libraries(fill_ledger PRIVATE thermite_campaign)
+add_executable(time_briefs EXCLUDE_FROM_ALL time_briefs.cpp)
+target_link_libraries(time_briefs PRIVATE thermite_agents)

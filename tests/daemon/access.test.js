@@ -4,14 +4,15 @@ import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
 import { Validator } from "@seriousme/openapi-schema-validator";
-import { Daemon, adding, git, run } from "./support.js";
+import { Daemon, adding, git, run, until } from "./support.js";
 
 // Written out, so that the table cannot widen a permission unnoticed. The owner may do all.
 const anyToken = "get_health get_status get_openapi list_machines";
 const reading = `${anyToken} list_campaigns get_campaign get_brief list_attempts search get_attempt wait_for_verdict get_diff
   download_attempt_patch get_logs get_champion_logs get_samples get_monitor_readings compare_attempts get_checkout read_file
   download_champion_patch download_bundle export_csv export_jsonl export_report list_events`;
-const allowed = { none: "get_health", rig: anyToken, viewer: `${reading} get_metrics`, agent: `${reading} submit_attempt submit_finding` };
+const watching = "list_models list_lanes get_lane list_instructions list_ideas list_sessions get_session get_transcript get_spending";
+const allowed = { none: "get_health", rig: anyToken, viewer: `${reading} ${watching} get_metrics`, agent: `${reading} submit_attempt submit_finding` };
 
 function everythingIn(folder) {
   const entries = fs.readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`);
@@ -33,6 +34,8 @@ test("every operation, with every role and with no token, over REST and MCP", as
   await git(daemon.folder, "init", "-q", "--bare", "results.git");
   await daemon.judge("a.n", 1);
   await daemon.judge("b.n", -1);
+  await daemon.ok("add_lane", { command: "sleep 600" });
+  await until("a session", async () => (await daemon.ok("get_lane")).session);
   await daemon.ok("change_campaign", { needs_approval: true });
   await daemon.judge("held.n", 1);
   await daemon.ok("pause_campaign");
@@ -48,6 +51,8 @@ test("every operation, with every role and with no token, over REST and MCP", as
     approve_attempt: { attempt: 3 }, reject_attempt: { attempt: 5, reason }, move_up_attempt: { attempt: 4 }, judge_again: { attempt: 2 },
     withdraw_attempt: { attempt: 2, reason }, compare_attempts: { other: 2 }, branch_champion: { repository: project },
     push_champion: { repository: `${daemon.folder}/results.git` }, roll_back_champion: { reason }, create_token: { name: "new", role: "viewer" },
+    set_model: { name: "m", model: "m", base_url: "http://127.0.0.1:1" }, add_lane: { command: "true" }, add_rule: { text: "t" }, message_lane: { text: "t" },
+    redirect_lane: { text: "t" }, add_idea: { title: "t" },
     revoke_token: { id: 2 }, back_up: { to: `${daemon.folder}/backup` },
   };
 
@@ -87,7 +92,7 @@ test("an agent sees only its own campaign, and nothing of held-out cases", async
   const readAll = async (options) => {
     let text = "";
     for (const { operationId: name, method, route } of daemon.operations) {
-      if (method !== "GET" || !/{|events/.test(route)) continue;
+      if (method !== "GET" || !/{(campaign|attempt)}|events/.test(route) || (options.token && !reading.includes(name))) continue;
       const ids = Object.entries({ campaign: 2, attempt: id, other: id }).filter(([key]) => route.includes(`{${key}}`));
       const answer = await daemon.ok(name, Object.fromEntries(ids), options);
       text += Buffer.isBuffer(answer) ? answer : JSON.stringify(answer);

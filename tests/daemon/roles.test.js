@@ -40,15 +40,14 @@ test("when the planner fails, workers go on; an idea that fails to build is trie
     return steps(shell(isRetry ? "rm src/bad.sh" : "echo 5 > src/a.n; echo 'echo typo here; exit 1' > src/bad.sh"), call("submit", { title: "Add five" }))(asked);
   };
   const { daemon } = await withModel(t, script, { settings: { max_attempts: 2 } });
-  await daemon.ok("pause_campaign");
-  await daemon.ok("add_idea", { title: "Add five" });
   await daemon.ok("add_lane", { model: "m", role: "planner" });
+  await daemon.ok("add_lane", { command: "sleep 600" });
+  await activity(daemon, /brought nothing; the last: .*no planning today/);
+  await daemon.ok("add_idea", { title: "Add five" });
   await daemon.ok("add_lane", { model: "m" });
-  await daemon.ok("resume_campaign");
   await activity(daemon, /limit of 2 attempts/, 2);
   const { verdict, parent } = await daemon.ok("get_attempt", { attempt: 2 });
   assert.deepEqual([verdict, parent, await daemon.championFiles()], ["promoted", 1, ["a.n"]]);
-  assert.match((await ended(daemon, 1)).detail, /no planning today/);
 });
 
 test("trouble wakes the supervisor, whose instructions are on record and within its powers", async (t) => {
@@ -151,7 +150,7 @@ test("a project that does not build is mended first, and the champion's patch st
 
   await daemon.ok("remove_lane");
   await daemon.ok("change_campaign", { max_attempts: 0 });
-  await daemon.ok("roll_back_champion", { reason: "a test" });
+  await daemon.ok("roll_back_champion", { reason: "a test", to: 0 });
   await daemon.ok("resume_campaign");
   await until("the block", async () => /missing semicolon/.test((await daemon.ok("get_campaign")).blocked_by));
 });

@@ -169,7 +169,7 @@ Id set_lane_state(Lab& lab, Id id, const std::string& state, const Decision& dec
     if (state == "running") {
       start_afresh(lane);
       for (const ledger::Model& model : fallback_chain(lab.ledger(), lane.model)) {
-        if (model.needs_owner) acquit(lab, model.name);
+        if (model.needs_owner) acquit(lab, model.name, true);
       }
     } else if (state == "paused") {
       effect = interrupt(lab, lane, decision.by + " paused the lane", true) + "its edits are kept";

@@ -78,7 +78,7 @@ Id set_model(Lab& lab, ledger::Model model, const std::string& by) {
   check_model(ledger, model);
   ledger.atomically([&] {
     model.id = ledger.save(model);
-    acquit(lab, model.name);
+    acquit(lab, model.name, true);
     for (const ledger::Lane& lane : ledger.lanes()) {
       if (lane.model == model.name) checked_lane(ledger, lane);
       require_prices(ledger, ledger.campaign(lane.campaign), {lane});

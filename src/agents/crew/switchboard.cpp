@@ -99,9 +99,11 @@ void blame(Lab& lab, const std::string& name, const Fault& fault) {
   });
 }
 
-void acquit(Lab& lab, const std::string& name) {
+void acquit(Lab& lab, const std::string& name, bool is_by_owner) {
   std::optional<ledger::Model> model = lab.ledger().find_model(name);
   if (!model || model->trouble.empty()) return;
+  // An answer that was already in flight says nothing about a wait that began since.
+  if (!is_by_owner && model->not_before_ms > lab.clock().now_ms()) return;
   model->trouble.clear();
   model->needs_owner = false;
   model->failures = model->not_before_ms = 0;

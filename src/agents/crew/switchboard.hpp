@@ -51,6 +51,6 @@ Route route_request(Lab& lab, Id session, const Patience& patience);
 void charge(Lab& lab, Id session, const ledger::Model& model, ledger::Usage usage);
 void blame(Lab& lab, const std::string& model, const Fault& fault);
 // It answered, or its owner wants it tried now.
-void acquit(Lab& lab, const std::string& model);
+void acquit(Lab& lab, const std::string& model, bool is_by_owner = false);
 
 }  // namespace thermite::agents

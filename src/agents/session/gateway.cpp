@@ -233,8 +233,10 @@ void Gateway::record_reply(const Reply& reply) {
     desk_.transcript.add("call", call.name + " " + call.arguments);
     calls += call.name + " " + call.arguments;
   }
+  // A call may be written as text.
+  if (calls.empty()) calls = reply.text;
   const std::scoped_lock lock(mutex_);
-  repeats_ = !calls.empty() && std::exchange(last_calls_, calls) == calls ? repeats_ + 1 : 1;
+  repeats_ = std::exchange(last_calls_, calls) == calls ? repeats_ + 1 : 1;
   if (repeats_ < kMostRepeats) return;
   const std::string detail = fmt::format("it made the same call {} times in a row: {}", repeats_,
                                          one_line(desk_.secrets.removed_from(calls)));

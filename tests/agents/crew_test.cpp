@@ -1,0 +1,196 @@
+#include "agents/crew/brief.hpp"
+#include "agents/crew/instructions.hpp"
+#include "agents/crew/planner.hpp"
+#include "agents/crew/switchboard.hpp"
+#include "agents/world.hpp"
+#include "campaign/steering.hpp"
+
+namespace thermite::agents {
+namespace {
+
+using judge::Verdict;
+using test::holds;
+
+class Lanes : public World {
+ protected:
+  Lanes() {
+    add_model("main");
+    add("worker");
+    judge_all(Verdict::finding);
+  }
+
+  void start(const Order& order) override { orders_.push_back(order); }
+  void salvage(const Order& order) override { orders_.push_back(order); }
+  void stop(Id) override {}
+  Pulse pulse(Id) const override { return {now_, waits_for_}; }
+
+  void judge_all(Verdict verdict, double gain = 0) {
+    while (const auto next = scheduler_->next("rig")) scheduler_->finish(*next, ruling(*next, verdict, gain));
+  }
+
+  void pass(std::int64_t ms) {
+    now_ += ms;
+    crew_->tick();
+  }
+
+  // The order of the agent that is at work by now.
+  Order current() {
+    pass(kMinute);
+    return orders_.back();
+  }
+
+  void attempt(const std::string& file, Verdict verdict, double gain = 0) {
+    const Order order = current();
+    charge(*lab_, order.session.id, *order.model, {1, 1000, 100});
+    crew_->finish(order.session.id,
+                  {.work = edited(order, file, fmt::format("Change {}", order.session.id))});
+    judge_all(verdict, gain);
+  }
+
+  bool has(const Order& order, const std::string& file) {
+    return lab_->repository(kCampaign).read(order.start, "src/" + file).has_value();
+  }
+
+  std::vector<Order> orders_;
+  std::string waits_for_;
+};
+
+TEST_F(Lanes, NearMissesAreReturnedToAndCombinedButNeverCrowdOutNewWork) {
+  attempt("a", Verdict::inconclusive, 0.01);
+  EXPECT_EQ(current().session.task, "Return to attempt 1: Change 1");
+  EXPECT_TRUE(has(current(), "a"));
+  attempt("a", Verdict::inconclusive, 0.02);
+  EXPECT_EQ(current().session.task, "");
+  attempt("b", Verdict::inconclusive, 0.01);
+  attempt("b", Verdict::no_gain);
+  EXPECT_EQ(current().session.task, "");
+  attempt("c", Verdict::promoted, 0.1);
+  const Order combined = current();
+  EXPECT_EQ(combined.session.task, "Combine attempts 1 and 3");
+  EXPECT_TRUE(has(combined, "a") && has(combined, "b") && has(combined, "c"));
+}
+
+TEST_F(Lanes, NobodyClaimsWhatIsTakenOrWasTried) {
+  claim_idea(*lab_, current().session.id, "Use a hash table for the counts");
+  add("worker");
+  const Id other = current().session.id;
+  EXPECT_TRUE(holds(test::message_of<Conflict>([&] { claim_idea(*lab_, other, "hash tables for counts"); }),
+                    "what lane 1 is working on"));
+  claim_idea(*lab_, other, "Blocks of 64 bytes");
+  attempt("a", Verdict::slower);
+  EXPECT_TRUE(holds(
+      test::message_of<Conflict>([&] { claim_idea(*lab_, current().session.id, "blocks of 64 bytes"); }),
+      "attempt 1"));
+  EXPECT_NO_THROW(claim_idea(*lab_, current().session.id, "Blocks of 128 bytes"));
+}
+
+TEST_F(Lanes, AnExperimentThatARestartEndsReturnsToTheQueueAndItsTokensCount) {
+  const Id idea =
+      add_idea(*lab_, {.campaign = kCampaign, .title = "Inline the parser", .author = "owner"}, true);
+  charge(*lab_, current().session.id, *current().model, {1, 1000, 100, 2000, 4000});
+  restart();
+  crew_->finish(current().session.id, {});
+  EXPECT_EQ(ledger().get<ledger::Idea>(idea).state, "open");
+  EXPECT_EQ(current().session.task, "Inline the parser");
+  EXPECT_EQ(lane(1).failures, 0);
+  EXPECT_EQ(campaign().tokens, 7100);
+  EXPECT_DOUBLE_EQ(campaign().dollars, (1000 * 2 + 100 * 10 + 2000 * 2 + 4000 * 2.5) / 1e6);
+}
+
+TEST_F(Lanes, KeptEditsThatConflictComeAsAPatchAndAreDroppedIfEveryAgentCrashes) {
+  crew_->finish(current().session.id, {"crash", "", edited(current(), "a", "mine")});
+  lab_->submit(kCampaign, {.title = "theirs", .patch = test::rewrite("src/a", "", "theirs")});
+  judge_all(Verdict::promoted);
+  EXPECT_TRUE(holds(current().earlier_patch, "+mine"));
+  for (int i = 0; i < 2; ++i) crew_->finish(current().session.id, {"crash"});
+  EXPECT_EQ(current().earlier_patch, "");
+  const ledger::Instruction reset = ledger().instructions(kCampaign, {}, 1).at(0);
+  EXPECT_TRUE(reset.kind == "reset" && reset.author == "thermite");
+  EXPECT_TRUE(holds(reset.cause, "nothing new in 3 sessions"));
+}
+
+TEST_F(Lanes, APauseASleepAndAProvidersWaitAreNotWorkingTime) {
+  change([](ledger::Campaign& settings) { settings.limits.working_seconds = 180; });
+  const Id session = current().session.id;
+  pass(kMinute);
+  pass(8 * kHour);
+  waits_for_ = "a rate limit";
+  for (int i = 0; i < 100; ++i) pass(kMinute);
+  EXPECT_EQ(ledger().get<ledger::Session>(session).outcome, "");
+  waits_for_.clear();
+  campaign::set_state(*lab_, kCampaign, "paused", {"owner"});
+  pass(0);
+  crew_->finish(session, {});
+  for (int i = 0; i < 100; ++i) pass(kMinute);
+  EXPECT_EQ(campaign().working_ms, kMinute);
+  campaign::set_state(*lab_, kCampaign, "running", {"owner"});
+  for (int i = 0; i < 10; ++i) pass(kMinute);
+  EXPECT_TRUE(holds(campaign().state_reason, "of working time"));
+}
+
+TEST_F(Lanes, CodeAnswersAPlateauRepeatedFailureAndACostSpikeWithoutAModel) {
+  for (int i = 0; i < 6; ++i) attempt("a", Verdict::build_failed);
+  EXPECT_TRUE(holds(current().brief, "From the supervisor: Your lane's last attempts all failed"));
+  for (int i = 6; i < 25; ++i) attempt("a", Verdict::no_gain);
+  EXPECT_TRUE(holds(current().brief, "25 attempts in a row brought no win"));
+  for (int i = 0; i < 2; ++i) charge(*lab_, current().session.id, *current().model, {1, 6000, 0});
+  EXPECT_TRUE(holds(news_for(ledger(), current().session, current().told_through).at(0).text,
+                    "several times the usual"));
+  EXPECT_EQ(ledger().instructions(kCampaign, {}, 100).size(), 3);
+}
+
+TEST_F(Lanes, ASuccessThatWasInFlightDoesNotEndAnotherRequestsRetryAfter) {
+  blame(*lab_, "main", {Fault::Kind::rate_limit, "is at its rate limit", kHour});
+  acquit(*lab_, "main");
+  restart();
+  pass(kMinute);
+  EXPECT_TRUE(orders_.empty());
+  EXPECT_TRUE(holds(lane(1).activity, "is at its rate limit"));
+}
+
+TEST_F(Lanes, NoAgentStartsOnAFullDiskOrBeforeTheChampionWorks) {
+  crew_->tick("the disk is nearly full");
+  EXPECT_EQ(lane(1).activity, "waiting, because the disk is nearly full");
+  ledger().set_blocked(kCampaign, "no sandbox");
+  pass(kMinute);
+  EXPECT_EQ(lane(1).activity, "waiting for the champion to work: no sandbox");
+  EXPECT_TRUE(orders_.empty());
+}
+
+TEST_F(Lanes, ABriefKeepsItsBudgetFrom100To100000AttemptsAndSaysWhatWasCut) {
+  add_rule(*lab_, kCampaign, "Never use threads", {"owner"});
+  const auto brief_of = [&](std::int64_t tokens) {
+    return write_brief(*lab_, {campaign(),
+                               {.id = 1, .campaign = kCampaign, .brief_tokens = tokens},
+                               "The task",
+                               instructions_for(ledger(), kCampaign, 1)});
+  };
+  std::vector<std::size_t> sizes;
+  for (Id count = 0; const Id wanted : {100, 100'000}) {
+    ledger().atomically([&] {
+      for (; count < wanted; ++count) {
+        const char* const verdict =
+            std::to_array({"slower", "inconclusive", "finding", "build_failed"}).at(count % 4);
+        ledger().add_finished_attempt(
+            {.campaign = kCampaign,
+             .kind = "change",
+             .title = fmt::format("Title {:60}", count),
+             .author = "a"},
+            {.campaign = kCampaign, .verdict = verdict, .reason = std::string(200, 'r'), .gain = 0.01}, {});
+      }
+    });
+    const std::string brief = brief_of(4000);
+    for (const char* part : {"did not win", "Near misses", "Findings", "was cut to fit"})
+      EXPECT_TRUE(holds(brief, part));
+    EXPECT_TRUE(holds(brief, fmt::format("#{} ", wanted)));
+    EXPECT_LE(brief.size(), 4000 * kBytesPerToken);
+    sizes.push_back(brief.size());
+  }
+  EXPECT_NEAR(sizes[0], sizes[1], 400);
+  for (const char* part : {"raise sum", "Only these files may change: src/**",
+                           "From the owner: Never use threads", "The task", "was cut to fit"})
+    EXPECT_TRUE(holds(brief_of(1), part));
+}
+
+}  // namespace
+}  // namespace thermite::agents

@@ -1,0 +1,168 @@
+// What passes between agents and models, on seeded random conversations.
+
+#include <random>
+
+#include "agents/builtin/agent.hpp"
+#include "agents/session/transcript.hpp"
+#include "agents/wire/dialect.hpp"
+#include "base/units.hpp"
+#include "http/event_stream.hpp"
+#include "support/support.hpp"
+
+namespace thermite::agents {
+namespace {
+
+using Speaker = Turn::Speaker;
+
+class Wire : public test::InFolder {
+ protected:
+  std::size_t below(std::size_t bound) { return random_() % bound; }
+
+  std::string words(std::size_t most = 8) {
+    constexpr auto kPieces =
+        std::to_array({"word ", "\"", "\\", "\n\n", "data: [DONE]", "é", "{", "}", "\r\n"});
+    std::string text = "x";
+    for (std::size_t i = below(most); i > 0; --i) text += kPieces.at(below(kPieces.size()));
+    return text;
+  }
+
+  std::vector<ToolCall> calls(std::size_t count) {
+    std::vector<ToolCall> made(count);
+    for (ToolCall& call : made) call = {fmt::format("call_{}", random_()), "edit", dump({{"text", words()}})};
+    return made;
+  }
+
+  Conversation conversation(std::size_t most_words = 8) {
+    Conversation made{words(), {{Speaker::user, words()}}, {{"edit", words(), {{"type", "object"}}}}, 100};
+    for (std::size_t i = below(8); i > 0; --i) {
+      const Turn turn{Speaker::assistant, words(), calls(below(3))};
+      made.turns.push_back(turn);
+      for (const ToolCall& call : turn.calls)
+        made.turns.push_back({Speaker::tool, words(most_words), {}, call.id});
+      if (turn.calls.empty()) made.turns.push_back({Speaker::user, words()});
+    }
+    return made;
+  }
+
+  // Replaces one value somewhere with one of another type.
+  void damage(Json& value) {
+    if (value.is_structured() && !value.empty() && below(5) > 0)
+      return damage(*std::next(value.begin(), below(value.size())));
+    value = Json::parse(R"([null, -1, 1e300, "", "x", true, [], [1], {}, {"type": 1}])").at(below(10));
+  }
+
+  static std::string plain(const Conversation& asked) { return dump(chat_dialect().write_request(asked)); }
+  static std::string plain(const Reply& reply) { return dump(chat_dialect().write_reply("", reply, {})); }
+
+  const std::array<const Dialect*, 3> dialects_{&chat_dialect(), &responses_dialect(), &messages_dialect()};
+  std::mt19937 random_{1};
+};
+
+TEST_F(Wire, AConversationSurvivesEveryApi) {
+  for (int round = 0; round < 200; ++round) {
+    const Conversation asked = conversation();
+    for (const Dialect* dialect : dialects_)
+      ASSERT_EQ(plain(dialect->read_request(dialect->write_request(asked))), plain(asked)) << dialect->path();
+  }
+}
+
+TEST_F(Wire, AReplySurvivesEveryApiWholeOrStreamedInAnyPieces) {
+  for (int round = 0; round < 200; ++round) {
+    const std::string first = words();
+    const std::string second = words();
+    Reply reply;
+    reply.text = first + second;
+    reply.calls = calls(below(3));
+    reply.usage = {1, 7, 5, 3};
+    reply.was_cut = below(4) == 0;
+    for (const Dialect* dialect : dialects_) {
+      ASSERT_EQ(plain(dialect->read_reply(dialect->write_reply("id", reply, {}))), plain(reply))
+          << dialect->path();
+      std::string stream = dialect->begin("id") + ": ping\n\n" + dialect->write_text("id", first, true) +
+                           dialect->write_text("id", second, false) + dialect->finish("id", reply, {});
+      if (below(2) == 0) stream = replace_all(stream, "\n", "\r\n");
+      Reply read;
+      std::string passed_on;
+      http::EventReader reader;
+      for (std::size_t at = 0, size = 0; at < stream.size(); at += size) {
+        reader.add(stream.substr(at, size = 1 + below(40)),
+                   [&](std::string_view whole, const std::string& data) {
+                     passed_on += whole;
+                     dialect->read_event(parse_object(data), read);
+                   });
+      }
+      ASSERT_TRUE(read.is_whole && passed_on == stream);
+      ASSERT_EQ(plain(read), plain(reply)) << dialect->path();
+    }
+  }
+}
+
+TEST_F(Wire, NoShapeOfRequestOrReplyThrows) {
+  for (int round = 0; round < 1000; ++round) {
+    const Dialect& dialect = *dialects_.at(round % 3);
+    Reply reply;
+    reply.calls = calls(2);
+    Json request = dialect.write_request(conversation());
+    Json answer = dialect.write_reply("id", reply, {});
+    for (Json* object : {&request, &answer}) damage(*std::next(object->begin(), below(object->size())));
+    EXPECT_NO_THROW({
+      for (const Dialect* other : dialects_) other->write_request(dialect.read_request(request));
+      dialect.address(request, {}, {"earlier", "fresh"});
+      dialect.read_reply(answer);
+      dialect.read_event(answer, reply);
+    }) << dump(request)
+       << dump(answer);
+  }
+  EXPECT_TRUE(
+      parse_object("{\"a\":" + std::string(100'000, '[') + std::string(100'000, ']') + "}").is_null());
+}
+
+TEST_F(Wire, ToolsInANamespaceAndFreeformOnesComeBackAsTheyWent) {
+  const Conversation asked = responses_dialect().read_request(Json::parse(
+      R"({"tools": [{"type": "namespace", "name": "mcp__x", "tools": [{"type": "function", "name": "go"}]}, {"type": "custom", "name": "patch"}]})"));
+  Reply reply;
+  reply.calls = {{"1", asked.tools.at(0).name, "{}"}, {"2", "patch", R"({"input": "a\nb"})"}};
+  const Json output = responses_dialect().write_reply("id", reply, asked)["output"];
+  EXPECT_TRUE(output[0]["namespace"] == "mcp__x" && output[0]["name"] == "go") << output;
+  EXPECT_TRUE(output[1]["type"] == "custom_tool_call" && output[1]["input"] == "a\nb") << output;
+}
+
+TEST_F(Wire, AShortenedConversationFitsAndKeepsItsBriefAndEachCallsResult) {
+  for (int round = 0; round < 100; ++round) {
+    Conversation asked = conversation(300);
+    const std::string brief = asked.turns.front().text;
+    fit_conversation(asked, 4000);
+    EXPECT_LE(plain(asked).size(), 4000);
+    EXPECT_EQ(asked.turns.front().text, brief);
+    std::vector<std::string> called;
+    std::vector<std::string> answered;
+    for (const Turn& turn : asked.turns) {
+      for (const ToolCall& call : turn.calls) called.push_back(call.id);
+      if (turn.speaker == Speaker::tool) answered.push_back(turn.call_id);
+    }
+    EXPECT_EQ(called, answered);
+  }
+}
+
+TEST_F(Wire, ATranscriptIsBoundedPagedAndPruned) {
+  Secrets secrets;
+  secrets.add("the-real-key");
+  const fs::path file = transcript_file(folder(), 1);
+  Transcript transcript(file, secrets);
+  transcript.add("said", "a task-0123456789012345678901234 with the-real-key");
+  for (int i = 0; i < 300; ++i) transcript.add("output", std::string(100'000, 'x'));
+  EXPECT_LT(fs::file_size(file), 17 * kMiB);
+  const TranscriptPage first = read_transcript(file, 0, 1);
+  EXPECT_EQ(first.entries.at(0)["text"], "a task-0123456789012345678901234 with [secret]");
+  EXPECT_TRUE(first.has_more && read_transcript(file, first.end, 1000).entries.size() < 20);
+  prune_transcripts(folder(), 0, 0);
+  EXPECT_TRUE(fs::exists(file));
+  fs::last_write_time(file, fs::file_time_type::clock::now() - std::chrono::hours(2));
+  prune_transcripts(folder(), 1e6, kGiB);
+  EXPECT_TRUE(fs::exists(file));
+  prune_transcripts(folder(), 1e6, kMiB);
+  EXPECT_FALSE(fs::exists(file));
+}
+
+}  // namespace
+}  // namespace thermite::agents
