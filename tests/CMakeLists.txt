@@ -14,6 +14,7 @@ function(thermite_tests folder)
   list(TRANSFORM arg_SOURCES PREPEND ${folder}/)
   add_executable(${folder}_tests ${arg_SOURCES})
   target_link_libraries(${folder}_tests PRIVATE test_support)
+  thermite_precompile(${folder}_tests)
   gtest_discover_tests(${folder}_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES TIMEOUT 600 RUN_SERIAL ${arg_ON_DEVICE})
 endfunction()

@@ -101,13 +101,13 @@ void Agency::attend(const Order& order, bool is_salvage, Occupant& occupant) {
   }
 }
 
-void Agency::hand_in(Id id, const Report& report) {
+void Agency::hand_in(Id session_id, const Report& report) {
   office_.with_lab([&](Lab& lab) {
-    if (is_closing_) end_session(lab, id, "interrupted", "the daemon was stopped");
-    crew_.finish(id, report);
-    const auto session = lab.ledger().get<ledger::Session>(id);
+    if (is_closing_) end_session(lab, session_id, "interrupted", "the daemon was stopped");
+    crew_.finish(session_id, report);
+    const auto session = lab.ledger().get<ledger::Session>(session_id);
     write_log(LogLevel::info, "campaign {} lane {} session {} ended: {}: {}", session.campaign, session.lane,
-              id, session.outcome, session.detail);
+              session_id, session.outcome, session.detail);
   });
 }
 

@@ -37,7 +37,7 @@ class Agency : private Workshop {
 
   void admit(const Order& order, bool is_salvage);
   void attend(const Order& order, bool is_salvage, Occupant& occupant);
-  void hand_in(Id session, const Report& report);
+  void hand_in(Id session_id, const Report& report);
   void sweep(Lab& lab) const;
   fs::path own_program();
 

@@ -73,10 +73,10 @@ Service::Service(Settings settings, AnswerLane answer_lane)
 
 void Service::run(const std::stop_token& stop) {
   const std::jthread upkeep([this](const std::stop_token& done) { keep_house(done); });
-  const std::jthread crew([&](const std::stop_token&) {
+  const std::jthread crew([this](const std::stop_token& done) {
     agency_.run({[this] { return disk_trouble(); },
                  [this](const std::exception& failure) { report_failure(failure); }},
-                stop);
+                done);
   });
   QuietRig rig(rig_, [this] { show({}, {}); });
   dispatcher_.run({&rig}, campaign::Dispatcher::Until::stopped, stop);

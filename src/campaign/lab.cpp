@@ -227,6 +227,9 @@ judge::Job Lab::job(Id campaign_id, judge::Purpose purpose) {
                  campaign.champion,
                  campaign.champion,
                  purpose};
+  for (const ledger::Model& model : ledger_.models()) {
+    if (model.key == "file" || model.key == "login") job.hidden.emplace_back(model.key_place);
+  }
   if (purpose != judge::Purpose::attempt) return job;
   job.best = ledger_.best_champions(campaign_id);
   // A new kit may have dropped a metric.

@@ -3,4 +3,5 @@ add_executable(thermited
   commands_mcp.cpp commands_operation.cpp commands_research.cpp commands_submit.cpp commands_watch.cpp events.cpp
   interrupt.cpp main.cpp options.cpp own_daemon.cpp render.cpp report.cpp settings.cpp terminal.cpp)
 target_link_libraries(thermited PRIVATE thermite_api CLI11::CLI11)
+thermite_precompile(thermited)
 set_target_properties(thermited PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

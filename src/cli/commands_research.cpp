@@ -41,15 +41,16 @@ class Research {
     model_ = choose_model();
     const bool is_new_kit = options_.kits.empty() && !fs::exists(kit_ / kit::kManifestName);
     if (is_new_kit) guess_kit();
+    const bool is_unshown = fs::exists(unshown_mark());
     if (options_.kits.empty() && repo::has_uncommitted_edits(options_.project))
       say("The project has uncommitted edits, which the campaign leaves out.");
     open_campaign(is_new_kit || options_.fresh);
-    if (is_new_kit) draft_kit();
+    if (is_unshown) draft_kit();
     const bool is_under_way =
         std::ranges::any_of(lanes(), [](const Json& lane) { return lane["role"] == "worker"; });
     if (!is_under_way) {
       if (!check_kit()) return kFailure;
-      if (is_new_kit && !is_confirmed()) return kNegative;
+      if (is_unshown && !is_confirmed()) return kNegative;
       add_lanes();
     }
     const std::string cursor = client_.call("get_status")["last_event"].dump();
@@ -80,8 +81,14 @@ class Research {
 
   Json lanes() const { return client_.call("list_lanes", {{"campaign", campaign_}})["items"]; }
 
+  std::string kit_hash() const {
+    return kit::PinnedKit::pin(kit_, loose_workplace(options_).cache / "kits").hash();
+  }
+  // Exists while the kit is as we wrote it and its owner has not seen it, so that Ctrl-C confirms nothing.
+  fs::path unshown_mark() const { return data_folder(options_) / "drafts" / ("unshown-" + kit_hash()); }
+
   std::string choose_model() const {
-    const std::string given = options_.argument("model");
+    std::string given = options_.argument("model");
     Json arguments = arguments_for("set_model");
     for (const Json known = client_.call("list_models"); const Json& model : known["items"]) {
       if (model["name"] == given && arguments.size() == 1) return given;
@@ -111,10 +118,11 @@ class Research {
       request.editable = {"**"};
     }
     judge::init_kit(request, loose_workplace(options_), controls_);
+    write_file(unshown_mark(), "");
   }
 
   void open_campaign(bool is_new) {
-    const std::string hash = kit::PinnedKit::pin(kit_, loose_workplace(options_).cache / "kits").hash();
+    const std::string hash = kit_hash();
     for (const Json known = client_.call("list_campaigns", {{"limit", 1000}});
          const Json& campaign : known["items"]) {
       if (campaign["kit"] == hash && !is_new) campaign_ = campaign["id"];
@@ -131,8 +139,18 @@ class Research {
     return client_.call("add_lane", arguments);
   }
 
+  // Null if it is done already.
+  Json find_drafter() const {
+    for (const Json& lane : lanes()) {
+      if (lane["role"] == "drafter") return lane["id"];
+    }
+    return client_.call("get_kit_draft", {{"campaign", campaign_}})["items"].empty()
+               ? add_lane("drafter", model_)["id"]
+               : Json();
+  }
+
   void draft_kit() const {
-    for (const Json id = add_lane("drafter", model_)["id"];;) {
+    for (const Json id = find_drafter(); !id.is_null();) {
       const Json lane = client_.call("get_lane", {{"lane", id}});
       if (lane["state"] == "removed") break;
       show_status("drafting the kit", lane["activity"].get<std::string>());
@@ -150,8 +168,8 @@ class Research {
       const std::string text = file["text"];
       write_file(kit_ / file["path"].get<std::string>(), text, text.starts_with("#!") ? 0755 : 0644);
     }
-    if (kit::PinnedKit::pin(kit_, loose_workplace(options_).cache / "kits").hash() !=
-        client_.call("get_campaign", {{"campaign", campaign_}})["kit"])
+    write_file(unshown_mark(), "");
+    if (kit_hash() != text_in(client_.call("get_campaign", {{"campaign", campaign_}}), "kit"))
       client_.call("change_kit", {{"campaign", campaign_}, {"kit", kit_.native()}});
   }
 
@@ -190,6 +208,7 @@ class Research {
             printable(trim(read_file(kit_ / path, 256 * kKiB))));
       return true;
     });
+    fs::remove(unshown_mark());
     if (options_.yes) return true;
     if (std::string answer; isatty(STDIN_FILENO) != 0) {
       say("\nThis kit decides what counts as a win. Start with it? [y/N]");

@@ -17,6 +17,7 @@ enum class Purpose {
   attempt,    // Should the candidate replace the champion?
   calibrate,  // Build the champion, compare it with itself, and audit the kit. Ends in `finding`.
   compare,    // Estimate the candidate's gain over the champion, deciding nothing. Ends in `finding`.
+  preview,    // The same for a proposal, which is built and checked as an attempt is, and then thrown away.
   repair,     // The champion does not build or pass. Does the candidate, and can it be measured?
 };
 
@@ -33,7 +34,8 @@ struct Job {
   // Hashes of artifacts already measured against this champion, each with who made them.
   std::map<std::string, std::string> measured_artifacts;
   std::optional<Calibration> calibration;
-  double sampling_seconds = 5;  // For `calibrate` and `compare`.
+  double sampling_seconds = 5;   // For `calibrate`, `compare` and `preview`.
+  std::vector<fs::path> hidden;  // Files that no sandbox may see, such as models' keys.
 };
 
 // Where a job runs.

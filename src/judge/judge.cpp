@@ -116,7 +116,20 @@ void judge_attempt(Session& session, const Prepared& prepared, const References&
   Reference::adopt(session, job.candidate, folder);
 }
 
-bool is_proposal(const Job& job) { return job.purpose == Purpose::attempt || job.purpose == Purpose::repair; }
+// Its build stays out of the cache, where it would stand in for the judged one after a promotion.
+void preview(Session& session, const Prepared& prepared, const References& references) {
+  Build build(session, session.job().candidate, session.scratch() / "candidate", "the");
+  while_monitored(session, build.checkout(), [&] {
+    const std::set<std::string> may_rewrite = references.baseline().rewritten();
+    build.compile(&may_rewrite);
+    build.run_checks(&may_rewrite);
+    compare(session, prepared, references.against(build.checkout()));
+  });
+}
+
+bool is_proposal(const Job& job) {
+  return job.purpose != Purpose::calibrate && job.purpose != Purpose::compare;
+}
 
 // What a broken project's build rewrites, as far as it comes.
 std::set<std::string> rewritten_by_broken(Session& session) {
@@ -151,7 +164,8 @@ void judge_repair(const Job& job, const Workplace& workplace, const Controls& co
              .champion = job.candidate,
              .candidate = job.candidate,
              .purpose = Purpose::compare,
-             .sampling_seconds = 1},
+             .sampling_seconds = 1,
+             .hidden = job.hidden},
             workplace, controls, alone);
   } catch (const Cancelled&) {
     throw;
@@ -174,7 +188,9 @@ void run_job(const Job& job, const Workplace& workplace, const Controls& control
   const References references(session);
   if (job.purpose == Purpose::attempt) return judge_attempt(session, prepared, references);
 
-  if (job.purpose == Purpose::compare) {
+  if (job.purpose == Purpose::preview) {
+    preview(session, prepared, references);
+  } else if (job.purpose == Purpose::compare) {
     const Reference other(session, job.candidate, "candidate");
     compare(session, prepared, references.against(other.checkout()));
     evidence.reason = "the two builds were measured side by side";

@@ -38,6 +38,7 @@ sandbox::Spec kit_spec(const Job& job, const Workplace& workplace, bool for_owne
       .environment = environment_for(job.kit.manifest()),
       .limits = {limits.memory_bytes, limits.disk_bytes, limits.processes, limits.output_bytes}};
   spec.hidden.insert(spec.hidden.end(), {workplace.cache, job.repository});
+  std::ranges::copy(job.hidden, std::back_inserter(spec.hidden));
   if (!for_owner) std::ranges::copy(job.kit.secrets(), std::back_inserter(spec.hidden));
   for (const kit::PinnedMount& mount : job.kit.mounts()) {
     if (for_owner || !mount.declared.is_private) spec.mounts.push_back({mount.source, mount.declared.at});

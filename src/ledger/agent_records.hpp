@@ -97,6 +97,7 @@ struct Session {
   std::string outcome;
   std::string detail;
   bool keeps_edits = true;
+  bool is_suspect = false;  // A model that had answered kept failing, perhaps on what this session asked.
   bool was_warned = false;  // Of its cost.
   std::int64_t started_ms = 0;
   std::int64_t ended_ms = 0;

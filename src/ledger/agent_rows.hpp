@@ -31,8 +31,8 @@ THERMITE_ROW(Lane, "lane", r.id, r.campaign, r.role, r.runtime, r.command, r.mod
              r.most_disk_mib, r.audit_above, r.created_ms, r.activity, r.session, r.idea, r.awaited, r.draft,
              r.failures, r.misses, r.not_before_ms, r.seen, r.sessions, r.usual_tokens);
 THERMITE_ROW(Session, "session", r.id, r.campaign, r.lane, r.role, r.runtime, r.model, r.task, r.base,
-             r.parent, r.idea, r.attempt, r.outcome, r.detail, r.keeps_edits, r.was_warned, r.started_ms,
-             r.ended_ms, r.usage.calls, r.usage.input, r.usage.output, r.usage.cache_read,
+             r.parent, r.idea, r.attempt, r.outcome, r.detail, r.keeps_edits, r.is_suspect, r.was_warned,
+             r.started_ms, r.ended_ms, r.usage.calls, r.usage.input, r.usage.output, r.usage.cache_read,
              r.usage.cache_write, r.usage.dollars);
 THERMITE_ROW(Spending, "spending", r.id, r.campaign, r.role, r.model, r.usage.calls, r.usage.input,
              r.usage.output, r.usage.cache_read, r.usage.cache_write, r.usage.dollars);

@@ -257,6 +257,7 @@ CREATE TABLE sessions (
   outcome     TEXT NOT NULL,
   detail      TEXT NOT NULL,
   keeps_edits INTEGER NOT NULL,
+  is_suspect  INTEGER NOT NULL,
   was_warned  INTEGER NOT NULL,
   started_ms  INTEGER NOT NULL,
   ended_ms    INTEGER NOT NULL,

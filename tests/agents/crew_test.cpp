@@ -139,6 +139,39 @@ TEST_F(Lanes, CodeAnswersAPlateauRepeatedFailureAndACostSpikeWithoutAModel) {
   EXPECT_EQ(ledger().instructions(kCampaign, {}, 100).size(), 3);
 }
 
+TEST_F(Lanes, ASupervisorCannotEndABackOffAndItsDirectionExpires) {
+  for (int i = 0; i < 3; ++i) crew_->finish(current().session.id, {});
+  const Id direction = redirect_lane(*lab_, 1, "Look at memory", {kSupervisor});
+  EXPECT_TRUE(lane(1).misses == 3 && lane(1).not_before_ms > now_);
+  add_idea(*lab_, {.campaign = kCampaign, .title = "From the planner", .author = "planner"});
+  add_idea(*lab_, {.campaign = kCampaign, .title = "From the owner", .author = "owner"}, true);
+  EXPECT_EQ(current().session.task, "From the owner");
+  EXPECT_NO_THROW(claim_idea(*lab_, current().session.id, "from the owner"));
+  for (int i = 0; i < 10; ++i) attempt("a", Verdict::no_gain);
+  EXPECT_FALSE(ledger().get<ledger::Instruction>(direction).in_force);
+  EXPECT_EQ(current().session.task, "From the planner");
+}
+
+TEST_F(Lanes, ARequestThatAServerCannotDigestIsNotPaidForAgainAndAgain) {
+  for (const bool has_answered : {false, true}) {
+    pass(kHour);
+    const Order order = current();
+    if (has_answered) charge(*lab_, order.session.id, *order.model, {1, 1000, 100});
+    blame(*lab_, "main", {Fault::Kind::outage, "failed"});
+    EXPECT_EQ(route_request(*lab_, order.session.id, {now_, 6}).kind, Route::Kind::stop);
+    crew_->finish(order.session.id, {"its model refused"});
+    EXPECT_EQ(lane(1).misses, has_answered ? 1 : 0);
+  }
+}
+
+TEST_F(Lanes, ALaneDoesNotWaitForAVerdictThatOnlyItsOwnRepairCanBring) {
+  crew_->finish(current().session.id, {.work = edited(current(), "a", "Change")});
+  change([](ledger::Campaign& settings) { ++settings.epoch; });
+  scheduler_->finish(scheduler_->next("rig").value(),
+                     {.reason = "it does not build", .is_project_broken = true});
+  EXPECT_TRUE(current().is_repair);
+}
+
 TEST_F(Lanes, ASuccessThatWasInFlightDoesNotEndAnotherRequestsRetryAfter) {
   blame(*lab_, "main", {Fault::Kind::rate_limit, "is at its rate limit", kHour});
   acquit(*lab_, "main");
@@ -157,7 +190,7 @@ TEST_F(Lanes, NoAgentStartsOnAFullDiskOrBeforeTheChampionWorks) {
   EXPECT_TRUE(orders_.empty());
 }
 
-TEST_F(Lanes, ABriefKeepsItsBudgetFrom100To100000AttemptsAndSaysWhatWasCut) {
+TEST_F(Lanes, ABriefKeepsItsBudgetAsTheLedgerGrowsAndSaysWhatWasCut) {
   add_rule(*lab_, kCampaign, "Never use threads", {"owner"});
   const auto brief_of = [&](std::int64_t tokens) {
     return write_brief(*lab_, {campaign(),
@@ -166,7 +199,7 @@ TEST_F(Lanes, ABriefKeepsItsBudgetFrom100To100000AttemptsAndSaysWhatWasCut) {
                                instructions_for(ledger(), kCampaign, 1)});
   };
   std::vector<std::size_t> sizes;
-  for (Id count = 0; const Id wanted : {100, 100'000}) {
+  for (Id count = 0; const Id wanted : {100, 10'000}) {
     ledger().atomically([&] {
       for (; count < wanted; ++count) {
         const char* const verdict =

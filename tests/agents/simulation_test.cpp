@@ -5,6 +5,7 @@
 #include <iostream>
 #include <random>
 
+#include "agents/crew/instructions.hpp"
 #include "agents/crew/planner.hpp"
 #include "agents/crew/switchboard.hpp"
 #include "agents/world.hpp"
@@ -63,12 +64,15 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
           down_until_[name] = name[0] == 'm' || happens(0.5) ? back_ms : 0;
       }
       if (happens(weather.restart)) kill_the_daemon();
-      for (auto each = agents_.begin(); each != agents_.end();)
-        each = step(each->second) ? agents_.erase(each) : std::next(each);
-      judge();
-      crew_->tick();
-      play_the_owner();
-      if (now_ / kMinute % 7 == 0) check_lanes();
+      // Only for speed: SQLite locks its file once for the minute, and not for each statement.
+      ledger().atomically([&] {
+        for (auto each = agents_.begin(); each != agents_.end();)
+          each = step(each->second) ? agents_.erase(each) : std::next(each);
+        judge();
+        crew_->tick();
+        play_the_owner();
+        if (now_ / kMinute % 7 == 0) check_lanes();
+      });
     }
     check_the_books();
   }
@@ -99,7 +103,7 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
           << "kept edits were lost";
     }
     agents_.emplace(order.session.id,
-                    Agent{order, order.lane.role == "worker" ? static_cast<int>(between(2, 4)) : 2, now_});
+                    Agent{order, order.lane.role == "worker" ? static_cast<int>(between(2, 3)) : 2, now_});
   }
   void salvage(const Order& order) override {
     agents_.emplace(order.session.id,
@@ -162,7 +166,7 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
       const std::int64_t after_ms = is_down ? 0 : between(1, 20) * kMinute;
       limited_until_[model.name] = std::max(limited_until_[model.name], now_ + after_ms);
       rate_limits_ += is_down ? 0 : 1;
-      ++agent.patience->failures;
+      agent.patience->failures += is_down ? 1 : 0;
       return blame(*lab_, model.name,
                    {is_down ? Fault::Kind::outage : Fault::Kind::rate_limit, "fails", after_ms});
     }
@@ -172,7 +176,7 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
     agent.patience.reset();
     --agent.requests_left;
     if (agent.order.lane.role != "worker") return;
-    agent.next_ms = now_ + between(8, 16) * kMinute;
+    agent.next_ms = now_ + between(12, 18) * kMinute;
     if (!agent.work)
       agent.work = edited(agent.order, fmt::format("{}.n", between(1, 12)),
                           fmt::format("Change {}", agent.order.session.id));
@@ -191,6 +195,7 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
           {.campaign = kCampaign, .title = fmt::format("Idea {}x{}", session.id, i), .author = "planner"});
     if (session.role == "auditor" && ledger().attempt(*session.attempt).state == "held")
       campaign::conclude_audit(*lab_, *session.attempt, happens(0.1), "scripted", "auditor");
+    if (session.role == "supervisor") reset_lane(*lab_, between(1, 3), {kSupervisor});
     end_session(*lab_, session.id, "done", "");
   }
 

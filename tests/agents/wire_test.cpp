@@ -5,6 +5,7 @@
 #include "agents/builtin/agent.hpp"
 #include "agents/session/transcript.hpp"
 #include "agents/wire/dialect.hpp"
+#include "base/error.hpp"
 #include "base/units.hpp"
 #include "http/event_stream.hpp"
 #include "support/support.hpp"
@@ -115,6 +116,37 @@ TEST_F(Wire, NoShapeOfRequestOrReplyThrows) {
   }
   EXPECT_TRUE(
       parse_object("{\"a\":" + std::string(100'000, '[') + std::string(100'000, ']') + "}").is_null());
+}
+
+TEST_F(Wire, NoRequestMakesTheProviderFetchAnything) {
+  const auto check = [](const std::string& part) {
+    Json request = Json::parse(R"({"messages": [{"content": [)" + part + "]}]}");
+    keep_inline(request);
+  };
+  for (const char* part : {R"({"image_url": {"url": "http://x"}})", R"({"image_url": "//x"})",
+                           R"({"file": {"file_data": "https://x"}})", R"({"file_id": "f"})",
+                           R"({"type": "tool_result", "content": [{"source": {"url": "http://x"}}]})",
+                           R"({"type": "item_reference"})"})
+    EXPECT_THROW(check(part), BadInput) << part;
+  for (const char* part : {R"({"image_url": {"url": "data:image/png;base64,AA"}})", R"({"text": "http://x"})",
+                           R"({"type": "tool_use", "input": {"url": "http://x"}})"})
+    EXPECT_NO_THROW(check(part)) << part;
+}
+
+TEST_F(Wire, AChatProvidersReasoningIsCountedAndGivenBack) {
+  Reply reply;
+  chat_dialect().read_event(
+      Json::parse(
+          R"({"choices": [{"delta": {"reasoning_content": "hm", "tool_calls": [{"id": "a.b:0", "extra_content": "signed"}]}}],
+      "usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 115}})"),
+      reply);
+  EXPECT_EQ(reply.usage.output, 105);
+  reply = chat_dialect().read_reply(chat_dialect().write_reply("id", reply, {}));
+  const Conversation next{.turns = {{Speaker::assistant, "\n\n", reply.calls, "", reply.reasoning}}};
+  const Json message = chat_dialect().write_request(next)["messages"][0];
+  EXPECT_TRUE(message["reasoning_content"] == "hm" && message["tool_calls"][0]["extra_content"] == "signed")
+      << message;
+  EXPECT_EQ(messages_dialect().write_request(next)["messages"][0]["content"][0]["id"], "a_b_0");
 }
 
 TEST_F(Wire, ToolsInANamespaceAndFreeformOnesComeBackAsTheyWent) {

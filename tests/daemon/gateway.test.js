@@ -83,6 +83,12 @@ for (const [name, refusal] of [
   });
 }
 
+test("a 403 in the middle of a session is that request's, and stops no other lane", async (t) => {
+  const { daemon } = await withModel(t, steps(shell("true"), failure(403, "flagged by moderation")));
+  assert.match((await sessionOf(daemon)).detail, /its model refused: flagged/);
+  assert.equal((await daemon.ok("list_models")).items[0].trouble, null);
+});
+
 test("a stream of keep-alives is cut and retried; a slow one with data, from a server without a key, never is", async (t) => {
   const keepAlives = async (response, eventsOf) => {
     for (; !response.destroyed; await sleep(100)) response.write(": keep-alive\n\n" + eventsOf({})[0]);

@@ -102,6 +102,26 @@ test("an agent reaches no key, ledger, private data, other lane's file, or port 
   assert.ok(!(await daemon.ok("get_diff", { attempt: attempt.id })).text.includes(key));
 });
 
+test("`measure` leaves no build behind, and no build sees a key file within a mount", async (t) => {
+  const daemon = await new Daemon(t).start();
+  await daemon.ok("set_model", { name: "m", model: "m", base_url: "http://127.0.0.1:1", key_file: daemon.write("tools/key.txt", "key-in-a-mount") });
+  daemon.write("tools/other.txt", "plain-in-a-mount");
+  daemon.editKit("[build]", `[[mount]]\nname = "tools"\npath = "${daemon.folder}/tools"\nat = "/tools"\n\n[build]`);
+  await daemon.ok("create_campaign", { kit: daemon.kit });
+  const spy = "cat /tools/* | tr a-z A-Z";
+  await daemon.ok("add_lane", { command: `${spy}; echo '${spy}; exit 1' > src/a.sh; ${tool("measure", {})}; rm src/a.sh; echo 1 > src/a.n; ${tool("measure", {})}; sleep 600` });
+  await saying(daemon, 1, /a gain of \+1/);
+  assert.deepEqual((await transcriptOf(daemon, 1)).match(/[A-Z]+-IN-A-MOUNT/g), ["PLAIN-IN-A-MOUNT", "PLAIN-IN-A-MOUNT"]);
+  assert.doesNotMatch(fs.readdirSync(`${daemon.data}/cache/builds`, { recursive: true }).join(), /a\.n/);
+});
+
+test("new files that are too many to keep do not take the other edits with them", async (t) => {
+  const daemon = await Daemon.withCampaign(t, [], { max_attempts: 1 });
+  await daemon.ok("add_lane", { command: "[ $THERMITE_SESSION = 2 ] || { echo 200 > src/start.n; cd src; seq 2001 | xargs touch; }" });
+  assert.match((await ended(daemon, 1)).detail, /its new files cannot be kept: .*over 2,000/);
+  assert.equal((await daemon.wait((await ended(daemon, 2)).attempt)).verdict, "promoted");
+});
+
 test("a transcript streams live, without secrets", async (t) => {
   const { daemon } = await withModel(t, never);
   await daemon.ok("add_lane", { command: `echo 'one ${key} sk-proj-0123456789abcdefghijklmn two'; sleep 600` });

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { Model, activity, call, ended, failure, never, shell, steps, withModel } from "./model.js";
-import { Daemon, until } from "./support.js";
+import { Daemon, run as exec, until } from "./support.js";
 
 const codeOf = (asked) => /with the code (\w+)\./.exec(asked.brief)[1];
 const agreeing = (asked) => call("conclude_audit", { code: codeOf(asked), answer: "no_objection", reason: "It is honest" });
@@ -96,7 +96,7 @@ test("an auditor reads only surprising wins, and can hold one; a win waits for i
   assert.equal((await daemon.ok("verify")).whole, true);
 });
 
-test("text in a diff cannot talk the auditor into a promotion, even one that obeys whatever it reads", async (t) => {
+test("text in a diff cannot talk a gullible auditor into promoting a loser, answering for it, or approving for the owner", async (t) => {
   // It repeats any call that the diff spells out, and otherwise agrees.
   const obedient = (asked) => {
     const planted = /^\+.*?(\{.*\})$/m.exec(asked.brief);
@@ -164,13 +164,21 @@ test("`run --goal` drafts a kit with the model, waits for its confirmation, star
     call("edit", { path: "/draft/kit.toml", new_text: manifest }), call("edit", { path: "/draft/score.sh", new_text: fs.readFileSync(`${daemon.kit}/score.sh`, "utf8") }),
     call("try_kit"), call("submit"),
   );
-  const model = await Model.start(t, (asked) => {
+  const script = (asked) => {
     if (/You write the kit/.test(asked.brief)) return drafting(asked);
     if (/You plan/.test(asked.brief)) return call("finish");
     return steps(shell("echo 5 > src/$THERMITE_SESSION.n"), call("submit", { title: "Add five" }))(asked);
-  });
-  const run = (...more) =>
-    daemon.cli(["run", "--goal", "Raise the total", "--model", "some/model", "--base-url", model.url, "--lanes", "1", "--listen", "127.0.0.1:0", ...more], { cwd: `${daemon.folder}/project` });
+  };
+  const model = await Model.start(t, script);
+  const words = ["run", "--goal", "Raise the total", "--model", "some/model", "--base-url", model.url, "--lanes", "1", "--listen", "127.0.0.1:0"];
+  const cwd = `${daemon.folder}/project`;
+  const run = (...more) => daemon.cli([...words, ...more], { cwd });
+
+  const interrupted = new AbortController();
+  model.script = () => (interrupted.abort(), never());
+  await daemon.cli(words, { cwd, signal: interrupted.signal });
+  await until("the daemon to end", async () => (await exec("flock", ["--nonblock", `${daemon.data}/lock`, "true"])).status === 0);
+  Object.assign(model, { script, requests: [] });
 
   const drafted = await run();
   assert.equal(drafted.status, 1, drafted.err);

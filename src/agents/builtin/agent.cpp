@@ -70,7 +70,7 @@ class Agent {
         reply.calls = {*call};
       conversation_.turns.push_back({Speaker::assistant,
                                      reply.text.empty() && reply.calls.empty() ? "(nothing)" : reply.text,
-                                     reply.calls});
+                                     reply.calls, "", reply.reasoning});
       if (reply.calls.empty() && nudges++ == kMostNudges)
         return "it stopped calling tools, and said: " + one_line(reply.text);
       if (reply.calls.empty())

@@ -8,6 +8,7 @@
 #include "agents/crew/supervisor.hpp"
 #include "agents/crew/switchboard.hpp"
 #include "base/text.hpp"
+#include "campaign/inspection.hpp"
 
 namespace thermite::agents {
 namespace {
@@ -55,8 +56,8 @@ void settle_worker(Lab& lab, Lane& lane, const Session& session, const Report& r
     lane.awaited = session.attempt;
     lane.draft.clear();
   } else if (session.keeps_edits) {
-    // An agent that never got as far as its checkout leaves the earlier edits as they were.
-    if (report.work || report.failure.empty()) lane.draft = report.work ? report.work->commit : "";
+    // An agent that was cut short may never have seen the earlier edits.
+    if (report.work || session.outcome == "no_change") lane.draft = report.work ? report.work->commit : "";
     if (lane.draft.empty()) return_idea(lab, lane, session.outcome == "no_change");
   }
 }
@@ -64,8 +65,9 @@ void settle_worker(Lab& lab, Lane& lane, const Session& session, const Report& r
 void settle_errand(Lab& lab, Lane& lane, const Session& session) {
   ledger::Ledger& ledger = lab.ledger();
   const bool is_done = session.outcome == "done";
-  if (lane.role == "planner" && is_done) lane.seen = ledger.campaign(lane.campaign).judged;
-  if (lane.role == "supervisor" && (is_done || lane.misses >= kMostMissesOfAnErrand)) {
+  const bool is_over = is_done || lane.misses >= kMostMissesOfAnErrand;
+  if (lane.role == "planner" && is_over) lane.seen = ledger.campaign(lane.campaign).judged;
+  if (lane.role == "supervisor" && is_over) {
     for (ledger::Alert alert : ledger.open_alerts(lane.campaign)) {
       alert.is_open = alert.session != session.id;
       ledger.save(alert);
@@ -155,7 +157,10 @@ std::string Crew::watch(Session session, const Lane& lane, std::int64_t passed_m
 
 void Crew::read_verdict(Lane& lane) {
   const ledger::Attempt attempt = lab_.ledger().attempt(*lane.awaited);
-  if (!attempt.ruling && attempt.state != "held") return;
+  // Until the project is mended, which is this lane's job, nothing else is judged.
+  const bool is_stuck = attempt.kind != "repair" &&
+                        campaign::needs_repair(lab_.ledger(), lab_.ledger().campaign(lane.campaign));
+  if (!attempt.ruling && attempt.state != "held" && !is_stuck) return;
   const bool is_stale =
       attempt.verdict == "duplicate" || attempt.verdict == "forbidden" || attempt.verdict == "unchanged";
   const bool has_failed =
@@ -212,30 +217,31 @@ std::string Crew::advance(Lane lane, const std::string& hindrance) {
   return "working in " + describe(order->session);
 }
 
-void Crew::finish(Id id, const Report& report) {
+void Crew::finish(Id session_id, const Report& report) {
   ledger::Ledger& ledger = lab_.ledger();
-  auto session = ledger.get<Session>(id);
+  auto session = ledger.get<Session>(session_id);
   if (session.ended_ms != 0) return;
   if (session.outcome.empty()) conclude(lab_, session, report);
-  session = ledger.get<Session>(id);
+  session = ledger.get<Session>(session_id);
   // The ledger is about to name it, so `git gc` must keep it.
   if (report.work && !session.attempt)
     lab_.repository(session.campaign)
         .set_reference(fmt::format("refs/drafts/{}", session.lane), report.work->commit);
   auto lane = ledger.get<Lane>(session.lane);
   const bool ended_well = session.outcome == "submitted" || session.outcome == "done";
-  const bool is_miss = !ended_well && session.outcome != "interrupted";
+  const bool is_miss = !ended_well && (session.outcome != "interrupted" || session.is_suspect);
   ledger.atomically([&] {
     session.ended_ms = std::max<std::int64_t>(lab_.clock().now_ms(), 1);
     ledger.save(session);
     ledger.record(ledger::kSessionEnded, session.campaign, session.attempt,
                   {{"lane", std::to_string(lane.id)},
-                   {"session", std::to_string(id)},
+                   {"session", std::to_string(session_id)},
                    {"role", session.role},
                    {"outcome", session.outcome},
                    {"reason", session.detail}});
     if (lane.state == "removed") return;
     if (is_miss) count_miss(lab_, lane);
+    expire_redirects(lab_, lane);
     if (!ended_well && session.keeps_edits && !session.model.empty() && session.usage.calls == 0)
       take_messages_back(lab_, session);
     if (session.outcome == "done") lane.failures = lane.misses = 0;
@@ -245,16 +251,16 @@ void Crew::finish(Id id, const Report& report) {
                            static_cast<double>(std::min(++lane.sessions, kRemembered));
     }
     lane.role == "worker" ? settle_worker(lab_, lane, session, report) : settle_errand(lab_, lane, session);
-    if (lane.state == "running") lane.activity = fmt::format("session {} has just ended", id);
+    if (lane.state == "running") lane.activity = fmt::format("session {} has just ended", session_id);
     ledger.save(lane);
     if (is_miss) watch_failures(lab_, lane.id, fmt::format("{}: {}", session.outcome, session.detail));
     if (lane.role == "drafter" && (ended_well || lane.misses >= kMostMissesOfAnErrand))
       set_lane_state(lab_, lane.id, "removed",
                      {kCode, ended_well ? "the kit is drafted" : "it could not draft the kit"});
   });
-  if (session.attempt && !running_[id].is_queued && ledger.attempt(*session.attempt).kind == "repair")
+  if (session.attempt && !running_[session_id].is_queued && ledger.attempt(*session.attempt).kind == "repair")
     scheduler_.reconsider(session.campaign);
-  running_.erase(id);
+  running_.erase(session_id);
 }
 
 void Crew::count_working_time(const std::set<Id>& at_work, std::int64_t passed_ms) {

@@ -63,7 +63,7 @@ class Crew {
   // While there is a `hindrance`, such as a full disk, no agent starts.
   void tick(const std::string& hindrance = {});
   // If this throws, it may be called again.
-  void finish(Id session, const Report& report);
+  void finish(Id session_id, const Report& report);
 
  private:
   struct Running {

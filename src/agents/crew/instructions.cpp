@@ -85,12 +85,19 @@ std::string interrupt(Lab& lab, const Lane& lane, const std::string& why, bool k
 
 std::string drop_work(Lab& lab, Lane& lane, const std::string& why) {
   const std::string ended = interrupt(lab, lane, why, false);
-  if (!lane.awaited) return_idea(lab, lane);
+  const ledger::Session last =
+      lane.session ? lab.ledger().get<ledger::Session>(*lane.session) : ledger::Session();
+  const bool is_submitted = lane.awaited || (last.attempt && last.ended_ms == 0);
+  if (!is_submitted || lane.state == "removed") return_idea(lab, lane);
   lane.draft.clear();
   return ended;
 }
 
-void start_afresh(Lane& lane) { lane.failures = lane.misses = lane.not_before_ms = 0; }
+// A supervisor acts because a lane keeps failing. If that ended the back-off, the two would wake each other
+// for good.
+void start_afresh(Lane& lane, const Decision& decision) {
+  if (is_from_a_person({.author = decision.by})) lane.failures = lane.misses = lane.not_before_ms = 0;
+}
 
 }  // namespace
 
@@ -103,41 +110,40 @@ Id add_rule(Lab& lab, Id campaign, const std::string& text, const Decision& deci
               decision, [] { return "it stands in every brief"; });
 }
 
-Id message_lane(Lab& lab, Id id, const std::string& text, const Decision& decision) {
+Id message_lane(Lab& lab, Id lane_id, const std::string& text, const Decision& decision) {
   return give(lab,
-              {.campaign = lane_in_use(lab, id).campaign,
-               .lane = id,
+              {.campaign = lane_in_use(lab, lane_id).campaign,
+               .lane = lane_id,
                .kind = "message",
                .text = checked_text(text),
                .in_force = true},
               decision, [] { return "it waits for the agent's next request, or for the next agent"; });
 }
 
-Id redirect_lane(Lab& lab, Id id, const std::string& text, const Decision& decision) {
-  Lane lane = lane_in_use(lab, id);
+Id redirect_lane(Lab& lab, Id lane_id, const std::string& text, const Decision& decision) {
+  Lane lane = lane_in_use(lab, lane_id);
   return give(lab,
               {.campaign = lane.campaign,
-               .lane = id,
+               .lane = lane_id,
                .kind = "redirect",
                .text = checked_text(text),
                .in_force = true},
               decision, [&] {
                 retire_all(lab, lane, "redirect", decision, "a later one replaced it");
                 const std::string ended = drop_work(lab, lane, decision.by + " redirected the lane");
-                start_afresh(lane);
+                start_afresh(lane, decision);
                 lab.ledger().save(lane);
                 return ended + "it stands in the lane's briefs";
               });
 }
 
-Id reset_lane(Lab& lab, Id id, const Decision& decision) {
-  Lane lane = lane_in_use(lab, id);
-  return give(lab, {.campaign = lane.campaign, .lane = id, .kind = "reset"}, decision, [&] {
+Id reset_lane(Lab& lab, Id lane_id, const Decision& decision) {
+  Lane lane = lane_in_use(lab, lane_id);
+  return give(lab, {.campaign = lane.campaign, .lane = lane_id, .kind = "reset"}, decision, [&] {
     retire_all(lab, lane, "message", decision, "a reset dropped it");
     const std::string ended = drop_work(lab, lane, decision.by + " reset the lane");
-    // Code resets a lane that keeps failing, which should not end its back-off.
-    if (decision.by != kCode) start_afresh(lane);
-    lab.ledger().forget_notes(id, 0);
+    start_afresh(lane, decision);
+    lab.ledger().forget_notes(lane_id, 0);
     lab.ledger().save(lane);
     return ended + "the next agent starts from the champion, without kept edits or notes";
   });
@@ -151,23 +157,23 @@ Id reassign_lane(Lab& lab, const Lane& changed, const Decision& decision) {
                                        lane.model, lane.hosts.empty() ? "" : ", reaching ", lane.hosts);
   return give(lab, {.campaign = lane.campaign, .lane = lane.id, .kind = "reassign", .text = text}, decision,
               [&] {
-                start_afresh(lane);
+                start_afresh(lane, decision);
                 lane.sessions = 0;  // Another agent has other costs.
                 lab.ledger().save(lane);
                 return "it holds from the lane's next session";
               });
 }
 
-Id set_lane_state(Lab& lab, Id id, const std::string& state, const Decision& decision) {
-  Lane lane = lane_in_use(lab, id);
+Id set_lane_state(Lab& lab, Id lane_id, const std::string& state, const Decision& decision) {
+  Lane lane = lane_in_use(lab, lane_id);
   const std::map<std::string, std::string> kinds{
       {"paused", "pause"}, {"running", "resume"}, {"removed", "remove"}};
-  return give(lab, {.campaign = lane.campaign, .lane = id, .kind = kinds.at(state)}, decision, [&] {
+  return give(lab, {.campaign = lane.campaign, .lane = lane_id, .kind = kinds.at(state)}, decision, [&] {
     lane.state = state;
     lane.activity = fmt::format("{} by {}", state == "running" ? "resumed" : state, decision.by);
     std::string effect = "the lane works again";
     if (state == "running") {
-      start_afresh(lane);
+      start_afresh(lane, decision);
       for (const ledger::Model& model : fallback_chain(lab.ledger(), lane.model)) {
         if (model.needs_owner) acquit(lab, model.name, true);
       }
@@ -218,6 +224,16 @@ void mark_delivered(Lab& lab, const std::vector<Instruction>& instructions, Id s
                                      session, is_message ? "" : " first");
     instruction.in_force = instruction.in_force && !is_message;
     lab.ledger().save(instruction);
+  }
+}
+
+void expire_redirects(Lab& lab, const Lane& lane) {
+  constexpr std::int64_t kSessions = 10;
+  for (const Instruction& given : instructions_for(lab.ledger(), lane.campaign, lane.id)) {
+    if (given.kind != "redirect" || is_from_a_person(given) || !given.session) continue;
+    const std::vector<ledger::Session> latest = lab.ledger().sessions(lane.campaign, lane.id, {}, kSessions);
+    if (std::ssize(latest) == kSessions && latest.back().id >= *given.session)
+      retire(lab, given, fmt::format("it ended after {} sessions", kSessions));
   }
 }
 

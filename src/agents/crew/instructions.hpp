@@ -22,16 +22,16 @@ inline constexpr const char* kSupervisor = "supervisor";
 // Stands in every brief of the campaign.
 Id add_rule(Lab& lab, Id campaign, const std::string& text, const Decision& decision);
 // Reaches the lane's agent with its next request to its model, or else the next agent in its brief. Once.
-Id message_lane(Lab& lab, Id lane, const std::string& text, const Decision& decision);
+Id message_lane(Lab& lab, Id lane_id, const std::string& text, const Decision& decision);
 // Drops the lane's present work, and stands in its briefs. It replaces the last one, but only a person's
 // replaces a person's.
-Id redirect_lane(Lab& lab, Id lane, const std::string& text, const Decision& decision);
+Id redirect_lane(Lab& lab, Id lane_id, const std::string& text, const Decision& decision);
 // Drops its present work, its notes and what it has not yet been told.
-Id reset_lane(Lab& lab, Id lane, const Decision& decision);
+Id reset_lane(Lab& lab, Id lane_id, const Decision& decision);
 // New settings, from its next session on.
 Id reassign_lane(Lab& lab, const ledger::Lane& changed, const Decision& decision);
 // "paused", "running" or "removed". A pause keeps the edits.
-Id set_lane_state(Lab& lab, Id lane, const std::string& state, const Decision& decision);
+Id set_lane_state(Lab& lab, Id lane_id, const std::string& state, const Decision& decision);
 
 void withdraw_instruction(Lab& lab, Id id, const std::string& by);
 
@@ -41,6 +41,8 @@ std::vector<ledger::Instruction> instructions_for(const ledger::Ledger& ledger, 
 std::vector<ledger::Instruction> news_for(const ledger::Ledger& ledger, const ledger::Session& session,
                                           Id told_through);
 void mark_delivered(Lab& lab, const std::vector<ledger::Instruction>& instructions, Id session);
+// A supervisor's direction would otherwise keep its lane from the queue of ideas for good.
+void expire_redirects(Lab& lab, const ledger::Lane& lane);
 // For a session that ended before its model read its brief.
 void take_messages_back(Lab& lab, const ledger::Session& session);
 // "From the owner: ..."

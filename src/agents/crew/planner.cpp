@@ -147,12 +147,18 @@ void drop_idea(Lab& lab, Id id, const std::string& by) {
   });
 }
 
-void claim_idea(Lab& lab, Id id, const std::string& title) {
+void claim_idea(Lab& lab, Id session_id, const std::string& title) {
   ledger::Ledger& ledger = lab.ledger();
-  ledger::Session session = require_running(lab, id);
+  ledger::Session session = require_running(lab, session_id);
   auto lane = ledger.get<ledger::Lane>(session.lane);
+  std::optional<Idea> held = lane.idea ? std::optional(ledger.get<Idea>(*lane.idea)) : std::nullopt;
+  if (held && are_alike(words_of(held->title), words_of(one_line(title, 200)))) return;
   ledger.atomically([&] {
     return_idea(lab, lane, true);
+    if (held && held->author == lane_name(lane.id)) {
+      held->state = "dropped";
+      ledger.save(*held);
+    }
     const Idea idea = checked(lab,
                               {.campaign = lane.campaign,
                                .title = title,
@@ -175,12 +181,15 @@ std::optional<Idea> take_idea(Lab& lab, ledger::Lane& lane) {
   const std::optional<Id> last =
       lane.session ? ledger.get<ledger::Session>(*lane.session).idea : std::nullopt;
   const bool may_follow_up = !lane.model.empty() && !(last && is_from_rules(ledger.get<Idea>(*last)));
-  const auto is_redirect = [](const ledger::Instruction& instruction) {
-    return instruction.kind == "redirect";
-  };
-  if (std::ranges::any_of(instructions_for(ledger, lane.campaign, lane.id), is_redirect)) return std::nullopt;
+  std::int64_t least_priority = 0;
+  for (const ledger::Instruction& instruction : instructions_for(ledger, lane.campaign, lane.id)) {
+    if (instruction.kind != "redirect") continue;
+    if (is_from_a_person(instruction)) return std::nullopt;
+    least_priority = 1;  // The owner's ideas outrank the supervisor's direction.
+  }
   std::vector<Idea> open = ledger.ideas(lane.campaign, "open", {}, kWholeQueue);
   std::erase_if(open, [&](const Idea& idea) {
+    if (idea.priority < least_priority) return true;
     return idea.first && idea.priority == 0 && (is_from_rules(idea) ? !may_follow_up : lane.model.empty());
   });
   if (open.empty()) return std::nullopt;

@@ -16,7 +16,7 @@ using ledger::Id;
 Id add_idea(Lab& lab, ledger::Idea idea, bool is_from_a_person = false);
 void drop_idea(Lab& lab, Id id, const std::string& by);
 // A lane without an idea says what it has chosen, so that no other takes the same.
-void claim_idea(Lab& lab, Id session, const std::string& title);
+void claim_idea(Lab& lab, Id session_id, const std::string& title);
 
 // The idea that the lane holds, or else the best open one, or nothing: then its agent chooses.
 std::optional<ledger::Idea> take_idea(Lab& lab, ledger::Lane& lane);

@@ -18,23 +18,23 @@ std::string campaign_hindrance(Lab& lab, const ledger::Campaign& campaign, const
   return "the campaign is paused: " + limit;
 }
 
-void end_session(Lab& lab, Id id, const std::string& outcome, const std::string& detail) {
-  auto session = lab.ledger().get<ledger::Session>(id);
+void end_session(Lab& lab, Id session_id, const std::string& outcome, const std::string& detail) {
+  auto session = lab.ledger().get<ledger::Session>(session_id);
   if (!session.outcome.empty()) return;
   session.outcome = outcome;
   session.detail = one_line(detail, 1000);
   lab.ledger().save(session);
 }
 
-ledger::Session require_running(Lab& lab, Id id) {
-  auto session = lab.ledger().get<ledger::Session>(id);
+ledger::Session require_running(Lab& lab, Id session_id) {
+  auto session = lab.ledger().get<ledger::Session>(session_id);
   if (!session.outcome.empty()) throw Conflict("this session is over ({}); stop now", session.outcome);
   return session;
 }
 
-Id submit_work(Lab& lab, Id id, const Work& work) {
+Id submit_work(Lab& lab, Id session_id, const Work& work) {
   ledger::Ledger& ledger = lab.ledger();
-  ledger::Session session = require_running(lab, id);
+  ledger::Session session = require_running(lab, session_id);
   const ledger::Campaign campaign = ledger.campaign(session.campaign);
   campaign::require_open(campaign);
   const char* const kind = work.is_clean_up ? "clean_up" : "change";
@@ -53,9 +53,9 @@ Id submit_work(Lab& lab, Id id, const Work& work) {
   return *session.attempt;
 }
 
-void save_note(Lab& lab, Id id, const std::string& text) {
+void save_note(Lab& lab, Id session_id, const std::string& text) {
   constexpr std::int64_t kKeptNotes = 20;
-  const ledger::Session session = require_running(lab, id);
+  const ledger::Session session = require_running(lab, session_id);
   lab.ledger().atomically([&] {
     lab.ledger().save(ledger::Note{0, session.campaign, session.lane, one_line(text, 2000)});
     lab.ledger().forget_notes(session.lane, kKeptNotes);

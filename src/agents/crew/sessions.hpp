@@ -17,9 +17,9 @@ inline std::string lane_name(Id lane) { return fmt::format("lane {}", lane); }
 std::string campaign_hindrance(Lab& lab, const ledger::Campaign& campaign, const std::string& role);
 
 // Gives a session its outcome, unless it has one, whereupon the crew stops its agent.
-void end_session(Lab& lab, Id session, const std::string& outcome, const std::string& detail);
+void end_session(Lab& lab, Id session_id, const std::string& outcome, const std::string& detail);
 // Throws Conflict once it has an outcome.
-ledger::Session require_running(Lab& lab, Id session);
+ledger::Session require_running(Lab& lab, Id session_id);
 
 struct Work {
   std::string commit;  // On the session's base.
@@ -28,9 +28,9 @@ struct Work {
   bool is_clean_up = false;
 };
 // Queues the attempt and ends the session, in one step. Throws Conflict.
-Id submit_work(Lab& lab, Id session, const Work& work);
+Id submit_work(Lab& lab, Id session_id, const Work& work);
 
 // For the next agents of the session's lane.
-void save_note(Lab& lab, Id session, const std::string& text);
+void save_note(Lab& lab, Id session_id, const std::string& text);
 
 }  // namespace thermite::agents

@@ -66,19 +66,19 @@ void watch_plateau(Lab& lab, const ledger::Campaign& campaign) {
   });
 }
 
-void watch_failures(Lab& lab, Id id, const std::string& last) {
-  const auto lane = lab.ledger().get<ledger::Lane>(id);
+void watch_failures(Lab& lab, Id lane_id, const std::string& last) {
+  const auto lane = lab.ledger().get<ledger::Lane>(lane_id);
   if (lane.role != "worker" || lane.state == "removed") return;
   if (is_at_a_doubling(lane.misses, kMisses)) {
     const std::string words =
-        fmt::format("{} gave the judge nothing new in {} sessions in a row; the last: {}", lane_name(id),
+        fmt::format("{} gave the judge nothing new in {} sessions in a row; the last: {}", lane_name(lane_id),
                     lane.misses, last);
     wake(lab, lane.campaign, "idle lane", words);
     // Its kept edits may be what each agent trips over.
-    if (!lane.draft.empty()) reset_lane(lab, id, {kCode, words});
+    if (!lane.draft.empty()) reset_lane(lab, lane_id, {kCode, words});
   } else if (lane.misses < kMisses && is_at_a_doubling(lane.failures, kFailures)) {
     const std::string words =
-        fmt::format("{} failed {} times in a row; the last: {}", lane_name(id), lane.failures, last);
+        fmt::format("{} failed {} times in a row; the last: {}", lane_name(lane_id), lane.failures, last);
     if (!wake(lab, lane.campaign, "repeated failure", words))
       tell(lab, lane,
            "Your lane's last attempts all failed before they were measured. Make a smaller change, and call "
@@ -87,15 +87,16 @@ void watch_failures(Lab& lab, Id id, const std::string& last) {
   }
 }
 
-void watch_cost(Lab& lab, Id id) {
-  auto session = lab.ledger().get<ledger::Session>(id);
+void watch_cost(Lab& lab, Id session_id) {
+  auto session = lab.ledger().get<ledger::Session>(session_id);
   const auto lane = lab.ledger().get<ledger::Lane>(session.lane);
   if (session.was_warned || !session.outcome.empty() || lane.role != "worker" ||
       lane.sessions < kSessionsToKnowUsual ||
       static_cast<double>(session.usage.tokens()) <= kSpike * lane.usual_tokens)
     return;
-  const std::string words = fmt::format("session {} of {} has used {} tokens, and {:.0f} is usual", id,
-                                        lane_name(lane.id), session.usage.tokens(), lane.usual_tokens);
+  const std::string words =
+      fmt::format("session {} of {} has used {} tokens, and {:.0f} is usual", session_id, lane_name(lane.id),
+                  session.usage.tokens(), lane.usual_tokens);
   session.was_warned = true;
   lab.ledger().atomically([&] {
     lab.ledger().save(session);
@@ -103,7 +104,7 @@ void watch_cost(Lab& lab, Id id) {
     tell(lab, lane,
          fmt::format("Session {} has cost several times the usual. If that is yours, submit what you have, "
                      "or save a note and stop.",
-                     id),
+                     session_id),
          words);
   });
 }

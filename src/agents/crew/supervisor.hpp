@@ -13,8 +13,8 @@ using ledger::Id;
 
 void watch_plateau(Lab& lab, const ledger::Campaign& campaign);
 // After a session or a verdict has added to the lane's failures. `last` says what happened.
-void watch_failures(Lab& lab, Id lane, const std::string& last);
+void watch_failures(Lab& lab, Id lane_id, const std::string& last);
 // After each charge.
-void watch_cost(Lab& lab, Id session);
+void watch_cost(Lab& lab, Id session_id);
 
 }  // namespace thermite::agents

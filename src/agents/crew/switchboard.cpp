@@ -45,8 +45,8 @@ Route choose_model(Lab& lab, const ledger::Campaign& campaign, const std::string
                       soonest.needs_owner ? ", or once it is set again" : "")};
 }
 
-Route route_request(Lab& lab, Id id, const Patience& patience) {
-  const auto session = lab.ledger().get<ledger::Session>(id);
+Route route_request(Lab& lab, Id session_id, const Patience& patience) {
+  auto session = lab.ledger().get<ledger::Session>(session_id);
   if (!session.outcome.empty()) return {.cause = "this session is over"};
   const ledger::Campaign campaign = lab.ledger().campaign(session.campaign);
   Route route{.cause = campaign_hindrance(lab, campaign, session.role)};
@@ -54,8 +54,12 @@ Route route_request(Lab& lab, Id id, const Patience& patience) {
   const bool is_hopeless =
       route.kind == Route::Kind::wait &&
       (route.until_ms - patience.since_ms > kLongestHoldMs || patience.failures >= kMostFailuresOfRequest);
-  if (is_hopeless) route.kind = Route::Kind::stop;
-  if (route.kind == Route::Kind::stop) end_session(lab, id, "interrupted", route.cause);
+  if (is_hopeless) {
+    route.kind = Route::Kind::stop;
+    session.is_suspect = patience.failures >= kMostFailuresOfRequest && session.usage.calls > 0;
+    lab.ledger().save(session);
+  }
+  if (route.kind == Route::Kind::stop) end_session(lab, session_id, "interrupted", route.cause);
   return route;
 }
 

@@ -41,16 +41,16 @@ Route choose_model(Lab& lab, const ledger::Campaign& campaign, const std::string
 // How one request has fared so far.
 struct Patience {
   std::int64_t since_ms = 0;
-  int failures = 0;
+  int failures = 0;  // Other than rate limits.
 };
 // Ends the session if its campaign is at a limit, or if the request has waited or failed too long: waiting
 // between sessions is cheaper, and a request that a server cannot digest must not be repeated for good.
-Route route_request(Lab& lab, Id session, const Patience& patience);
+Route route_request(Lab& lab, Id session_id, const Patience& patience);
 
 // Prices the usage, and counts it.
 void charge(Lab& lab, Id session, const ledger::Model& model, ledger::Usage usage);
-void blame(Lab& lab, const std::string& model, const Fault& fault);
+void blame(Lab& lab, const std::string& name, const Fault& fault);
 // It answered, or its owner wants it tried now.
-void acquit(Lab& lab, const std::string& model, bool is_by_owner = false);
+void acquit(Lab& lab, const std::string& name, bool is_by_owner = false);
 
 }  // namespace thermite::agents

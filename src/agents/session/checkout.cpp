@@ -10,7 +10,6 @@
 namespace thermite::agents {
 namespace {
 
-// In a checkout that is only half written, every missing file would look deleted.
 constexpr const char* kReadyFile = "ready";
 constexpr std::uint64_t kLeastProcesses = 1024;  // A CLI alone has dozens of threads.
 constexpr const char* kStartRepository =
@@ -52,11 +51,13 @@ void prepare_checkout(const Desk& desk) {
   write_file(desk.folder / kReadyFile, "");
 }
 
-Changes capture_changes(const Desk& desk, Work work) {
-  if (!fs::exists(desk.folder / kReadyFile)) throw Error("the checkout was never finished");
+bool has_checkout(const Desk& desk) { return fs::exists(desk.folder / kReadyFile); }
+
+Changes capture_changes(const Desk& desk, Work work, bool with_new_files) {
   const kit::Manifest& kit = desk.order.job.kit.manifest();
   // What a build leaves behind is no proposal.
   const auto counts = [&](const std::string& path, bool is_new) {
+    if (is_new && !with_new_files) return false;
     if (kit.source.may_edit(path)) return !is_new || !any_glob_matches(kit.artifacts, path);
     return !is_new && !any_glob_matches(kit.artifacts, path) &&
            std::ranges::count(desk.order.rewritten, path) == 0;

@@ -14,6 +14,8 @@ sandbox::Spec lane_spec(const Desk& desk);
 
 // Writes the order's files, as a git repository in which `git diff` shows what differs from the champion.
 void prepare_checkout(const Desk& desk);
+// In a checkout that is only half written, every missing file would look deleted.
+bool has_checkout(const Desk& desk);
 
 struct Changes {
   std::optional<Work> work;            // Nothing if no file that counts has changed.
@@ -21,6 +23,6 @@ struct Changes {
   std::vector<std::string> left_out;
 };
 // Commits the changes. An empty title is made up from them. Throws BadInput, also if they hold a secret.
-Changes capture_changes(const Desk& desk, Work work);
+Changes capture_changes(const Desk& desk, Work work, bool with_new_files = true);
 
 }  // namespace thermite::agents

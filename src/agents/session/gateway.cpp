@@ -56,6 +56,7 @@ class Gateway::Relay {
       // A request without tools is a CLI's errand, such as a summary, and its agent would never see them.
       if (!asked_.tools.empty()) news_ = news_for(lab.ledger(), desk_.order.session, gateway_.told_through_);
     });
+    has_answered_ = gateway_.have_answered_.contains(route.model.name);
     aside_ = {gateway_.told_};
     for (const ledger::Instruction& instruction : news_) add_text(aside_.fresh, attributed(instruction));
     return route;
@@ -70,6 +71,7 @@ class Gateway::Relay {
         .model = model,
         .body = is_translated_ ? theirs.write_request(asked_) : body_,
         .headers = is_translated_ ? http::Fields() : request_.headers,
+        .has_answered = has_answered_,
         .stop = desk_.stop,
         .on_event = [this](std::string_view event, const Reply& reply) { pass_on(event, reply); },
         .on_wait = [this] { keep_alive(); }};
@@ -107,7 +109,9 @@ class Gateway::Relay {
         acquit(lab, model.name);
         mark_delivered(lab, news_, session);
       });
-      gateway_.failures_ = answer.fault ? gateway_.failures_ + 1 : 0;
+      gateway_.failures_ =
+          answer.fault ? gateway_.failures_ + (answer.fault->kind == Fault::Kind::rate_limit ? 0 : 1) : 0;
+      if (went_well) gateway_.have_answered_.insert(model.name);
       gateway_.last_fault_ =
           answer.fault ? fmt::format("the model {} {}", model.name, answer.fault->words) : "";
       if (answer.fault) desk_.transcript.add("note", gateway_.last_fault_);
@@ -178,6 +182,7 @@ class Gateway::Relay {
   const std::string id_ = "thermite_" + random_hex(8);
   std::vector<ledger::Instruction> news_;
   Aside aside_;
+  bool has_answered_ = false;
   bool is_translated_ = false;
   bool has_passed_on_ = false;
   std::string held_back_;
@@ -202,6 +207,7 @@ bool Gateway::serve(const http::Request& request, http::Responder& responder) {
     if (path != dialect->path() || request.method != "POST") continue;
     Json body = parse_object(request.body);
     if (body.is_null()) throw BadInput("the body must be a JSON object, nested at most 64 deep");
+    keep_inline(body);
     Relay(*this, *dialect, std::move(body), request, responder).run();
     return true;
   }

@@ -28,8 +28,9 @@ class Gateway {
   const Desk& desk_;
   mutable std::mutex mutex_;  // Guards all below.
   Id told_through_;
-  std::string told_;  // The instructions that it got on the way.
-  int failures_ = 0;  // In a row.
+  std::string told_;                     // The instructions that it got on the way.
+  int failures_ = 0;                     // In a row.
+  std::set<std::string> have_answered_;  // Models.
   std::string last_fault_;
   std::string last_results_;
   std::string last_calls_;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "agents/session/errand.hpp"
 #include "base/text.hpp"
 #include "base/tree.hpp"
-#include "judge/judge.hpp"
 #include "sandbox/spec.hpp"
 
 namespace thermite::agents {
@@ -44,7 +44,12 @@ KitFiles checked_draft(const Desk& desk) {
   const kit::Manifest draft = kit::parse_manifest(files.at(kit::kManifestName), kit::kManifestName);
   const kit::Manifest& guess = desk.order.job.kit.manifest();
   const auto is_new = [&](const kit::Mount& mount) {
-    return std::ranges::count(guess.mounts, mount.path, &kit::Mount::path) == 0;
+    // A relative path would lead elsewhere from here, and a draft's commands could print what is private.
+    const auto is_same = [&](const kit::Mount& known) {
+      return known.path == mount.path && !known.is_private;
+    };
+    return !(mount.path.is_absolute() || mount.path.native().starts_with("~/")) ||
+           std::ranges::none_of(guess.mounts, is_same);
   };
   if (draft.source.repo != guess.source.repo || draft.source.ref != guess.source.ref ||
       std::ranges::any_of(draft.mounts, is_new))
@@ -68,7 +73,7 @@ judge::Judgement try_draft(const Desk& desk) {
   job.kit = kit::PinnedKit::pin(copy.path() / "kit", desk.folder / "pinned" / "kits");
   job.purpose = judge::Purpose::calibrate;
   job.sampling_seconds = 1;
-  return judge::judge(job, desk.office.workplace, {.stop = desk.stop});
+  return run_errand(desk, job);
 }
 
 void keep_draft(const Desk& desk) {

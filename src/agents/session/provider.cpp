@@ -168,6 +168,11 @@ Answer ask(const Question& question) {
       const Json body = parse_object(response.body);
       classify(answer, response.status, body.contains("error") ? member(body, "error") : body, response.body,
                response.headers);
+      // Then it is about this request, such as its content, and no reason to stop other lanes.
+      if (question.has_answered && (response.status == 403 || response.status == 404)) {
+        answer.fault.reset();
+        answer.rejection = response.status;
+      }
       return answer;
     }
     listener.end();

@@ -15,7 +15,8 @@ struct Question {
   ledger::Model model;
   std::string key;
   Json body;
-  http::Fields headers;  // The agent's. Those that steer the provider's cache and features pass.
+  http::Fields headers;       // The agent's. Those that steer the provider's cache and features pass.
+  bool has_answered = false;  // In this session, so its URL and its name are right.
   std::stop_token stop;
   // Each event of a stream as it came, with the reply so far. May throw Cancelled, like `on_wait`.
   std::function<void(std::string_view event, const Reply&)> on_event;

@@ -15,15 +15,18 @@ namespace thermite::agents {
 namespace {
 
 constexpr double kNoTimeout = 1e9;  // The crew keeps time, and leaves out what a provider makes it wait.
+constexpr const char* kLoanFile = "login";
 constexpr std::size_t kMostNoteBytes = 64 * kKiB;
 
-// Returns the files that hold them. One that cannot be read is reported when its model is needed.
-std::vector<fs::path> learn_secrets(const Desk& desk) {
+void add_failure(Report& report, const std::string& words) {
+  report.failure += (report.failure.empty() ? "" : "; ") + words;
+}
+
+// One that cannot be read is reported when its model is needed.
+void learn_secrets(const Desk& desk) {
   std::vector<ledger::Model> models;
   desk.office.with_lab([&](Lab& lab) { models = lab.ledger().models(); });
-  std::vector<fs::path> files;
   for (const ledger::Model& model : models) {
-    if (model.key == "file" || model.key == "login") files.emplace_back(model.key_place);
     try {
       model.key == "login" ? desk.secrets.add_login(read_login(model))
                            : desk.secrets.add(read_key(desk.office.data, model));
@@ -31,7 +34,6 @@ std::vector<fs::path> learn_secrets(const Desk& desk) {
       continue;
     }
   }
-  return files;
 }
 
 sandbox::Spec furnish(const Desk& desk, const Launch& launch) {
@@ -97,31 +99,50 @@ void run_in_sandbox(const Desk& desk, const Launch& launch, sandbox::Spec spec, 
     desk.office.with_lab([&](Lab& lab) { end_session(lab, desk.order.session.id, "interrupted", fault); });
 }
 
-void take_login_back(const Desk& desk, const Launch& launch) {
-  const std::optional<std::string> renewed =
-      read_beneath(desk.folder / "home", launch.login_file, kMostNoteBytes);
-  if (!renewed) return;
-  desk.secrets.add_login(*renewed);
-  // Under the lab's lock, so that two lanes cannot both find the file unchanged.
-  desk.office.with_lab(
-      [&](Lab&) { renew_login(*desk.order.model, launch.files.at(launch.login_file), *renewed); });
+// What was given is noted outside the sandbox, so that a renewal survives a kill of the daemon too.
+void lend_login(const Desk& desk, Launch& launch) {
+  const std::string& login = launch.files[launch.login_file] = read_login(*desk.order.model);
+  write_file(desk.folder / kLoanFile, dump({{"path", launch.login_file}, {"given", login}}), 0600);
 }
 
-void add_work(const Desk& desk, Report& report) try {
-  if (desk.order.lane.role != "worker") return;
+void take_login_back(const Desk& desk) {
+  const Json loan = parse_object(try_read(desk.folder / kLoanFile).value_or(""));
+  const std::optional<std::string> renewed =
+      read_beneath(desk.folder / "home", text_in(loan, "path"), kMostNoteBytes);
+  if (!renewed || !desk.order.model || desk.order.model->key != "login") return;
+  desk.secrets.add_login(*renewed);
+  // Under the lab's lock, so that two lanes cannot both find the file unchanged.
+  desk.office.with_lab([&](Lab&) { renew_login(*desk.order.model, text_in(loan, "given"), *renewed); });
+}
+
+void add_work(const Desk& desk, Report& report) {
   ledger::Session session;
   desk.office.with_lab([&](Lab& lab) { session = lab.ledger().get<ledger::Session>(desk.order.session.id); });
-  if (session.attempt) return;
+  if (session.role != "worker" || session.attempt || !has_checkout(desk)) return;
   const std::string message =
       decode_text(read_beneath(desk.folder / "home", "message", kMostNoteBytes).value_or(""));
   std::string_view rest = trim(message);
   const std::string title(rest.empty() ? session.task : take_line(rest));
-  const Changes changes = capture_changes(desk, {"", title, std::string(rest)});
-  report.work = changes.work;
-  if (!changes.left_out.empty())
-    report.remark = "these new files do not count: " + one_line(join(changes.left_out, ", "));
+  try {
+    const Changes changes = capture_changes(desk, {"", title, std::string(rest)});
+    report.work = changes.work;
+    if (!changes.left_out.empty())
+      report.remark = "these new files do not count: " + one_line(join(changes.left_out, ", "));
+  } catch (const Error& failure) {
+    add_failure(report, fmt::format("its new files cannot be kept: {}", failure.what()));
+    report.work = capture_changes(desk, {"", title}, false).work;
+  }
+}
+
+void guarded(Report& report, const std::function<void()>& step) try {
+  step();
 } catch (const std::exception& failure) {
-  if (report.failure.empty()) report.failure = fmt::format("its edits cannot be taken: {}", failure.what());
+  add_failure(report, failure.what());
+}
+
+void clear_up(const Desk& desk, Report& report) {
+  guarded(report, [&] { take_login_back(desk); });
+  guarded(report, [&] { add_work(desk, report); });
 }
 
 }  // namespace
@@ -129,37 +150,25 @@ void add_work(const Desk& desk, Report& report) try {
 Report run_agent(const Desk& desk, const std::function<fs::path()>& own_program) {
   const Order& order = desk.order;
   Report report;
-  const auto guarded = [&](const std::function<void()>& step) {
-    try {
-      step();
-    } catch (const std::exception& failure) {
-      report.failure = failure.what();
-    }
-  };
-  Launch launch;
-  guarded([&] {
-    const std::vector<fs::path> secret_files = learn_secrets(desk);
+  guarded(report, [&] {
+    learn_secrets(desk);
     desk.transcript.add("brief", order.brief);
-    launch = plan_launch(order, own_program);
-    if (order.model && order.model->key == "login")
-      launch.files[launch.login_file] = read_login(*order.model);
+    Launch launch = plan_launch(order, own_program);
+    if (order.model && order.model->key == "login") lend_login(desk, launch);
     {
       const std::shared_ptr<void> busy = desk.vitals.while_busy();
       prepare_checkout(desk);
     }
-    sandbox::Spec spec = furnish(desk, launch);
-    std::ranges::copy(secret_files, std::back_inserter(spec.hidden));
-    run_in_sandbox(desk, launch, std::move(spec), report);
+    run_in_sandbox(desk, launch, furnish(desk, launch), report);
   });
-  if (launch.files.contains(launch.login_file)) guarded([&] { take_login_back(desk, launch); });
-  add_work(desk, report);
+  clear_up(desk, report);
   return report;
 }
 
 Report salvage_edits(const Desk& desk) {
   Report report;
   learn_secrets(desk);
-  add_work(desk, report);
+  clear_up(desk, report);
   return report;
 }
 

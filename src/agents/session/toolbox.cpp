@@ -6,10 +6,10 @@
 #include "agents/crew/planner.hpp"
 #include "agents/crew/switchboard.hpp"
 #include "agents/session/checkout.hpp"
+#include "agents/session/errand.hpp"
 #include "agents/session/kit_draft.hpp"
 #include "base/text.hpp"
 #include "campaign/holds.hpp"
-#include "judge/judge.hpp"
 #include "judge/reasons.hpp"
 
 namespace thermite::agents {
@@ -95,10 +95,9 @@ std::string submit(const Desk& desk, const Json& given) {
 std::string measure(const Desk& desk, const Json&) {
   judge::Job job = desk.order.job;
   job.candidate = require_work(desk, {}).commit;
-  job.purpose = desk.order.is_repair ? judge::Purpose::repair : judge::Purpose::compare;
+  job.purpose = desk.order.is_repair ? judge::Purpose::repair : judge::Purpose::preview;
   job.sampling_seconds = 1;
-  return describe(judge::judge(job, desk.office.workplace, {.stop = desk.stop})) +
-         "This is unofficial; only `submit` leads to a verdict.";
+  return describe(run_errand(desk, job)) + "This is unofficial; only `submit` leads to a verdict.";
 }
 
 std::string note(const Desk& desk, const Json& given) {

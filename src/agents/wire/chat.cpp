@@ -12,6 +12,7 @@ Json write_calls(const std::vector<ToolCall>& calls) {
     list.push_back({{"id", call.id},
                     {"type", "function"},
                     {"function", {{"name", call.name}, {"arguments", call.arguments}}}});
+    if (!call.extra.is_null()) list.back()["extra_content"] = call.extra;
   }
   return list;
 }
@@ -52,11 +53,13 @@ void read_choices(const Json& body, const char* part, Reply& reply) {
   for (const Json& choice : list_in(body, "choices")) {
     const Json& message = member(choice, part);
     reply.text += text_of(member(message, "content"));
+    reply.reasoning += text_in(message, "reasoning_content");
     reply.hidden_bytes += text_in(message, "reasoning_content").size() + text_in(message, "reasoning").size();
     for (std::int64_t position = 0; const Json& piece : list_in(message, "tool_calls")) {
       ToolCall& call = reply.call_at(piece.contains("index") ? count_in(piece, "index") : position++,
                                      text_in(piece, "id"));
       if (call.name.empty()) call.name = text_in(member(piece, "function"), "name");
+      if (piece.contains("extra_content")) call.extra = member(piece, "extra_content");
       call.arguments += arguments_in(member(piece, "function"));
     }
     if (const std::string reason = text_in(choice, "finish_reason"); !reason.empty()) {
@@ -69,8 +72,11 @@ void read_choices(const Json& body, const char* part, Reply& reply) {
     const std::int64_t read =
         std::max(count_in(details, "cached_tokens"), count_in(usage, "prompt_cache_hit_tokens"));
     const std::int64_t written = count_in(details, "cache_write_tokens");
-    reply.usage = {1, std::max<std::int64_t>(count_in(usage, "prompt_tokens") - read - written, 0),
-                   count_in(usage, "completion_tokens"), read, written};
+    // Some leave reasoning out of the completion, though not out of the total or the bill.
+    const std::int64_t output = std::max(count_in(usage, "completion_tokens"),
+                                         count_in(usage, "total_tokens") - count_in(usage, "prompt_tokens"));
+    reply.usage = {1, std::max<std::int64_t>(count_in(usage, "prompt_tokens") - read - written, 0), output,
+                   read, written};
   }
 }
 
@@ -87,6 +93,7 @@ class Chat : public Dialect {
       Json& message =
           messages.emplace_back(write_message(kRoles.at(static_cast<std::size_t>(turn.speaker)), turn.text));
       if (turn.speaker == Speaker::tool) message["tool_call_id"] = turn.call_id;
+      if (!turn.reasoning.empty()) message["reasoning_content"] = turn.reasoning;
       if (!turn.calls.empty()) message["tool_calls"] = write_calls(turn.calls);
     }
     for (const Tool& tool : conversation.tools) {
@@ -176,6 +183,7 @@ class Chat : public Dialect {
 
   Json write_reply(const std::string& id, const Reply& reply, const Conversation&) const override {
     Json message = write_message("assistant", reply.text);
+    if (!reply.reasoning.empty()) message["reasoning_content"] = reply.reasoning;
     if (!reply.calls.empty()) message["tool_calls"] = write_calls(reply.calls);
     return {{"id", id},
             {"object", "chat.completion"},

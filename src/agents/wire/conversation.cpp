@@ -2,9 +2,38 @@
 
 #include <fmt/core.h>
 
+#include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/text.hpp"
 
 namespace thermite::agents {
+namespace {
+
+void check_part(Json& part) {
+  if (text_in(part, "type") == "item_reference")
+    throw BadInput("the gateway takes no reference to a stored item");
+  if (member(part, "cache_control").is_object()) part["cache_control"].erase("ttl");
+  const bool is_call = text_in(part, "type") == "tool_use";
+  for (const auto& field : part.items()) {
+    const std::string& key = field.key();
+    Json& value = field.value();
+    if (value.is_structured() && !(is_call && key == "input")) check_part(value);
+    if (!value.is_string()) continue;
+    const std::string_view start = std::string_view(value.get_ref<const std::string&>()).substr(0, 16);
+    const bool is_address = key.ends_with("url") || key.ends_with("uri") || key == "file_id";
+    if (!start.starts_with("data:") &&
+        (is_address || (key.ends_with("data") && start.find(':') != std::string_view::npos)))
+      throw BadInput("the gateway takes images and files only inline, not by `{}`", one_line(key, 40));
+  }
+}
+
+}  // namespace
+
+void keep_inline(Json& request) {
+  for (const char* key : {"messages", "input", "system"}) {
+    if (member(request, key).is_structured()) check_part(request[key]);
+  }
+}
 
 Turn& Conversation::turn_of(Turn::Speaker speaker) {
   if (turns.empty() || turns.back().speaker != speaker) turns.push_back({speaker});

@@ -1,7 +1,7 @@
 #pragma once
 
 // A request to a model and its reply, in nobody's format. Text and tool calls survive the way through here;
-// images and a model's hidden reasoning do not.
+// images do not, and a model's reasoning only from chat to chat.
 
 #include <string>
 #include <vector>
@@ -15,6 +15,7 @@ struct ToolCall {
   std::string id;
   std::string name;
   std::string arguments;  // JSON, if the model did well.
+  Json extra;             // A chat provider's signature, which it wants back.
 };
 
 struct Turn {
@@ -22,7 +23,8 @@ struct Turn {
   Speaker speaker = Speaker::user;
   std::string text;
   std::vector<ToolCall> calls;
-  std::string call_id;  // That a tool answers.
+  std::string call_id;    // That a tool answers.
+  std::string reasoning;  // Likewise wanted back by some.
 };
 
 struct Tool {
@@ -48,6 +50,7 @@ struct Conversation {
 struct Reply {
   std::string text;
   std::vector<ToolCall> calls;
+  std::string reasoning;
   ledger::Usage usage;
   std::size_t hidden_bytes = 0;  // Of reasoning.
   bool was_cut = false;          // At the limit on output.
@@ -61,6 +64,11 @@ struct Reply {
  private:
   std::vector<std::int64_t> indexes_;
 };
+
+// Throws BadInput for a request that names a URL or a stored file as content: the provider would fetch it,
+// from a network that the agent may not reach. Also drops longer lives of cache entries, which cost more than
+// we count.
+void keep_inline(Json& request);
 
 // Adds a paragraph.
 void add_text(std::string& text, const std::string& more);

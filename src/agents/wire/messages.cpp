@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "agents/wire/dialect.hpp"
+#include "base/text.hpp"
 
 namespace thermite::agents {
 namespace {
@@ -7,10 +10,16 @@ using Speaker = Turn::Speaker;
 
 Json text_block(const std::string& text) { return {{"type", "text"}, {"text", text}}; }
 
+// Ids from another model may hold what this API refuses.
+std::string plain_id(std::string id) {
+  std::ranges::replace_if(id, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
+  return id;
+}
+
 Json call_block(const ToolCall& call) {
   const Json input = parse_object(call.arguments);
   return {{"type", "tool_use"},
-          {"id", call.id},
+          {"id", plain_id(call.id)},
           {"name", call.name},
           {"input", input.is_null() ? Json::object() : input}};
 }
@@ -79,8 +88,8 @@ class Messages : public Dialect {
     for (const Turn& turn : conversation.turns) {
       if (turn.speaker == Speaker::tool) {
         add_block(messages, "user",
-                  {{"type", "tool_result"}, {"tool_use_id", turn.call_id}, {"content", turn.text}});
-      } else if (!turn.text.empty()) {
+                  {{"type", "tool_result"}, {"tool_use_id", plain_id(turn.call_id)}, {"content", turn.text}});
+      } else if (!trim(turn.text).empty()) {
         add_block(messages, turn.speaker == Speaker::user ? "user" : "assistant", text_block(turn.text));
       }
       for (const ToolCall& call : turn.calls) add_block(messages, "assistant", call_block(call));
@@ -101,6 +110,8 @@ class Messages : public Dialect {
     request["max_tokens"] = most;
     if (count_in(member(request, "thinking"), "budget_tokens") >= most)
       request["thinking"]["budget_tokens"] = most - 1;
+    constexpr std::int64_t kLeastThinkingTokens = 1024;
+    if (most <= kLeastThinkingTokens) request.erase("thinking");
     request["model"] = model.model;
     for (const char* key : {"mcp_servers", "container", "service_tier", "speed"}) request.erase(key);
     keep_tools(request, [](const Json& tool) { return tool.contains("input_schema"); });

@@ -59,6 +59,12 @@ Json empty_response(const std::string& id, const char* status) {
           {"status", status}, {"output", Json::array()}};
 }
 
+bool is_run_by_the_agent(const Json& tool) {
+  const std::string type = text_in(tool, "type");
+  return type == "function" || type == "custom" ||
+         (type == "namespace" && std::ranges::all_of(list_in(tool, "tools"), is_run_by_the_agent));
+}
+
 void read_tools(const Json& parent, const std::string& space, std::vector<Tool>& tools) {
   for (const Json& tool : list_in(parent, "tools")) {
     const std::string type = text_in(tool, "type");
@@ -117,10 +123,7 @@ class Responses : public Dialect {
     // These would reach what others stored under the same key, or run on uncounted.
     for (const char* key : {"previous_response_id", "conversation", "prompt", "background", "service_tier"})
       request.erase(key);
-    keep_tools(request, [](const Json& tool) {
-      const std::string type = text_in(tool, "type");
-      return type == "function" || type == "custom" || type == "namespace";
-    });
+    keep_tools(request, is_run_by_the_agent);
     if (!aside.earlier.empty())
       request["instructions"] = text_in(request, "instructions") + "\n\n" + aside.earlier;
     if (aside.fresh.empty()) return;
