@@ -13,6 +13,7 @@ endif()
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
+include(cmake/dashboard.cmake)
 
 foreach(folder base stats kit repo sandbox judge ledger rig campaign http agents api cli)
   add_subdirectory(src/${folder})

@@ -33,7 +33,14 @@ thermite_tests(http SOURCES message_test.cpp)
 target_link_libraries(http_tests PRIVATE thermite_http)
 
 # The daemon is tested from outside, in Node, where the official MCP client is. scripts/test installs their packages.
-foreach(name abuse access campaigns cli clis crash gateway lanes mcp roles running small-model)
+foreach(name abuse access campaigns cli clis crash dashboard gateway lanes mcp roles running small-model)
   add_test(NAME Daemon.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/daemon/small-disk node --test ${name}.test.js WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/daemon)
   set_tests_properties(Daemon.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE SKIP_REGULAR_EXPRESSION "SKIPPED: " ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>)
+endforeach()
+
+# The dashboard, in Chromium. Where the distribution has none to install, these are skipped.
+foreach(name journey pages)
+  add_test(NAME Browser.${name} COMMAND node --test tests/${name}.test.js WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/web)
+  set_tests_properties(Browser.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>
+    SKIP_REGULAR_EXPRESSION "skipped: there is no chromium")
 endforeach()

@@ -4,7 +4,9 @@ thermite_library(api
           operations/attempts.cpp operations/campaigns.cpp operations/champion.cpp operations/daemon.cpp
           operations/evidence.cpp operations/exports.cpp operations/lanes.cpp operations/models.cpp
           operations/research.cpp operations/submissions.cpp
+          dashboard.cpp operations/charts.cpp operations/kit_setups.cpp operations/sign_in.cpp
   USES agents
   LINKS Threads::Threads)
 target_link_libraries(thermite_api PUBLIC nlohmann_json::nlohmann_json)
 target_compile_definitions(thermite_api PUBLIC THERMITE_VERSION="${PROJECT_VERSION}")
+thermite_embed_dashboard(thermite_api)

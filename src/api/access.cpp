@@ -15,6 +15,18 @@ constexpr auto kRoleNames = std::to_array<std::string_view>({"owner", "viewer", 
 constexpr std::size_t kShortestSecret = 32;
 constexpr std::size_t kMostTickets = 100;  // Of one token.
 
+std::string add_ticket(std::map<std::string, Keyring::Ticket>& tickets, Keyring::Ticket ticket, int seconds) {
+  std::string secret = random_hex(24);
+  std::erase_if(tickets, [&](const auto& entry) { return entry.second.age.seconds() > seconds; });
+  const auto age_if_own = [&](const auto& entry) {
+    return entry.second.caller.token == ticket.caller.token ? entry.second.age.seconds() : 0.0;
+  };
+  if (std::ranges::count_if(tickets, age_if_own) >= std::ptrdiff_t{kMostTickets})
+    tickets.erase(std::ranges::max_element(tickets, {}, age_if_own));
+  tickets.emplace(sha256(secret), std::move(ticket));
+  return secret;
+}
+
 }  // namespace
 
 std::vector<std::string> role_names(unsigned roles) {
@@ -55,8 +67,11 @@ void Keyring::load(const ledger::Ledger& ledger) {
     callers[token.hash] = {token.id, token.name, static_cast<Role>(1U << (role - kRoleNames.begin())),
                            token.campaign};
   }
+  std::map<std::string, ledger::SignIn> sign_ins;
+  for (const ledger::SignIn& sign_in : ledger.sign_ins()) sign_ins[sign_in.hash] = sign_in;
   const std::scoped_lock lock(mutex_);
   callers_ = std::move(callers);
+  sign_ins_ = std::move(sign_ins);
 }
 
 std::optional<Caller> Keyring::find(std::string_view secret) const {
@@ -67,20 +82,13 @@ std::optional<Caller> Keyring::find(std::string_view secret) const {
 
 bool Keyring::is_current(const Caller& caller) const {
   const std::scoped_lock lock(mutex_);
+  if (!caller.sign_in.empty() && !is_signed_in(caller.sign_in)) return false;
   return std::ranges::any_of(callers_, [&](const auto& entry) { return entry.second.token == caller.token; });
 }
 
 std::string Keyring::issue(Ticket ticket) {
-  std::string secret = random_hex(24);
   const std::scoped_lock lock(mutex_);
-  std::erase_if(tickets_, [](const auto& entry) { return entry.second.age.seconds() > kTicketSeconds; });
-  const auto age_if_own = [&](const auto& entry) {
-    return entry.second.caller.token == ticket.caller.token ? entry.second.age.seconds() : 0.0;
-  };
-  if (std::ranges::count_if(tickets_, age_if_own) >= std::ptrdiff_t{kMostTickets})
-    tickets_.erase(std::ranges::max_element(tickets_, {}, age_if_own));
-  tickets_.emplace(sha256(secret), std::move(ticket));
-  return secret;
+  return add_ticket(tickets_, std::move(ticket), kTicketSeconds);
 }
 
 std::optional<Keyring::Ticket> Keyring::redeem(std::string_view secret) const {
@@ -88,6 +96,33 @@ std::optional<Keyring::Ticket> Keyring::redeem(std::string_view secret) const {
   const auto found = tickets_.find(sha256(secret));
   if (found == tickets_.end() || found->second.age.seconds() > kTicketSeconds) return std::nullopt;
   return found->second;
+}
+
+std::string Keyring::issue_code(const Caller& caller) {
+  const std::scoped_lock lock(mutex_);
+  return add_ticket(codes_, {caller}, kCodeSeconds);
+}
+
+std::optional<Caller> Keyring::redeem_code(std::string_view code) {
+  const std::scoped_lock lock(mutex_);
+  const auto taken = codes_.extract(sha256(code));
+  if (!taken || taken.mapped().age.seconds() > kCodeSeconds) return std::nullopt;
+  return taken.mapped().caller;
+}
+
+bool Keyring::is_signed_in(const std::string& hash) const {
+  return sign_ins_.contains(hash) && sign_ins_.at(hash).expires_ms > system_clock().now_ms();
+}
+
+std::optional<Caller> Keyring::find_sign_in(std::string_view secret) const {
+  const std::string hash = sha256(secret);
+  const std::scoped_lock lock(mutex_);
+  if (!is_signed_in(hash)) return std::nullopt;
+  for (auto [token_hash, caller] : callers_) {
+    caller.sign_in = hash;
+    if (caller.token == sign_ins_.at(hash).token) return caller;
+  }
+  return std::nullopt;
 }
 
 }  // namespace thermite::api

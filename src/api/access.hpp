@@ -24,6 +24,7 @@ struct Caller {
   std::string name;
   Role role = kStranger;
   std::optional<Id> campaign;  // An agent's only one.
+  std::string sign_in;         // A browser's, as its hash.
 };
 
 // Random enough that a plain hash protects it.
@@ -51,10 +52,21 @@ class Keyring {
   std::string issue(Ticket ticket);
   std::optional<Ticket> redeem(std::string_view secret) const;
 
+  // A sign-in link's code works once, and not after a restart.
+  static constexpr int kCodeSeconds = 3600;
+  std::string issue_code(const Caller& caller);
+  std::optional<Caller> redeem_code(std::string_view code);
+  // `secret` is a browser's cookie and key together.
+  std::optional<Caller> find_sign_in(std::string_view secret) const;
+
  private:
+  bool is_signed_in(const std::string& hash) const;
+
   mutable std::mutex mutex_;
-  std::map<std::string, Caller> callers_;  // Both by hash.
+  std::map<std::string, Caller> callers_;  // All by hash.
   std::map<std::string, Ticket> tickets_;
+  std::map<std::string, Ticket> codes_;
+  std::map<std::string, ledger::SignIn> sign_ins_;
 };
 
 }  // namespace thermite::api

@@ -1,10 +1,14 @@
 #include "api/daemon.hpp"
 
+#include <cstdio>
+
+#include "api/dashboard.hpp"
 #include "api/mcp.hpp"
 #include "api/router.hpp"
 #include "api/webhooks.hpp"
 #include "base/log.hpp"
 #include "base/process.hpp"
+#include "base/text.hpp"
 
 namespace thermite::api {
 namespace {
@@ -16,7 +20,18 @@ void log_request(const http::Request& request, int status, double seconds) {
             1000 * seconds);
 }
 
-void announce(const Settings& settings, int port) {
+// Not in the log, which holds no secret.
+void print_sign_in_link(Service& service, const std::string& url) {
+  const std::string token = try_read(service.settings().data / kOwnerTokenFile).value_or("");
+  const std::optional<Caller> owner = service.keyring().find(trim(token));
+  if (!owner) return;
+  const std::string link = sign_in_link(url, service.keyring().issue_code(*owner));
+  std::printf("Dashboard: %s\n  The link works once. `thermited dashboard` prints another.\n", link.c_str());
+  std::fflush(stdout);
+}
+
+void announce(Service& service, int port) {
+  const Settings& settings = service.settings();
   const http::ServerOptions& server = settings.server;
   const bool is_everywhere = server.host == "0.0.0.0" || server.host == "::";
   const std::string url = fmt::format("http{}://{}", server.tls_certificate.empty() ? "" : "s",
@@ -31,6 +46,7 @@ void announce(const Settings& settings, int port) {
   if (!http::is_loopback(server.host) && server.tls_certificate.empty())
     write_log(LogLevel::warning,
               "without TLS, tokens cross the network unprotected; set tls_certificate and tls_key");
+  print_sign_in_link(service, url);
 }
 
 }  // namespace
@@ -41,7 +57,7 @@ void serve(const Settings& settings, const std::stop_token& stop) {
   Router router(service);
   http::Server server(settings.server);
   service.on_change([&] { server.wake(); });
-  announce(settings, server.port());
+  announce(service, server.port());
   {
     std::vector<std::jthread> threads;
     threads.emplace_back([&](const std::stop_token& done) {

@@ -51,6 +51,7 @@ struct Result {
   http::Source stream;
   std::string media_type;  // Default: the operation's.
   std::string file_name;
+  std::optional<std::string> cookie;  // For a browser to keep or, if empty, to forget.
   // Run the operation again when something changes.
   bool is_pending = false;
 };

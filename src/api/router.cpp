@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/dashboard.hpp"
 #include "api/mcp.hpp"
 #include "base/text.hpp"
 #include "judge/device.hpp"
@@ -61,10 +62,12 @@ Json arguments_of(const Request& request, const Operation& operation) {
 
 Response present(Call& call, Result result) {
   const Operation& operation = call.operation();
-  if (!result.stream)
-    return {operation.status,
-            {{"Content-Type", "application/json"}},
+  if (!result.stream) {
+    http::Fields headers{{"Content-Type", "application/json"}};
+    if (result.cookie) headers.emplace_back("Set-Cookie", set_cookie(call.base_url, *result.cookie));
+    return {operation.status, std::move(headers),
             result.written.empty() ? dump(result.value) : std::move(result.written)};
+  }
   std::string media_type = result.media_type.empty() ? operation.returns : result.media_type;
   if (media_type.starts_with("text/") && media_type != "text/event-stream") media_type += "; charset=utf-8";
   Response response{
@@ -125,13 +128,23 @@ void Router::turn_away(const Request& request, std::string_view why) {
   throw Problem(401, "{}", why);
 }
 
-Caller Router::identify(const Request& request) {
+Caller Router::identify(const Request& request, std::string_view base_url) {
+  if (const std::optional<std::string> secret = browser_secret(request, base_url)) {
+    const std::optional<Caller> caller = service_.keyring().find_sign_in(*secret);
+    if (!caller) turn_away(request, "this browser's sign-in has ended; sign in again");
+    return *caller;
+  }
   constexpr std::string_view kScheme = "Bearer ";
   const std::string_view header = request.header("Authorization");
   if (header.size() < kScheme.size() || strncasecmp(header.data(), kScheme.data(), kScheme.size()) != 0)
     turn_away(request,
               "send `Authorization: Bearer TOKEN`; the owner's token is in the data folder, as owner.token");
-  const std::optional<Caller> caller = service_.keyring().find(trim(header.substr(kScheme.size())));
+  const std::string_view secret = trim(header.substr(kScheme.size()));
+  std::optional<Caller> caller = service_.keyring().find(secret);
+  if (!caller && request.method == "POST" && request.path() == kSignInRoute) {
+    caller = service_.keyring().redeem_code(secret);
+    if (!caller) turn_away(request, "the token is unknown or revoked, or the link was used or has expired");
+  }
   if (!caller) turn_away(request, "the token is unknown or revoked");
   return *caller;
 }
@@ -179,7 +192,8 @@ Response Router::route(const Request& request, const Context& context) {
 Response Router::dispatch(const Request& request, Context& context) {
   if (request.method == "GET" && request.path().starts_with(kDownloadsPath))
     return download(request, context);
-  if (request.path() != "/healthz") context.caller = identify(request);
+  if (std::optional<Response> file = dashboard_file(request)) return std::move(*file);
+  if (request.path() != "/healthz") context.caller = identify(request, context.base_url);
   context.place = take_place(context.caller);
   if (request.path() != "/mcp") {
     context.wants_events = request.header("Accept").find("text/event-stream") != std::string_view::npos;

@@ -1,7 +1,7 @@
 #pragma once
 
-// From a request to an operation or to MCP, past the checks of host, origin, token and rate. On the I/O
-// thread.
+// From a request to an operation, to MCP or to a file of the dashboard, past the checks of host, origin,
+// token and rate. On the I/O thread.
 
 #include "api/call.hpp"
 #include "http/rate_limiter.hpp"
@@ -16,7 +16,7 @@ class Router {
 
  private:
   std::string base_url_of(const http::Request& request) const;
-  Caller identify(const http::Request& request);
+  Caller identify(const http::Request& request, std::string_view base_url);
   std::shared_ptr<void> take_place(const Caller& caller);
   http::Response dispatch(const http::Request& request, Context& context);
   [[noreturn]] void turn_away(const http::Request& request, std::string_view why);

@@ -68,6 +68,7 @@ Service::Service(Settings settings, AnswerLane answer_lane)
                }}) {
   for (const ledger::Campaign& campaign : lab_.ledger().campaigns(0, -1, false))
     scheduler_.add_campaign(campaign.id);
+  scheduler_.measure_champions();
   reload_tokens(lab_, true);
 }
 

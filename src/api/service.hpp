@@ -14,6 +14,7 @@
 #include "api/settings.hpp"
 #include "campaign/disk.hpp"
 #include "campaign/dispatcher.hpp"
+#include "campaign/kit_setups.hpp"
 #include "http/rate_limiter.hpp"
 #include "rig/local_rig.hpp"
 
@@ -37,6 +38,7 @@ class Service {
   const campaign::Lab& lab() const { return lab_; }
   const rig::Rig& rig() const { return rig_; }
   Keyring& keyring() { return keyring_; }
+  campaign::KitSetups& kit_setups() { return kit_setups_; }
   RequestCounts& requests() { return requests_; }
   double uptime_seconds() const { return uptime_.seconds(); }
 
@@ -73,6 +75,7 @@ class Service {
   campaign::Dispatcher dispatcher_;
   agents::Agency agency_;
   Keyring keyring_;
+  campaign::KitSetups kit_setups_{lab_.folder() / campaign::kSetupsFolder, lab_.workplace(rig_.cpus())};
   RequestCounts requests_;
   std::function<void()> on_change_ = [] {};
   Id announced_ = 0;  // Guarded by the dispatcher.

@@ -165,6 +165,18 @@ judge::Judgement visible_part(const Call& call, judge::Judgement judgement) {
   return call.caller.role == kOwner ? std::move(judgement) : judge::for_agents(std::move(judgement));
 }
 
+Json noise_of(const judge::Judgement& check) {
+  Json all = Json::array();
+  if (!check.calibration) return all;
+  for (const judge::MetricResult& metric : check.metrics) {
+    const judge::Calibration::Metric& noise = check.calibration->metrics.at(metric.name);
+    all.push_back({{"metric", metric.name},
+                   {"noise", noise.relative_noise},
+                   {"detectable_gain", noise.detectable_gain}});
+  }
+  return all;
+}
+
 Json campaign_detail(const Call& call, Id id) {
   const ledger::Ledger& ledger = call.ledger();
   const ledger::Campaign campaign = ledger.campaign(id);
@@ -175,13 +187,7 @@ Json campaign_detail(const Call& call, Id id) {
                  {"noise", Json::array()},
                  {"weaknesses", Json::array()}});
   const judge::Judgement judgement = campaign::champion_check(ledger, campaign).value_or(judge::Judgement());
-  for (const judge::MetricResult& metric : judgement.metrics) {
-    if (!judgement.calibration) break;
-    const judge::Calibration::Metric& noise = judgement.calibration->metrics.at(metric.name);
-    detail["noise"].push_back({{"metric", metric.name},
-                               {"noise", noise.relative_noise},
-                               {"detectable_gain", noise.detectable_gain}});
-  }
+  detail["noise"] = noise_of(judgement);
   for (const judge::Weakness& weakness : judgement.weaknesses) {
     if (call.caller.role == kOwner)
       detail["weaknesses"].push_back((weakness.is_hole ? "hole: " : "note: ") + weakness.text);

@@ -25,6 +25,7 @@ Json view(const ledger::Token& token);
 Json campaign_detail(const Call& call, Id id);
 Json attempt_detail(const Call& call, Id id);
 
+Json noise_of(const judge::Judgement& check);
 judge::Judgement visible_part(const Call& call, judge::Judgement judgement);
 
 }  // namespace thermite::api

@@ -6,6 +6,7 @@
 #include "campaign/holds.hpp"
 #include "campaign/inspection.hpp"
 #include "campaign/limits.hpp"
+#include "campaign/standing.hpp"
 #include "judge/judgement_json.hpp"
 
 namespace thermite::campaign {
@@ -83,6 +84,7 @@ std::optional<Assignment> Scheduler::next_of(Id campaign, Turn& turn, const std:
     turn.calibrating.insert(rig);
     return Assignment{{campaign, {}, job.champion, job.champion, settings.epoch}, rig, std::move(job)};
   }
+  if (std::optional<Assignment> due = comparison(campaign, turn, rig)) return due;
   // Verdicts that need no judge come in batches, so that a long queue of them keeps nobody else waiting.
   bool progressed = true;
   for (int batch = 0; progressed && batch < kBatchesAtATime; ++batch) {
@@ -98,6 +100,18 @@ std::optional<Assignment> Scheduler::next_of(Id campaign, Turn& turn, const std:
     }
   }
   return std::nullopt;
+}
+
+std::optional<Assignment> Scheduler::comparison(Id campaign, Turn& turn, const std::string& rig) {
+  if (!measures_champions_ || turn.is_comparing) return std::nullopt;
+  const ledger::Campaign settings = lab_.ledger().campaign(campaign);
+  const bool gives_way = turn.attempts_since_comparison < kAttemptsBetweenComparisons;
+  if (!needs_comparison(lab_.ledger(), settings) || (gives_way && is_busy())) return std::nullopt;
+  judge::Job job = lab_.job(campaign, judge::Purpose::compare);
+  job.champion = settings.baseline;
+  turn.is_comparing = true;
+  return Assignment{
+      {campaign, {}, settings.baseline, settings.champion, settings.epoch}, rig, std::move(job), gives_way};
 }
 
 // Gives the attempt its verdict on the spot where that needs no judge.
@@ -159,12 +173,14 @@ void Scheduler::progress(const Assignment& assignment, judge::Phase phase) {
 void Scheduler::abandon(const Assignment& assignment) {
   Turn& turn = turns_.at(assignment.subject.campaign);
   turn.calibrating.erase(assignment.rig);
+  if (assignment.job.purpose == judge::Purpose::compare) turn.is_comparing = false;
   if (!assignment.subject.attempt) return;
   turn.judging.erase(*assignment.subject.attempt);
   lab_.ledger().set_state(*assignment.subject.attempt, "queued", -1);
 }
 
 bool Scheduler::is_wanted(const Assignment& assignment) const {
+  if (assignment.gives_way && is_busy()) return false;
   const Case& subject = assignment.subject;
   const ledger::Campaign campaign = lab_.ledger().campaign(subject.campaign);
   return is_open(campaign) && campaign.epoch == subject.epoch &&
@@ -183,6 +199,11 @@ void Scheduler::finish(const Assignment& assignment, judge::Judgement judgement)
   }
   if (assignment.subject.attempt) {
     finish_attempt(assignment, std::move(judgement));
+    ++turn.attempts_since_comparison;
+  } else if (assignment.job.purpose == judge::Purpose::compare) {
+    lab_.note(assignment.subject, judgement);
+    turn.is_comparing = false;
+    turn.attempts_since_comparison = 0;
   } else {
     finish_calibration(assignment, judgement);
   }

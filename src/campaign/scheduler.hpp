@@ -26,6 +26,7 @@ struct Assignment {
   Case subject;
   std::string rig;
   judge::Job job;
+  bool gives_way = false;  // To any other work.
 };
 
 struct Notice {
@@ -54,6 +55,11 @@ class Scheduler {
   // Only campaigns that were added get turns, and only while they are running.
   void add_campaign(Id campaign, std::unique_ptr<Proposer> proposer = nullptr);
 
+  // From now on, each new champion is measured against its baseline: while no attempt waits, or else after
+  // this many.
+  void measure_champions() { measures_champions_ = true; }
+  static constexpr int kAttemptsBetweenComparisons = 20;
+
   // After its owner changed something: adds it if need be, and ends any pause after a failure.
   void reconsider(Id campaign);
 
@@ -80,11 +86,14 @@ class Scheduler {
     bool doubted = false;               // Its champion must prove itself again.
     std::set<std::string> calibrating;  // Rigs.
     std::map<Id, std::string> judging;  // Trees, by attempt.
+    bool is_comparing = false;
+    int attempts_since_comparison = 0;
   };
 
   std::optional<Assignment> next_of(Id campaign, Turn& turn, const std::string& rig);
   std::optional<Assignment> assign(const ledger::Attempt& attempt, Turn& turn, const std::string& rig,
                                    bool& must_wait);
+  std::optional<Assignment> comparison(Id campaign, Turn& turn, const std::string& rig);
   void finish_calibration(const Assignment& assignment, const judge::Judgement& judgement);
   void finish_attempt(const Assignment& assignment, judge::Judgement judgement);
   void decide(const Case& subject, const judge::Judgement& judgement);
@@ -95,6 +104,7 @@ class Scheduler {
   Lab& lab_;
   std::function<void(const Notice&)> on_notice_;
   std::map<Id, Turn> turns_;
+  bool measures_champions_ = false;
   double level_seconds_ = 0;  // What the campaign last served had used.
 };
 

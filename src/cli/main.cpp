@@ -85,7 +85,7 @@ class CommandLine {
   }
 
   void add_daemon() {
-    CLI::App& daemon = add(app_, "serve", "Run the daemon: the judge, REST and MCP", serve);
+    CLI::App& daemon = add(app_, "serve", "Run the daemon: the judge, the dashboard, REST and MCP", serve);
     daemon.add_option("--config", options_.config,
                       "A TOML file of these settings (default: thermite.toml in the data folder)");
     for (const Setting& setting : settings())
@@ -336,6 +336,14 @@ class CommandLine {
         history.add_option("attempt", options_.attempt, "Show this attempt with its evidence and diff");
     history.add_flag("--as-agent", options_.as_agent, "Leave out what held-out cases showed")->needs(attempt);
     history.add_flag("--json", options_.json, "Print one JSON object for each attempt");
+
+    CLI::App& again = add(app_, "reproduce",
+                          "Judge an attempt against the champion that it met, and record nothing", reproduce);
+    again.add_option("attempt", options_.attempt, "The attempt's id")->required();
+    again.add_flag("--json", options_.json, "Print the judgement as JSON");
+    add_data(again);
+    add_workplace(again);
+    again.footer("Exits as `judge` does.");
   }
 
   CLI::App app_{"Thermite: agents propose; code they cannot touch builds, times, checks and promotes.",

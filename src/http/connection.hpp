@@ -192,9 +192,9 @@ class Connection {
   }
 
   static std::string head_of(const Response& response, bool keeps_alive, bool is_chunked) {
-    std::string head =
-        fmt::format("HTTP/1.1 {} {}\r\nCache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n",
-                    response.status, status_text(response.status));
+    std::string head = fmt::format("HTTP/1.1 {} {}\r\nX-Content-Type-Options: nosniff\r\n", response.status,
+                                   status_text(response.status));
+    if (find_field(response.headers, "Cache-Control").empty()) head += "Cache-Control: no-store\r\n";
     for (const auto& [name, value] : response.headers)
       head += fmt::format("{}: {}\r\n", name, value.substr(0, value.find_first_of("\r\n")));
     if (!response.source) head += fmt::format("Content-Length: {}\r\n", response.body.size());

@@ -100,6 +100,13 @@ Judgement parse_judgement(const std::string& text) try {
   throw Error("a stored judgement cannot be read: {}", error.what());
 }
 
+std::vector<MetricResult> parse_metrics(const std::string& text, bool with_held_out) try {
+  const json object = json::parse(text);
+  return object.at(!with_held_out && object.at("looked_at_held_out") == true ? "screening" : "metrics");
+} catch (const json::exception& error) {
+  throw Error("a stored judgement cannot be read: {}", error.what());
+}
+
 Calibration parse_calibration(const std::string& text) try {
   return json::parse(text).get<Calibration>();
 } catch (const json::exception& error) {

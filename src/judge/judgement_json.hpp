@@ -18,8 +18,10 @@ enum class Detail {
 std::string to_json(const Judgement& judgement, Detail detail);
 std::string to_json(const Calibration& calibration);
 
-// Both throw Error.
+// All throw Error.
 Judgement parse_judgement(const std::string& text);
+// Only its figures against the champion.
+std::vector<MetricResult> parse_metrics(const std::string& text, bool with_held_out);
 Calibration parse_calibration(const std::string& text);
 
 }  // namespace thermite::judge

@@ -8,18 +8,11 @@ using Role = kit::Metric::Role;
 using stats::Better;
 using stats::Scale;
 
-// Scores compare by difference: a geometric mean would collapse if one case neared zero.
-Scale scale_of(const kit::Metric& metric) {
-  const bool is_score = metric.from == kit::Metric::From::score || metric.is_signed || metric.may_be_zero ||
-                        metric.exact || metric.seeded;
-  return is_score ? Scale::difference : Scale::ratio;
-}
-
 stats::Margin to_margin(const kit::Margin& margin) { return {margin.amount, margin.relative}; }
 
 stats::Question against_champion(const kit::Manifest& kit, const kit::Metric& metric) {
   stats::Question question{.role = stats::Role::watch,
-                           .scale = scale_of(metric),
+                           .scale = metric.is_score() ? Scale::difference : Scale::ratio,
                            .better = metric.lower_is_better ? Better::lower : Better::higher,
                            .tolerance = to_margin(metric.tolerance.value_or(kit::Margin{})),
                            .min_gain = to_margin(metric.min_gain),

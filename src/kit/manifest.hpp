@@ -84,6 +84,8 @@ struct Metric {
   bool seeded = false;
 
   bool is_printed() const { return from == From::score || from == From::run; }
+  // Scores compare by difference: a geometric mean would collapse if one case neared zero.
+  bool is_score() const { return from == From::score || is_signed || may_be_zero || exact || seeded; }
   // For a self-reported time, which the judge's own clock can bound.
   std::optional<double> seconds_per_unit() const;
 };

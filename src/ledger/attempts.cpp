@@ -157,8 +157,9 @@ std::vector<Ruling> Ledger::rulings_on(Id attempt) const {
 }
 
 std::optional<Ruling> Ledger::last_ruling_on_champion(Id campaign) const {
-  std::vector<Ruling> found =
-      kRulings.where(database_, "attempt IS NULL AND campaign = ? ORDER BY id DESC LIMIT 1", {campaign});
+  std::vector<Ruling> found = kRulings.where(
+      database_, "attempt IS NULL AND campaign = ? AND champion = commit_id ORDER BY id DESC LIMIT 1",
+      {campaign});
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 

@@ -151,6 +151,24 @@ class Ledger {
   // Of wins that are still held.
   std::vector<Audit> waiting_audits(Id campaign) const;
 
+  // progress.cpp
+
+  // Findings are not counted.
+  std::int64_t count_verdicts(Id campaign) const;
+  // One of every `step` from `first` to `last`, but no promotion.
+  std::vector<Milestone> sample_verdicts(Id campaign, std::int64_t first, std::int64_t last,
+                                         std::int64_t step) const;
+  std::vector<Milestone> promotions(Id campaign, std::int64_t last) const;
+  // Of champions with the baseline, in the present epoch, newest first.
+  std::vector<Ruling> comparisons(Id campaign, std::int64_t limit) const;
+
+  // sign_ins.cpp
+
+  // Also drops those that have expired, and a token's oldest beyond 100.
+  void add_sign_in(const SignIn& sign_in);
+  void remove_sign_in(const std::string& hash);
+  std::vector<SignIn> sign_ins() const;
+
   // ledger.cpp
 
   // An event that changes no table. Campaign 0 is none.

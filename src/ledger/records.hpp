@@ -140,6 +140,23 @@ struct Token {
   std::optional<std::int64_t> revoked_ms;
 };
 
+struct SignIn {
+  std::string hash;
+  Id token = 0;
+  std::int64_t expires_ms = 0;
+};
+
+// An attempt's verdict, at its place among its campaign's.
+struct Milestone {
+  std::int64_t number = 0;
+  Id attempt = 0;
+  std::string verdict;
+  bool is_undone = false;
+  std::string champion;  // The commits that were compared.
+  std::string commit;
+  std::string summary;  // As in Evidence.
+};
+
 // What an event says, where no table's row is held to it.
 using Details = std::map<std::string, std::string>;
 

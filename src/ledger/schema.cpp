@@ -113,6 +113,21 @@ CREATE TRIGGER attempt_moved AFTER UPDATE OF state ON attempts WHEN old.state <>
     ON CONFLICT DO UPDATE SET count = count + 1;
 END;
 
+-- Numbers each campaign's verdicts from 1, so that a chart can take every k-th without reading the rest.
+CREATE TABLE verdict_order (
+  campaign INTEGER NOT NULL,
+  number   INTEGER NOT NULL,
+  attempt  INTEGER NOT NULL,
+  is_win   INTEGER NOT NULL,
+  PRIMARY KEY (campaign, number)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX wins_in_order ON verdict_order (campaign, number, attempt) WHERE is_win;
+CREATE TRIGGER attempt_decided AFTER UPDATE OF state ON attempts
+  WHEN new.state = 'done' AND old.state <> 'done' AND new.kind <> 'finding' BEGIN
+  INSERT INTO verdict_order SELECT new.campaign, coalesce(max(number), 0) + 1, new.id, new.verdict = 'promoted'
+    FROM verdict_order WHERE campaign = new.campaign;
+END;
+
 -- One for each time the judge answered, retries and superseded wins included.
 CREATE TABLE rulings (
   id        INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -180,6 +195,13 @@ CREATE TABLE tokens (
   created_ms INTEGER NOT NULL,
   revoked_ms INTEGER
 ) STRICT;
+
+-- Browsers that act as a token.
+CREATE TABLE sign_ins (
+  hash       TEXT PRIMARY KEY,
+  token      INTEGER NOT NULL REFERENCES tokens (id),
+  expires_ms INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE calibrations (
   campaign INTEGER NOT NULL REFERENCES campaigns (id),

@@ -124,6 +124,41 @@ TEST_F(Campaigns, AWinAgainstAnOldChampionIsMergedAndJudgedAgain) {
   EXPECT_EQ(lab().repository(campaign).reference(kChampionRef), again.job.candidate);
 }
 
+TEST_F(Campaigns, AChampionIsMeasuredAgainstItsBaselineWhenNothingWaitsOrAfterManyAttempts) {
+  const Id campaign = start();
+  scheduler().measure_champions();
+  for (const char* name : {"a", "b"}) {
+    // A first win was measured against the baseline already.
+    add_file(campaign, name);
+    scheduler().finish(take(), says(Verdict::promoted));
+    if (name == std::string("a")) {
+      EXPECT_FALSE(scheduler().next("a"));
+    }
+  }
+  const Assignment idle = scheduler().next("a").value();
+  EXPECT_EQ(idle.job.purpose, judge::Purpose::compare);
+  EXPECT_EQ(idle.job.champion, idle.job.baseline);
+  EXPECT_EQ(idle.job.candidate, lab().ledger().campaign(campaign).champion);
+  EXPECT_FALSE(scheduler().next("b"));
+
+  for (int i = 0; i < Scheduler::kAttemptsBetweenComparisons; ++i) add_file(campaign, fmt::format("c{}", i));
+  EXPECT_FALSE(scheduler().is_wanted(idle));
+  scheduler().abandon(idle);
+  for (int i = 2; i < Scheduler::kAttemptsBetweenComparisons; ++i) {
+    const Assignment next = scheduler().next("a").value();
+    ASSERT_TRUE(next.subject.attempt);
+    scheduler().finish(next, says(Verdict::no_gain));
+  }
+  const Assignment overdue = scheduler().next("a").value();
+  EXPECT_EQ(overdue.job.purpose, judge::Purpose::compare);
+  EXPECT_TRUE(scheduler().is_wanted(overdue));
+
+  // One that fails blocks nothing, and is not tried again.
+  scheduler().finish(overdue, says(Verdict::error));
+  for (int i = 0; i < 2; ++i) scheduler().finish(take(), says(Verdict::no_gain));
+  EXPECT_FALSE(scheduler().next("a"));
+}
+
 TEST_F(Campaigns, AChangeThatNoLongerMergesIsAConflict) {
   const Id campaign = start();
   add_file(campaign, "a", "one");

@@ -68,6 +68,7 @@ export class Daemon {
     fs.cpSync(path.join(here, "../kits/sum"), this.kit, { recursive: true });
     this.env = { PATH: process.env.PATH, HOME: this.folder };
     t.after(async () => {
+      this.isEnding = true;
       await this.stop("SIGKILL");
       for (const folder of [this.data, this.folder]) fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
     });
@@ -92,7 +93,9 @@ export class Daemon {
 
   launch(...flags) {
     const listen = flags.includes("--listen") ? [] : ["--listen", "127.0.0.1:0"];
-    this.process = spawn(thermited, ["serve", "--data", this.data, ...listen, ...flags], { env: this.env, stdio: ["ignore", "ignore", "pipe"] });
+    this.process = spawn(thermited, ["serve", "--data", this.data, ...listen, ...flags], { env: this.env, stdio: ["ignore", "pipe", "pipe"] });
+    this.printed = "";
+    this.process.stdout.on("data", (bytes) => (this.printed += bytes));
     this.ended = once(this.process, "close");
     let said = "";
     return new Promise((resolve) => {

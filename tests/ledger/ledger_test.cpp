@@ -36,6 +36,42 @@ class Records : public test::InFolder {
   }
 };
 
+TEST_F(Records, ASampleOfVerdictsIsEvenAndLeavesEveryPromotionToBeListed) {
+  Ledger ledger(file(), Access::write);
+  for (const char* name : {"c", "other"}) ledger.add_campaign({.name = name, .baseline = "base"});
+  std::vector<std::int64_t> wins;
+  ledger.atomically([&] {
+    for (std::int64_t number = 1; number <= 2000; ++number) {
+      ledger.add_finished_attempt({.campaign = 2}, {.campaign = 2, .verdict = "slower"}, {});
+      Ruling ruling = win(ledger.add_attempt({.campaign = 1}), "base", "base");
+      if (number % 7 == 0 || number > 1990) {
+        ledger.promote(ruling, {}, {});
+        wins.push_back(number);
+      } else {
+        ruling.verdict = "no_gain";
+        ledger.settle(ruling, {});
+      }
+    }
+  });
+  EXPECT_EQ(ledger.count_verdicts(1), 2000);
+  std::vector<std::int64_t> listed;
+  for (const Milestone& promotion : ledger.promotions(1, 2000)) listed.push_back(promotion.number);
+  EXPECT_EQ(listed, wins);
+  EXPECT_EQ(ledger.sample_verdicts(1, 1, 2000, 1).size(), 2000 - wins.size());
+
+  // Every stretch starts on a win, where a fixed stride would find nothing else.
+  const std::vector<Milestone> sample = ledger.sample_verdicts(1, 7, 1406, 14);
+  EXPECT_GE(sample.size(), 70);
+  std::int64_t last_stretch = -1;
+  for (const Milestone& each : sample) {
+    EXPECT_EQ(each.verdict, "no_gain");
+    EXPECT_EQ(each.attempt, 2 * each.number);
+    EXPECT_GT((each.number - 7) / 14, last_stretch);
+    last_stretch = (each.number - 7) / 14;
+  }
+  EXPECT_LT(last_stretch, 100);
+}
+
 TEST_F(Records, ComeBackAsTheyWereWritten) {
   filled();
   const Ledger ledger(file(), Access::read);

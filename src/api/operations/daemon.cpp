@@ -36,6 +36,7 @@ Result status(Call& call) {
            {"trouble", or_null(join(trouble, "\n"))},
            {"uptime_seconds", call.service.uptime_seconds()},
            {"disk_free_bytes", call.service.disk().free_bytes()},
+           {"data", call.caller.role == kOwner ? Json(call.service.lab().folder().native()) : Json()},
            {"last_event", call.ledger().last_event()},
            {"name", call.caller.name},
            {"role", role_names(call.caller.role).front()},

@@ -1,0 +1,86 @@
+#include "api/operations/table.hpp"
+#include "api/views.hpp"
+#include "base/text.hpp"
+#include "judge/metric_json.hpp"
+
+namespace thermite::api {
+namespace {
+
+Result show(const Call& call, std::int64_t id) {
+  constexpr auto kStates = std::to_array({"running", "checked", "failed"});
+  const campaign::KitSetup setup = call.service.kit_setups().find(id);
+  Json shown{{"id", id},
+             {"state", kStates.at(static_cast<std::size_t>(setup.state))},
+             {"detail", setup.detail},
+             {"kit", setup.folder.native()},
+             {"notes", setup.notes},
+             {"holes", Json::array()},
+             {"manifest", try_read(setup.folder / kit::kManifestName).value_or("")},
+             {"metrics", setup.check.metrics},
+             {"noise", noise_of(setup.check)}};
+  for (const judge::Weakness& weakness : setup.check.weaknesses)
+    shown[weakness.is_hole ? "holes" : "notes"].push_back(weakness.text);
+  return {shown};
+}
+
+Result start(Call& call) {
+  call.require_room();
+  judge::InitRequest request{.project = call.text("repository"),
+                             .build = call.text("build"),
+                             .check = call.text("check"),
+                             .run = call.text("run"),
+                             .generate = call.text("generate")};
+  const std::string editable = call.text("editable");
+  for (const std::string_view pattern : split(editable, ',')) {
+    if (!trim(pattern).empty()) request.editable.emplace_back(trim(pattern));
+  }
+  return show(call, call.service.kit_setups().start(std::move(request)));
+}
+
+Result cancel(Call& call) {
+  call.service.kit_setups().cancel(call.integer("setup"));
+  return show(call, call.integer("setup"));
+}
+
+}  // namespace
+
+std::vector<Operation> kit_setup_operations() {
+  const Parameter setup = integer("setup", "Its id").required();
+  return {{.name = "set_up_kit",
+           .method = "POST",
+           .path = "/api/v1/kit-setups",
+           .command = "campaign set-up-kit",
+           .about = "Write a kit for a project and check it, as `kit init` and `kit check` do. Returns at "
+                    "once; follow "
+                    "with get_kit_setup",
+           .parameters = {path("repository", "A git URL, or a folder on the daemon's machine").required(),
+                          text("run", "The command to time. Default: guessed"),
+                          text("build", "The build command. Default: guessed"),
+                          text("check", "The test command. Default: guessed"),
+                          text("generate",
+                               "A command that prints an input from $THERMITE_SEED. Default: random words"),
+                          text("editable",
+                               "What agents may change, as patterns with commas between. Default: guessed")},
+           .returns = "KitSetup",
+           .status = 202,
+           .lane = http::Lane::slow,
+           .run = start},
+          {.name = "get_kit_setup",
+           .method = "GET",
+           .path = "/api/v1/kit-setups/{setup}",
+           .command = "campaign show-setup",
+           .about = "Show how far set_up_kit has come, and what its check found",
+           .parameters = {setup},
+           .returns = "KitSetup",
+           .run = [](Call& call) { return show(call, call.integer("setup")); }},
+          {.name = "cancel_kit_setup",
+           .method = "POST",
+           .path = "/api/v1/kit-setups/{setup}/cancel",
+           .command = "campaign cancel-setup",
+           .about = "Stop the work of set_up_kit",
+           .parameters = {setup},
+           .returns = "KitSetup",
+           .run = cancel}};
+}
+
+}  // namespace thermite::api

@@ -1,0 +1,67 @@
+#include "api/call.hpp"
+#include "api/dashboard.hpp"
+#include "api/operations/table.hpp"
+#include "base/hash.hpp"
+
+namespace thermite::api {
+namespace {
+
+Result make_link(Call& call) {
+  return {{{"url", sign_in_link(call.base_url, call.service.keyring().issue_code(call.caller))}}};
+}
+
+Result sign_in(Call& call) {
+  const std::string cookie = random_hex(24);
+  const std::string key = random_hex(24);
+  const std::int64_t expires_ms = system_clock().now_ms() + 1000 * kSignInSeconds;
+  call.service.write([&](campaign::Lab& lab) {
+    lab.ledger().add_sign_in({sha256(browser_secret(cookie, key)), call.caller.token, expires_ms});
+    call.service.reload_tokens(lab);
+  });
+  return {.value = {{"key", key}, {"expires", format_time(expires_ms)}}, .cookie = cookie};
+}
+
+Result sign_out(Call& call) {
+  call.service.write([&](campaign::Lab& lab) {
+    lab.ledger().remove_sign_in(call.caller.sign_in);
+    call.service.reload_tokens(lab);
+  });
+  return {.value = {{"key", nullptr}, {"expires", nullptr}}, .cookie = ""};
+}
+
+}  // namespace
+
+std::vector<Operation> sign_in_operations() {
+  return {{.name = "create_sign_in_link",
+           .method = "POST",
+           .path = "/api/v1/sign-in-links",
+           .command = "dashboard",
+           .about = "Get a link that signs one browser in to the dashboard, as this token",
+           .roles = kOwner | kViewer,
+           .returns = "SignInLink",
+           .status = 201,
+           .run = make_link},
+          {.name = "sign_in",
+           .method = "POST",
+           .path = std::string(kSignInRoute),
+           .command = "daemon sign-in",
+           .about = "Sign a browser in for 30 days, with a cookie and a key. In place of a token, it may "
+                    "send the code "
+                    "of a sign-in link",
+           .roles = kOwner | kViewer,
+           .returns = "SignIn",
+           .status = 201,
+           .lane = http::Lane::write,
+           .run = sign_in},
+          {.name = "sign_out",
+           .method = "DELETE",
+           .path = std::string(kSignInRoute),
+           .command = "daemon sign-out",
+           .about = "End the sign-in of the browser that asks. Revoking a token ends all of its sign-ins",
+           .roles = kOwner | kViewer,
+           .returns = "SignIn",
+           .lane = http::Lane::write,
+           .run = sign_out}};
+}
+
+}  // namespace thermite::api

@@ -1,0 +1,47 @@
+#pragma once
+
+// Writes and checks kits in the background, since that builds a project twice. For any thread.
+
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "judge/kit_init.hpp"
+
+namespace thermite::campaign {
+
+inline constexpr const char* kSetupsFolder = "setups";
+
+struct KitSetup {
+  enum class State { running, checked, failed };
+  std::int64_t id = 0;
+  fs::path folder;  // The kit's.
+  State state = State::running;
+  std::string detail;
+  std::vector<std::string> notes;
+  judge::Judgement check;
+};
+
+// The kits stay in `folder`. Their reports last as long as this does.
+class KitSetups {
+ public:
+  KitSetups(fs::path folder, judge::Workplace workplace)
+      : folder_(std::move(folder)), workplace_(std::move(workplace)) {}
+
+  // `request.project` may be a git URL. Throws BadInput, or Conflict while too many are under way.
+  std::int64_t start(judge::InitRequest request);
+  // Both throw NotFound.
+  KitSetup find(std::int64_t id) const;
+  void cancel(std::int64_t id);
+
+ private:
+  void write_and_check(KitSetup& shown, judge::InitRequest request, const std::stop_token& stop);
+
+  fs::path folder_;
+  judge::Workplace workplace_;
+  mutable std::mutex mutex_;  // Guards all below.
+  std::map<std::int64_t, KitSetup> setups_;
+  std::map<std::int64_t, std::jthread> threads_;  // Last, so that they end first.
+};
+
+}  // namespace thermite::campaign

@@ -1,0 +1,34 @@
+#include "campaign/standing.hpp"
+
+#include <algorithm>
+
+namespace thermite::campaign {
+
+Standing read_standing(const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
+  // Enough to look past those that failed or were rolled back.
+  constexpr std::int64_t kComparisonsRead = 20;
+  const std::vector<Id> wins = ledger.standing_wins(campaign.id);
+  for (const ledger::Ruling& ruling : ledger.comparisons(campaign.id, kComparisonsRead)) {
+    if (ruling.verdict == "error") continue;
+    if (ruling.commit == campaign.champion) return {ruling, 0};
+    if (ruling.commit == campaign.start) return {ruling, std::ssize(wins)};
+    const auto win =
+        std::ranges::find(wins, ledger.find_attempt_with_commit(campaign.id, ruling.commit).value_or(0));
+    if (win != wins.end()) return {ruling, wins.end() - win - 1};
+  }
+  if (!wins.empty() && campaign.start == campaign.baseline) {
+    const ledger::Ruling first_win = ledger.ruling(*ledger.attempt(wins.front()).ruling);
+    if (first_win.epoch == campaign.epoch) return {first_win, std::ssize(wins) - 1};
+  }
+  return {std::nullopt, std::ssize(wins)};
+}
+
+bool needs_comparison(const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
+  if (!campaign.champion_attempt && campaign.start == campaign.baseline) return false;
+  const std::vector<ledger::Ruling> last = ledger.comparisons(campaign.id, 1);
+  if (!last.empty() && last.front().commit == campaign.champion) return false;
+  const Standing standing = read_standing(ledger, campaign);
+  return !standing.ruling || standing.wins_since > 0;
+}
+
+}  // namespace thermite::campaign

@@ -1,0 +1,52 @@
+#include "campaign/inspection.hpp"
+#include "cli/commands.hpp"
+#include "cli/report.hpp"
+#include "cli/terminal.hpp"
+#include "judge/judge.hpp"
+#include "judge/judgement_json.hpp"
+
+namespace thermite::cli {
+namespace {
+
+judge::Job job_of(const fs::path& data, ledger::Id id) {
+  const ledger::Ledger ledger = campaign::read_ledger(data);
+  const ledger::Attempt attempt = ledger.attempt(id);
+  const ledger::Campaign campaign = ledger.campaign(attempt.campaign);
+  std::vector<ledger::Ruling> rulings = ledger.rulings_on(id);
+  std::erase_if(rulings, [](const ledger::Ruling& ruling) { return ruling.commit.empty(); });
+  if (rulings.empty()) throw BadInput("the code of attempt {} has not been before the judge", id);
+  const ledger::Ruling& ruling = rulings.back();
+  if (ruling.epoch != campaign.epoch)
+    throw BadInput(
+        "attempt {0} was judged with an earlier kit; `thermited attempt judge-again {0}` uses the present "
+        "one",
+        id);
+  const std::optional<ledger::Id> champion = ledger.find_attempt_with_commit(campaign.id, ruling.champion);
+  return {.kit = kit::PinnedKit::open(data / campaign::kKitsFolder, campaign.kit),
+          .repository = campaign::read_repository(data, campaign).path(),
+          .baseline = campaign.baseline,
+          .champion = ruling.champion,
+          .candidate = ruling.commit,
+          .clean_up = attempt.kind == "clean_up",
+          .best = ledger.best_champions_at(campaign.id, champion).value_or(ledger::BestChampions())};
+}
+
+}  // namespace
+
+ExitCode reproduce(const Options& options, const std::stop_token& stop) {
+  const fs::path data = fs::weakly_canonical(fs::absolute(data_folder(options)));
+  judge::Workplace workplace = loose_workplace(options);
+  workplace.secrets.push_back(data);
+  const judge::Judgement judgement =
+      judge::judge(job_of(data, *options.attempt), workplace,
+                   {[](const auto& progress) { show_progress("", progress); }, stop});
+  if (options.json) {
+    print_line(judge::to_json(judgement, judge::Detail::summary));
+  } else {
+    print_judgement(judgement, false);
+  }
+  if (judgement.verdict == judge::Verdict::error) return kFailure;
+  return judgement.verdict == judge::Verdict::promoted ? kSuccess : kNegative;
+}
+
+}  // namespace thermite::cli

@@ -1,0 +1,56 @@
+#include "judge/growth.hpp"
+
+#include <algorithm>
+
+#include "judge/questions.hpp"
+
+namespace thermite::judge {
+namespace {
+
+// With the candidate and the champion only, in the order they ran.
+std::vector<Block> blocks_of(const Judgement& judgement, std::string_view stage) {
+  // A champion that is the baseline goes by that name.
+  const bool has_champion = std::ranges::count(judgement.samples, "champion", &Sample::side) > 0;
+  const std::string_view champion = has_champion ? "champion" : "baseline";
+  std::vector<Block> blocks;
+  const Sample* before = nullptr;
+  for (const Sample& sample : judgement.samples) {
+    if (sample.stage != stage || (sample.side != "candidate" && sample.side != champion)) continue;
+    if (before == nullptr || before->block != sample.block) blocks.emplace_back();
+    if (before == nullptr || before->input != sample.input) blocks.back().rounds.emplace_back();
+    blocks.back().rounds.back()[sample.side == champion ? kChampion : kCandidate] = sample.values;
+    before = &sample;
+  }
+  return blocks;
+}
+
+}  // namespace
+
+std::vector<Look> replay_evidence(const kit::PinnedKit& kit, const Judgement& judgement,
+                                  const std::string& metric) {
+  const std::vector<kit::Metric>& metrics = kit.manifest().metrics;
+  const std::size_t index = std::ranges::find(metrics, metric, &kit::Metric::name) - metrics.begin();
+  if (index == metrics.size() || judgement.method == "calibrated noise") return {};
+  const Questions questions = make_questions(kit.manifest(), kChampion, {});
+  const stats::Question& question = questions.asked[index];
+
+  std::vector<Look> looks;
+  for (const std::string_view stage : {"screening", "confirmation"}) {
+    const auto& cases = stage == "confirmation" && !kit.held_out().empty() ? kit.held_out() : kit.cases();
+    const stats::Method by_cases{.kind = stats::Method::Kind::cases,
+                                 .units = std::max<std::size_t>(cases.size(), 1)};
+    stats::Comparison comparison(question.scale, question.better,
+                                 question.exact_cases ? by_cases : stats::Method{});
+    const std::vector<Block> blocks = blocks_of(judgement, stage);
+    for (std::size_t done = 0, next_look = 1; done < blocks.size();) {
+      for (const std::vector<stats::Pair>& unit : questions.units(index, blocks[done++]))
+        comparison.add(unit);
+      if (done < next_look && done < blocks.size()) continue;
+      next_look = done + 1 + done / 12;
+      looks.push_back({std::string(stage), comparison.estimate()});
+    }
+  }
+  return looks;
+}
+
+}  // namespace thermite::judge

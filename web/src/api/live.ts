@@ -1,0 +1,86 @@
+// Follows the daemon's events, and tells the page which campaigns to read again.
+
+import { Store } from "../store";
+import { request, type Values } from "./client";
+
+const QUIET_MS = 700;
+const RETRY_MS = 1500;
+// The daemon sends a comment every 15 s, so a longer silence is a dead connection.
+const SILENCE_MS = 40_000;
+
+export const connection = new Store<"live" | "lost">("live");
+/** The campaigns that changed. Null stands for anything. */
+export const changes = new Store<ReadonlySet<number | null>>(new Set());
+
+let pending = new Set<number | null>();
+let isQuiet = false;
+
+// The first change shows at once. A burst is gathered, so that a busy campaign cannot flood the daemon with reads.
+function announce(): void {
+  isQuiet = pending.size > 0;
+  if (!isQuiet) return;
+  changes.set(pending);
+  pending = new Set();
+  setTimeout(announce, QUIET_MS);
+}
+
+function noteChange(campaign: number | null): void {
+  pending.add(campaign);
+  if (!isQuiet) announce();
+}
+
+/** Changes something, and has the page read everything again. */
+export async function send<Answer>(
+  method: "POST" | "PUT" | "PATCH" | "DELETE",
+  path: string,
+  values?: Values,
+): Promise<Answer> {
+  const response = await request(path, { method, body: values && JSON.stringify(values) });
+  changes.set(new Set([null]));
+  return response.json() as Promise<Answer>;
+}
+
+async function readEvents(signal: AbortSignal, onOpen: () => void): Promise<void> {
+  // EventSource cannot send the key.
+  const response = await request("events?cursor=latest", { headers: { Accept: "text/event-stream" }, signal });
+  const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
+  onOpen();
+  for (let rest = ""; ;) {
+    const watchdog = setTimeout(() => void reader.cancel(), SILENCE_MS);
+    const { value, done } = await reader.read().finally(() => clearTimeout(watchdog));
+    if (done) return;
+    const lines = (rest + value).split("\n");
+    rest = lines.pop() ?? "";
+    for (const line of lines) {
+      if (line.startsWith("data:")) noteChange((JSON.parse(line.slice(5)) as { campaign: number | null }).campaign);
+    }
+  }
+}
+
+async function stayConnected(signal: AbortSignal): Promise<void> {
+  while (!signal.aborted) {
+    await readEvents(signal, () => {
+      connection.set("live");
+      noteChange(null); // Whatever happened before the stream began.
+    }).catch(() => undefined);
+    if (signal.aborted) return;
+    connection.set("lost");
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
+}
+
+/** Returns what ends it. A hidden tab lets go, since a browser opens only six connections to one daemon. */
+export function followEvents(): () => void {
+  let current = new AbortController();
+  const adapt = (): void => {
+    current.abort();
+    current = new AbortController();
+    if (!document.hidden) void stayConnected(current.signal);
+  };
+  adapt();
+  document.addEventListener("visibilitychange", adapt);
+  return () => {
+    document.removeEventListener("visibilitychange", adapt);
+    current.abort();
+  };
+}

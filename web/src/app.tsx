@@ -1,0 +1,67 @@
+import type { VNode } from "preact";
+import { LocationProvider, Route, Router, useLocation } from "preact-iso/router";
+import { useLayoutEffect } from "preact/hooks";
+import { signInKey } from "./api/client";
+import { connection, followEvents } from "./api/live";
+import { StatusContext } from "./api/status";
+import type { Status } from "./api/types";
+import { useQuery } from "./api/use-query";
+import { AttemptPage } from "./pages/attempt/attempt";
+import { CampaignPage } from "./pages/campaign/campaign";
+import { SessionPage } from "./pages/lanes/session";
+import { NewCampaignPage } from "./pages/new-campaign/new-campaign";
+import { OverviewPage } from "./pages/overview/overview";
+import { SettingsPage } from "./pages/settings/settings";
+import { SignInPage } from "./pages/sign-in";
+import { useStore } from "./store";
+import { Notice } from "./ui/basics";
+import { NotFound } from "./ui/page";
+import { Shortcuts } from "./ui/shortcuts";
+import { Toasts } from "./ui/toasts";
+import { TopBar } from "./ui/top-bar";
+
+function SignedIn(): VNode {
+  const status = useQuery<Status>("status").answer;
+  const isLost = useStore(connection) === "lost";
+  useLayoutEffect(followEvents, []);
+  return (
+    <StatusContext.Provider value={status}>
+      <a class="skip" href="#main">
+        Skip to the content
+      </a>
+      <TopBar />
+      <main id="main" tabIndex={-1}>
+        {isLost && (
+          <Notice tone="doubt" title="The daemon does not answer">
+            What you see may be out of date. The page catches up by itself once <code>thermited serve</code> is back.
+          </Notice>
+        )}
+        {/* src/api/dashboard.cpp lists the first part of each path. */}
+        <Router>
+          <Route path="/" component={OverviewPage} />
+          <Route path="/new" component={NewCampaignPage} />
+          <Route path="/settings" component={SettingsPage} />
+          <Route path="/campaigns/:id/:tab?" component={CampaignPage} />
+          <Route path="/attempts/:id" component={AttemptPage} />
+          <Route path="/sessions/:id" component={SessionPage} />
+          <Route default component={NotFound} />
+        </Router>
+      </main>
+      <Shortcuts />
+      <Toasts />
+    </StatusContext.Provider>
+  );
+}
+
+function Gate(): VNode {
+  const key = useStore(signInKey);
+  return useLocation().path === "/sign-in" || key === null ? <SignInPage /> : <SignedIn key={key} />;
+}
+
+export function App(): VNode {
+  return (
+    <LocationProvider>
+      <Gate />
+    </LocationProvider>
+  );
+}

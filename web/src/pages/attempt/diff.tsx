@@ -1,0 +1,96 @@
+import type { VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { download } from "../../api/client";
+import type { TextPage } from "../../api/types";
+import { useQuery } from "../../api/use-query";
+import * as format from "../../format";
+import { Action } from "../../ui/actions";
+import { Card, Empty } from "../../ui/basics";
+import { Loaded } from "../../ui/loaded";
+import { highlight } from "./highlight";
+
+const MOST_BYTES = 300_000;
+const LINES_AT_A_TIME = 400;
+const LONGEST_LINE = 2000;
+
+interface Row {
+  kind: "file" | "hunk" | "added" | "removed" | "same";
+  file: string;
+  text: string;
+  number?: number;
+}
+
+/** Reads a diff as git prints it. A removed line has its old number, and any other its new one. */
+function rowsOf(diff: string): Row[] {
+  const rows: Row[] = [];
+  let [file, oldLine, newLine, isInHunk] = ["", 0, 0, false];
+  for (const line of diff.split("\n")) {
+    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
+    if (line.startsWith("diff --git ")) {
+      [file, isInHunk] = [/ "?b\/(.*?)"?$/.exec(line)?.[1] ?? line, false];
+      rows.push({ kind: "file", file, text: file });
+    } else if (hunk) {
+      [oldLine, newLine, isInHunk] = [Number(hunk[1]), Number(hunk[2]), true];
+      rows.push({ kind: "hunk", file, text: line });
+    } else if (!isInHunk) {
+      if (/^(new |deleted |old |rename |GIT binary|Binary )/.test(line)) rows.push({ kind: "hunk", file, text: line });
+    } else if (line.startsWith("-")) {
+      rows.push({ kind: "removed", file, text: line.slice(1), number: oldLine++ });
+    } else if (line.startsWith("+") || line.startsWith(" ")) {
+      if (line.startsWith(" ")) oldLine++;
+      rows.push({ kind: line.startsWith("+") ? "added" : "same", file, text: line.slice(1), number: newLine++ });
+    }
+  }
+  return rows;
+}
+
+function DiffRow({ row: { kind, file, text, number } }: { row: Row }): VNode {
+  const shown =
+    text.length > LONGEST_LINE
+      ? `${text.slice(0, LONGEST_LINE)} … (${format.count(text.length - LONGEST_LINE)} more characters)`
+      : text;
+  if (number === undefined) return <div class={kind}>{shown}</div>;
+  return (
+    <div class={kind}>
+      <span class="gutter">
+        {number} {kind === "added" ? "+" : kind === "removed" ? "−" : " "}
+      </span>
+      <span>{highlight(shown, file)}</span>
+    </div>
+  );
+}
+
+function Diff({ page }: { page: TextPage }): VNode {
+  const [most, setMost] = useState(LINES_AT_A_TIME);
+  const rows = useMemo(() => rowsOf(page.text), [page]);
+  const lines = useMemo(() => rows.slice(0, most).map((row, i) => <DiffRow key={i} row={row} />), [rows, most]);
+  if (rows.length === 0) return <Empty title="It changes no file" />;
+  return (
+    <>
+      <div class="diff" tabIndex={0} role="group" aria-label="The diff">
+        <div>{lines}</div>
+      </div>
+      {most < rows.length ? (
+        <button class="link" onClick={() => setMost(most + LINES_AT_A_TIME)}>
+          Show more lines
+        </button>
+      ) : (
+        page.next && (
+          <p class="faint">This is only the start of {format.bytes(page.bytes)}. Download the patch for the rest.</p>
+        )
+      )}
+    </>
+  );
+}
+
+export function DiffCard({ attempt }: { attempt: number }): VNode {
+  const diff = useQuery<TextPage>(`attempts/${attempt}/diff?bytes=${MOST_BYTES}`, { isFixed: true });
+  return (
+    <Card
+      title="Change"
+      actions={<Action label="Download the patch" run={() => download(`attempts/${attempt}/patch`)} />}
+    >
+      <Loaded query={diff}>{(page) => <Diff page={page} />}</Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,134 @@
+import type { FunctionComponent, VNode } from "preact";
+import { useRoute } from "preact-iso/router";
+import { useLayoutEffect } from "preact/hooks";
+import { download } from "../../api/client";
+import { send } from "../../api/live";
+import { useIsOwner } from "../../api/status";
+import type { CampaignDetail } from "../../api/types";
+import { useQuery } from "../../api/use-query";
+import * as format from "../../format";
+import { hasWork } from "../../outcomes";
+import { Action, DialogButton } from "../../ui/actions";
+import { Notice, Sentence } from "../../ui/basics";
+import { Loaded } from "../../ui/loaded";
+import { NotFound, PageHead } from "../../ui/page";
+import { StateBadge } from "../../ui/standing";
+import { Copyable } from "../../ui/text";
+import { LogsCard } from "../attempt/logs";
+import { LanesTab } from "../lanes/lanes";
+import { AttemptsTab } from "./attempts";
+import { IdeasTab } from "./ideas";
+import { InstructionsTab } from "./instructions";
+import { ProgressTab, useProgress } from "./progress";
+import { SettingsTab } from "./settings";
+import type { TabProps } from "./tab";
+import { TreeTab } from "./tree";
+
+const TABS: Record<string, FunctionComponent<TabProps>> = {
+  attempts: AttemptsTab,
+  tree: TreeTab,
+  lanes: LanesTab,
+  ideas: IdeasTab,
+  instructions: InstructionsTab,
+  settings: SettingsTab,
+};
+
+function TakeChampion({ campaign }: TabProps): VNode {
+  const path = `campaigns/${campaign.id}`;
+  return (
+    <DialogButton label="Take the champion" look="primary">
+      {() => (
+        <>
+          <p class="faint">The judge sees only what the kit exercises, so read the diff before you ship it.</p>
+          <div class="row">
+            <Action label="Download the patch" look="primary" run={() => download(`${path}/champion/patch`)} />
+            <Action label="Git bundle" run={() => download(`${path}/champion/bundle`)} />
+            <Action label="Report" run={() => download(`${path}/report.md`)} />
+          </div>
+          <p>Or put it on a new branch of the project's own repository:</p>
+          <Copyable text={`thermited champion branch ${campaign.id} REPOSITORY`} />
+        </>
+      )}
+    </DialogButton>
+  );
+}
+
+function Head({ campaign, tab }: TabProps & { tab: string }): VNode {
+  const { id, state, state_reason, blocked_by, forked_from } = campaign;
+  const isOwner = useIsOwner();
+  // On a phone, the tabs do not all fit.
+  useLayoutEffect(
+    () => void document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" }),
+    [tab],
+  );
+  const verb = state === "running" ? "pause" : "resume";
+  return (
+    <>
+      <PageHead
+        title={campaign.name}
+        above={forked_from && <a href={`/campaigns/${forked_from}`}>Forked from campaign {forked_from}</a>}
+        beside={<StateBadge campaign={campaign} />}
+        actions={
+          <>
+            {isOwner && (
+              <Action
+                label={`${format.capitalised(verb)} the campaign`}
+                run={() => send("POST", `campaigns/${id}/${verb}`)}
+              />
+            )}
+            {campaign.champion !== campaign.baseline && <TakeChampion campaign={campaign} />}
+          </>
+        }
+      >
+        {format.capitalised(campaign.goal)}
+      </PageHead>
+      <nav class="tabs" aria-label="Campaign">
+        {["", ...Object.keys(TABS)].map((name) => (
+          <a key={name} href={`/campaigns/${id}${name && `/${name}`}`} aria-current={name === tab ? "page" : undefined}>
+            {format.capitalised(name || "progress")}
+          </a>
+        ))}
+      </nav>
+      {state !== "running" && state_reason && (
+        <Notice tone="doubt" title={`This campaign is ${state}`}>
+          <Sentence text={state_reason} />. Its limits are under <a href={`/campaigns/${id}/settings`}>Settings</a>.
+        </Notice>
+      )}
+      {blocked_by && (
+        <Notice tone="broken" title="Nothing can be judged, because the champion fails">
+          <Sentence text={blocked_by} />. Mend the machine, or give it another kit under{" "}
+          <a href={`/campaigns/${id}/settings`}>Settings</a>.
+        </Notice>
+      )}
+      {blocked_by && !tab && <LogsCard path={`campaigns/${id}/logs`} />}
+    </>
+  );
+}
+
+function OneCampaign({ id, tab }: { id: string; tab: string }): VNode {
+  const campaign = useQuery<CampaignDetail>(`campaigns/${id}`, {
+    pollWhile: (answer) => answer.progress !== null || hasWork(answer),
+  });
+  // Asked for beside the campaign, and not after it.
+  const progress = useProgress(tab ? null : id);
+  const Tab = TABS[tab];
+  return (
+    <Loaded query={campaign}>
+      {(answer) => (
+        <>
+          <Head campaign={answer} tab={tab} />
+          {Tab ? <Tab campaign={answer} /> : <ProgressTab campaign={answer} progress={progress} />}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+export function CampaignPage(): VNode {
+  const { id = "", tab = "" } = useRoute().params;
+  return /^\d+$/.test(id) && (!tab || Object.hasOwn(TABS, tab)) ? (
+    <OneCampaign key={id} id={id} tab={tab} />
+  ) : (
+    <NotFound />
+  );
+}

@@ -1,0 +1,5 @@
+import type { CampaignDetail } from "../../api/types";
+
+export interface TabProps {
+  campaign: CampaignDetail;
+}

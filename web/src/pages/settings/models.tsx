@@ -1,0 +1,181 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Values } from "../../api/client";
+import { send } from "../../api/live";
+import { useIsOwner } from "../../api/status";
+import type { Model, Page } from "../../api/types";
+import { useQuery } from "../../api/use-query";
+import * as format from "../../format";
+import { FormButton } from "../../ui/actions";
+import { Card, Empty, Notice, Sentence } from "../../ui/basics";
+import { Field, Select } from "../../ui/form";
+import { Loaded } from "../../ui/loaded";
+import { Table } from "../../ui/table";
+
+const APIS: [string, string][] = [
+  ["chat", "Chat Completions"],
+  ["responses", "Responses"],
+  ["messages", "Messages"],
+];
+const PROVIDERS: [string, string][] = [
+  ["anthropic", "Anthropic"],
+  ["openai", "OpenAI"],
+  ["openrouter", "OpenRouter"],
+  ["llama.cpp", "llama.cpp"],
+  ["vllm", "vLLM"],
+  ["ollama", "Ollama"],
+  ["", "Another"],
+];
+const KEYS = {
+  stored: "Pasted here",
+  environment: "In a variable",
+  file: "In a file",
+  login: "A coding agent's login",
+  none: "None",
+};
+
+function ModelFields({ model }: { model?: Model }): VNode {
+  const [source, setSource] = useState<string>(model?.key ?? "stored");
+  const [provider, setProvider] = useState(PROVIDERS[0]?.[0]);
+  return (
+    <>
+      <div class="fields">
+        <Field
+          name="name"
+          label="Name"
+          required
+          initial={model?.name}
+          readOnly={Boolean(model)}
+          hint="Yours to choose"
+        />
+        <Field name="model" label="Provider's model id" kind="code" required initial={model?.model} />
+        {!model && <Select name="provider" label="Provider" options={PROVIDERS} onChange={setProvider} />}
+        {(model ?? !provider) && (
+          <>
+            <Select name="api" label="Protocol" initial={model?.api} options={APIS} />
+            <Field
+              name="base_url"
+              label="Base URL"
+              kind="code"
+              initial={model?.base_url}
+              placeholder="http://127.0.0.1:8080/v1"
+            />
+          </>
+        )}
+        <Select
+          name="source"
+          label="Where the key is"
+          initial={source}
+          options={Object.entries(KEYS)}
+          onChange={setSource}
+        />
+        {source === "stored" && (
+          <Field
+            name="key"
+            label="Key"
+            kind="secret"
+            required={model?.key !== "stored"}
+            hint={model?.key === "stored" ? "Leave it empty to keep it" : "Agents never see it"}
+          />
+        )}
+        {source === "environment" && (
+          <Field name="key_env" label="The daemon's variable" kind="code" required initial={model?.key_env} />
+        )}
+        {source === "file" && <Field name="key_file" label="Key file" kind="code" required initial={model?.key_file} />}
+        {source === "login" && (
+          <Field name="login_file" label="Login file" kind="code" required initial={model?.login_file} />
+        )}
+      </div>
+      <p class="faint">Prices are dollars for a million tokens. A campaign with a limit in dollars needs them.</p>
+      <div class="fields">
+        <Field name="input_price" label="Input price" kind="amount" initial={model?.input_price} />
+        <Field name="output_price" label="Output price" kind="amount" initial={model?.output_price} />
+        <Field name="cache_read_price" label="Cache read price" kind="amount" initial={model?.cache_read_price} />
+        <Field name="cache_write_price" label="Cache write price" kind="amount" initial={model?.cache_write_price} />
+        <Field name="context_tokens" label="Context, in tokens" kind="whole" initial={model?.context_tokens} />
+        <Field name="fallback" label="Fallback" initial={model?.fallback} hint="Another model's name" />
+      </div>
+    </>
+  );
+}
+
+// To the daemon, a field that is left out stays, and an empty one is cleared.
+function save({ source, ...values }: Values): Promise<unknown> {
+  return send("POST", "models", { fallback: "", ...(source === "none" && { key: "" }), ...values });
+}
+
+export function AddModel(): VNode {
+  return (
+    <FormButton label="Add a model" submit="Add" done="The model is added" onSubmit={save}>
+      <ModelFields />
+    </FormButton>
+  );
+}
+
+function ModelActions({ model }: { model: Model }): VNode | null {
+  if (!useIsOwner()) return null;
+  return (
+    <div class="row">
+      <FormButton label="Change" title={`Change ${model.name}`} submit="Save" done="Saved" onSubmit={save}>
+        <ModelFields model={model} />
+      </FormButton>
+      <FormButton
+        label="Remove"
+        look="danger"
+        title={`Remove ${model.name}`}
+        about="What it has cost stays on record."
+        onSubmit={() => send("DELETE", `models/${model.id}`)}
+      />
+    </div>
+  );
+}
+
+function describePrice({ input_price, output_price }: Model): string {
+  return input_price === null
+    ? "Not set"
+    : `${format.dollars(input_price)} in, ${format.dollars(output_price ?? 0)} out`;
+}
+
+export function ModelsCard(): VNode {
+  const models = useQuery<Page<Model>>("models");
+  return (
+    <Card
+      title="Models"
+      about="What agents think with: a hosted service, or a server of your own."
+      actions={useIsOwner() && <AddModel />}
+    >
+      <Loaded query={models}>
+        {({ items }) =>
+          items.length === 0 ? (
+            <Empty title="No model yet">Add one to run agents. A lane that runs a shell command needs none.</Empty>
+          ) : (
+            <Table
+              label="Models"
+              rows={items}
+              columns={[
+                {
+                  name: "Model",
+                  kind: "main",
+                  cell: ({ name, model, base_url, trouble }) => (
+                    <>
+                      <strong>{name}</strong>
+                      <p class="faint">{base_url ? `${model} at ${base_url}` : model}</p>
+                      {trouble && (
+                        <Notice tone="doubt">
+                          <Sentence text={trouble} />
+                        </Notice>
+                      )}
+                    </>
+                  ),
+                },
+                { name: "Key", cell: ({ key }) => (key === "stored" ? "Stored" : KEYS[key]) },
+                { name: "A million tokens", cell: describePrice },
+                { name: "Actions", kind: "actions", cell: (model) => <ModelActions model={model} /> },
+              ]}
+            />
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
