@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "campaign/standing.hpp"
 #include "judge/judgement_json.hpp"
 
 namespace thermite::campaign {
@@ -101,7 +102,7 @@ Climb read_climb(const ledger::Ledger& ledger, const ledger::Campaign& campaign,
     climb.others.push_back(plotter.place(other, levels));
   }
   // A fork's climb starts above its baseline, so its comparisons are on another scale.
-  if (campaign.start != campaign.baseline) return climb;
+  if (!starts_at_baseline(campaign)) return climb;
   for (const ledger::Ruling& ruling : ledger.comparisons(campaign.id, kMostComparisons)) {
     if (ruling.verdict == "error" || !numbers.contains(ruling.commit)) continue;
     Plotter::Levels baseline;

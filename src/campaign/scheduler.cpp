@@ -67,6 +67,7 @@ std::optional<Assignment> Scheduler::next(const std::string& rig) {
 
 std::optional<Assignment> Scheduler::next_of(Id campaign, Turn& turn, const std::string& rig) {
   const ledger::Campaign settings = lab_.ledger().campaign(campaign);
+  if (settings.state == "paused") return comparison(campaign, turn, rig);
   if (settings.state != "running" || pause_at_limit(lab_, settings)) return std::nullopt;
   if (needs_repair(lab_.ledger(), settings)) {
     for (const ledger::Attempt& attempt :
@@ -107,11 +108,15 @@ std::optional<Assignment> Scheduler::comparison(Id campaign, Turn& turn, const s
   const ledger::Campaign settings = lab_.ledger().campaign(campaign);
   const bool gives_way = turn.attempts_since_comparison < kAttemptsBetweenComparisons;
   if (!needs_comparison(lab_.ledger(), settings) || (gives_way && is_busy())) return std::nullopt;
+  // A campaign that stopped at a limit still gets its final figure, unless that would cost what is limited.
+  const bool limits_time = settings.limits.judging_seconds > 0 || settings.limits.working_seconds > 0;
+  if (settings.state == "paused" && (limits_time || reached_limit(lab_, settings).empty()))
+    return std::nullopt;
   judge::Job job = lab_.job(campaign, judge::Purpose::compare);
-  job.champion = settings.baseline;
+  job.champion = job.baseline;
   turn.is_comparing = true;
   return Assignment{
-      {campaign, {}, settings.baseline, settings.champion, settings.epoch}, rig, std::move(job), gives_way};
+      {campaign, {}, job.champion, job.candidate, settings.epoch}, rig, std::move(job), gives_way};
 }
 
 // Gives the attempt its verdict on the spot where that needs no judge.

@@ -4,10 +4,17 @@
 
 namespace thermite::campaign {
 
+bool starts_at_baseline(const ledger::Campaign& campaign) {
+  return campaign.start == campaign.baseline || campaign.start == campaign.repaired;
+}
+
 Standing read_standing(const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
   // Enough to look past those that failed or were rolled back.
   constexpr std::int64_t kComparisonsRead = 20;
-  const std::vector<Id> wins = ledger.standing_wins(campaign.id);
+  std::vector<Id> wins = ledger.standing_wins(campaign.id);
+  // A repair gains nothing: it stands in for the baseline.
+  if (!campaign.repaired.empty() && campaign.start == campaign.baseline && !wins.empty())
+    wins.erase(wins.begin());
   for (const ledger::Ruling& ruling : ledger.comparisons(campaign.id, kComparisonsRead)) {
     if (ruling.verdict == "error") continue;
     if (ruling.commit == campaign.champion) return {ruling, 0};
@@ -16,7 +23,7 @@ Standing read_standing(const ledger::Ledger& ledger, const ledger::Campaign& cam
         std::ranges::find(wins, ledger.find_attempt_with_commit(campaign.id, ruling.commit).value_or(0));
     if (win != wins.end()) return {ruling, wins.end() - win - 1};
   }
-  if (!wins.empty() && campaign.start == campaign.baseline) {
+  if (!wins.empty() && starts_at_baseline(campaign)) {
     const ledger::Ruling first_win = ledger.ruling(*ledger.attempt(wins.front()).ruling);
     if (first_win.epoch == campaign.epoch) return {first_win, std::ssize(wins) - 1};
   }
@@ -24,11 +31,11 @@ Standing read_standing(const ledger::Ledger& ledger, const ledger::Campaign& cam
 }
 
 bool needs_comparison(const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
-  if (!campaign.champion_attempt && campaign.start == campaign.baseline) return false;
+  if (campaign.champion == campaign.baseline) return false;
   const std::vector<ledger::Ruling> last = ledger.comparisons(campaign.id, 1);
   if (!last.empty() && last.front().commit == campaign.champion) return false;
   const Standing standing = read_standing(ledger, campaign);
-  return !standing.ruling || standing.wins_since > 0;
+  return standing.wins_since > 0 || (!standing.ruling && !starts_at_baseline(campaign));
 }
 
 }  // namespace thermite::campaign

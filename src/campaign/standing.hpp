@@ -13,6 +13,9 @@ struct Standing {
   std::int64_t wins_since = 0;
 };
 
+// False for a fork that began with wins.
+bool starts_at_baseline(const ledger::Campaign& campaign);
+
 Standing read_standing(const ledger::Ledger& ledger, const ledger::Campaign& campaign);
 
 // Whether the standing is out of date, and measuring this champion has not been tried.

@@ -154,13 +154,13 @@ class CampaignRun {
 
     // Measured afresh, since multiplying the wins would multiply their errors.
     judge::Job job = lab_.job(campaign.id, judge::Purpose::compare);
-    job.champion = campaign.baseline;
+    job.champion = job.baseline;
     job.sampling_seconds = 3;
     const judge::Judgement total = rig_.judge(
         job,
         {[&](const auto& progress) { show_progress(campaign.name + " against its baseline: ", progress); },
          stop_});
-    lab_.note({campaign.id, {}, campaign.baseline, campaign.champion, campaign.epoch}, total);
+    lab_.note({campaign.id, {}, job.baseline, campaign.champion, campaign.epoch}, total);
     say("{}: the champion's gain over the baseline", campaign.name);
     total.verdict == judge::Verdict::error ? print_judgement(total, false) : print_figures(total);
     return total.verdict != judge::Verdict::error;

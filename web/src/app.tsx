@@ -1,8 +1,7 @@
 import type { VNode } from "preact";
 import { LocationProvider, Route, Router, useLocation } from "preact-iso/router";
-import { useLayoutEffect } from "preact/hooks";
 import { signInKey } from "./api/client";
-import { connection, followEvents } from "./api/live";
+import { connection } from "./api/live";
 import { StatusContext } from "./api/status";
 import type { Status } from "./api/types";
 import { useQuery } from "./api/use-query";
@@ -23,7 +22,6 @@ import { TopBar } from "./ui/top-bar";
 function SignedIn(): VNode {
   const status = useQuery<Status>("status").answer;
   const isLost = useStore(connection) === "lost";
-  useLayoutEffect(followEvents, []);
   return (
     <StatusContext.Provider value={status}>
       <a class="skip" href="#main">

@@ -1,9 +1,10 @@
 // Follows the daemon's events, and tells the page which campaigns to read again.
 
 import { Store } from "../store";
-import { request, type Values } from "./client";
+import { request, signInKey, type Values } from "./client";
 
 const QUIET_MS = 700;
+const HEAD_START_MS = 1000;
 const RETRY_MS = 1500;
 // The daemon sends a comment every 15 s, so a longer silence is a dead connection.
 const SILENCE_MS = 40_000;
@@ -11,6 +12,21 @@ const SILENCE_MS = 40_000;
 export const connection = new Store<"live" | "lost">("live");
 /** The campaigns that changed. Null stands for anything. */
 export const changes = new Store<ReadonlySet<number | null>>(new Set());
+
+let endHeadStart: (() => void) | undefined;
+/** What is read after this can miss no event, and so need not be read twice. */
+export let listening = Promise.resolve();
+
+function giveHeadStart(): void {
+  endHeadStart?.();
+  listening = new Promise((resolve) => {
+    endHeadStart = () => {
+      endHeadStart = undefined;
+      resolve();
+    };
+  });
+  setTimeout(() => endHeadStart?.(), document.hidden ? 0 : HEAD_START_MS);
+}
 
 let pending = new Set<number | null>();
 let isQuiet = false;
@@ -61,7 +77,8 @@ async function stayConnected(signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
     await readEvents(signal, () => {
       connection.set("live");
-      noteChange(null); // Whatever happened before the stream began.
+      if (endHeadStart) endHeadStart();
+      else noteChange(null); // Whatever happened while nobody listened.
     }).catch(() => undefined);
     if (signal.aborted) return;
     connection.set("lost");
@@ -69,18 +86,19 @@ async function stayConnected(signal: AbortSignal): Promise<void> {
   }
 }
 
-/** Returns what ends it. A hidden tab lets go, since a browser opens only six connections to one daemon. */
-export function followEvents(): () => void {
+/** While signed in. A hidden tab lets go, since a browser opens only six connections to one daemon. */
+export function followEvents(): void {
   let current = new AbortController();
   const adapt = (): void => {
     current.abort();
     current = new AbortController();
-    if (!document.hidden) void stayConnected(current.signal);
+    if (!document.hidden && signInKey.value !== null) void stayConnected(current.signal);
   };
-  adapt();
+  const start = (): void => {
+    giveHeadStart();
+    adapt();
+  };
+  start();
+  signInKey.listen(start);
   document.addEventListener("visibilitychange", adapt);
-  return () => {
-    document.removeEventListener("visibilitychange", adapt);
-    current.abort();
-  };
 }

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, withQuery } from "./client";
-import { changes, connection } from "./live";
+import { changes, connection, listening } from "./live";
 import type { Page } from "./types";
 
 const POLL_MS = 1000;
@@ -44,6 +44,7 @@ export function useQuery<Answer>(path: string | null, options: Options<Answer> =
       isReading = true;
       let failure: unknown;
       try {
+        await listening;
         const fresh = await (latest.current.read ?? get<Answer>)(path, ending.signal);
         // The same object spares charts their redrawing.
         if (answer === undefined || JSON.stringify(fresh) !== JSON.stringify(answer)) answer = fresh;

@@ -36,7 +36,7 @@ function Provenance({ attempt }: { attempt: AttemptDetail }): VNode {
           Judged: attempt.judged && format.moment(attempt.judged),
         }}
       />
-      {commit && rulings.length > 0 && (
+      {commit && rulings.length > 0 && attempt.kind !== "repair" && (
         <>
           <p class="faint">On the daemon's machine, this judges the same two commits again, and records nothing:</p>
           <Copyable text={`thermited reproduce ${id}${data ? ` --data ${format.shellWord(data)}` : ""}`} />
