@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { Daemon, git } from "../../tests/daemon/support.js";
-import { assertUsable, launchBrowser, newPage, printedLink } from "./support.js";
+import { assertUsable, newPage, printedLink } from "./support.js";
 
 // The first agent makes a large, real gain. Later ones show their brief and wait.
 const AGENT = [
@@ -13,13 +13,11 @@ const AGENT = [
 ].join("; ");
 
 test("from the printed link to the champion's patch", async (t) => {
-  const browser = await launchBrowser();
   const daemon = await new Daemon(t).start();
   const project = `${daemon.folder}/counter`;
   daemon.write("counter/src/count.sh", "sleep 0.04\nwc -l\n");
   for (const words of ["init -q", "add .", "commit -qm one"]) await git(project, ...words.split(" "));
-  const page = await newPage(t, browser, daemon);
-  t.after(() => browser.close());
+  const page = await newPage(t, daemon);
   const press = (name, within = page) => within.getByRole("button", { name, exact: true }).click();
   const follow = (name) => page.getByRole("link", { name }).first().click();
   const fill = (label, text) => page.getByLabel(label, { exact: true }).fill(text);

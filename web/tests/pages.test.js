@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { call, ended, key, Model, shell, steps } from "../../tests/daemon/model.js";
 import { Daemon } from "../../tests/daemon/support.js";
-import { assertUsable, DESKTOP, launchBrowser, newPage, PHONE, settled, signedInPage } from "./support.js";
+import { assertUsable, DESKTOP, newPage, PHONE, settled, signedInPage } from "./support.js";
 
 const MARKUP = `<img src=x onerror=alert(1)><b>bold</b>`;
 const MORE_RULES = `
@@ -22,9 +22,6 @@ min = 5
 
 [[metric]]`;
 
-const browser = await launchBrowser();
-after(() => browser.close());
-
 const press = (within, name) => within.getByRole("button", { name, exact: true }).click();
 const region = (page, name) => page.getByRole("region", { name, exact: true });
 const rows = (page) => page.locator("tbody .attempt-link");
@@ -37,7 +34,8 @@ async function submitDialog(page, opener, fields, submit) {
     await (value.label ? field.selectOption(value) : field.fill(value));
   }
   await press(dialog, submit);
-  await dialog.waitFor({ state: "detached" });
+  await page.waitForFunction(() => !document.querySelector("dialog:not(:has([role=alert]))"));
+  assert.deepEqual(await dialog.getByRole("alert").allInnerTexts(), []);
 }
 
 test("every page shows markup as text, and is usable on a desktop and a phone, in light and dark", async (t) => {
@@ -71,7 +69,7 @@ test("every page shows markup as text, and is usable on a desktop and a phone, i
     [DESKTOP, "light"],
     [PHONE, "dark"],
   ]) {
-    const page = await signedInPage(t, browser, daemon, { viewport, colorScheme });
+    const page = await signedInPage(t, daemon, { viewport, colorScheme });
     for (const address of ["/", ...tabs, "/attempts/3", "/attempts/4", "/sessions/1", "/settings"]) {
       await page.goto(address);
       await page.getByText(MARKUP).first().waitFor();
@@ -104,7 +102,7 @@ test("50 MB of output and a diff of 7 MB put only a little on the page", async (
   await daemon.ok("create_campaign", { kit: daemon.kit });
   await daemon.ok("add_lane", { campaign: 2, command: `[ $THERMITE_SESSION = 1 ] || sleep 600; ${flood}` });
   await ended(daemon, 1);
-  const page = await signedInPage(t, browser, daemon);
+  const page = await signedInPage(t, daemon);
   const assertSmall = async () => {
     await settled(page);
     const [characters, elements] = await page.evaluate(() => [
@@ -134,7 +132,7 @@ test("50 MB of output and a diff of 7 MB put only a little on the page", async (
 test("a deep link survives signing in, and the page catches up after a restart of the daemon", async (t) => {
   const daemon = await Daemon.withCampaign(t);
   await daemon.judge("early.n", -1);
-  const page = await newPage(t, browser, daemon, { expected: /net::ERR_|status of 40[14]/ });
+  const page = await newPage(t, daemon, { expected: /net::ERR_|status of 40[14]/ });
   await page.goto("/sign-in#spent");
   await page.getByText("That link did not work").waitFor();
   await assertUsable(page);
@@ -171,7 +169,7 @@ test("the keyboard reaches attempts, and the overview counts from the last visit
     ["pear.n", -1],
   ])
     await daemon.judge(name, amount);
-  const page = await signedInPage(t, browser, daemon);
+  const page = await signedInPage(t, daemon);
   await page.locator(".tile", { hasText: /^Wins1from 2 attempts/ }).waitFor();
   await page.goto("/campaigns/1");
   await region(page, "The climb").getByRole("group").press("ArrowLeft");
@@ -200,7 +198,7 @@ test("the keyboard reaches attempts, and the overview counts from the last visit
 test("an owner's forms change the daemon, and a viewer gets none", async (t) => {
   const daemon = await Daemon.withCampaign(t, [], { needs_approval: true, max_plateau: 50 });
   await daemon.judge("held.n", 1);
-  const page = await signedInPage(t, browser, daemon, { expected: /status of 409/ });
+  const page = await signedInPage(t, daemon, { expected: /status of 409/ });
 
   await page.goto("/settings");
   const model = await Model.start(t, steps(shell("true")));
@@ -235,7 +233,7 @@ test("an owner's forms change the daemon, and a viewer gets none", async (t) => 
     [12.5, 5400, null, true],
   );
 
-  const guest = await signedInPage(t, browser, daemon, { token });
+  const guest = await signedInPage(t, daemon, { token });
   for (const [address, text] of [
     ["/", "held.n"],
     ["/attempts/1", "Won, and held"],

@@ -27,7 +27,8 @@ export function printedLink(daemon) {
 }
 
 /** `expected` matches the errors that the test provokes. */
-export async function newPage(t, browser, daemon, { expected, ...options } = {}) {
+export async function newPage(t, daemon, { expected, ...options } = {}) {
+  const browser = await launchBrowser();
   const context = await browser.newContext({ baseURL: daemon.url, viewport: DESKTOP, ...options });
   context.setDefaultTimeout(120_000);
   const page = await context.newPage();
@@ -45,14 +46,14 @@ export async function newPage(t, browser, daemon, { expected, ...options } = {})
     (request) => new URL(request.url()).origin !== origin && complain(`it asked for ${request.url()}`),
   );
   t.after(async () => {
-    await context.close();
+    await browser.close();
     assert.deepEqual(complaints, []);
   });
   return page;
 }
 
-export async function signedInPage(t, browser, daemon, { token, ...options } = {}) {
-  const page = await newPage(t, browser, daemon, options);
+export async function signedInPage(t, daemon, { token, ...options } = {}) {
+  const page = await newPage(t, daemon, options);
   await page.goto((await daemon.ok("create_sign_in_link", {}, { token })).url);
   await page.getByRole("heading", { name: "Overview" }).waitFor();
   return page;
