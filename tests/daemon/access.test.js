@@ -10,9 +10,11 @@ import { Daemon, adding, git, run, until } from "./support.js";
 const anyToken = "get_health get_status get_openapi list_machines";
 const reading = `${anyToken} list_campaigns get_campaign get_brief list_attempts search get_attempt wait_for_verdict get_diff
   download_attempt_patch get_logs get_champion_logs get_samples get_monitor_readings compare_attempts get_checkout read_file
-  download_champion_patch download_bundle export_csv export_jsonl export_report list_events`;
+  download_champion_patch download_bundle export_csv export_jsonl export_report list_events get_standing get_climb
+  get_evidence_growth`;
 const watching = "list_models list_lanes get_lane list_instructions list_ideas list_sessions get_session get_transcript get_spending";
-const allowed = { none: "get_health", rig: anyToken, viewer: `${reading} ${watching} get_metrics`, agent: `${reading} submit_attempt submit_finding` };
+const signingIn = "create_sign_in_link sign_in sign_out";
+const allowed = { none: "get_health", rig: anyToken, viewer: `${reading} ${watching} ${signingIn} get_metrics`, agent: `${reading} submit_attempt submit_finding` };
 
 function everythingIn(folder) {
   const entries = fs.readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`);
@@ -52,7 +54,7 @@ test("every operation, with every role and with no token, over REST and MCP", as
     withdraw_attempt: { attempt: 2, reason }, compare_attempts: { other: 2 }, branch_champion: { repository: project },
     push_champion: { repository: `${daemon.folder}/results.git` }, roll_back_champion: { reason }, create_token: { name: "new", role: "viewer" },
     set_model: { name: "m", model: "m", base_url: "http://127.0.0.1:1" }, add_lane: { command: "true" }, add_rule: { text: "t" }, message_lane: { text: "t" },
-    redirect_lane: { text: "t" }, add_idea: { title: "t" },
+    redirect_lane: { text: "t" }, add_idea: { title: "t" }, set_up_kit: { repository: project },
     revoke_token: { id: 2 }, back_up: { to: `${daemon.folder}/backup` },
   };
 

@@ -209,6 +209,7 @@ test("an owner's forms change the daemon, and a viewer gets none", async (t) => 
     "Base URL": model.url,
     Key: key,
     "Input price": "0.5",
+    "Output price": "1",
   };
   await submitDialog(page, "Add a model", fields, "Add");
   await submitDialog(page, "Change", { "Output price": "2" }, "Save");
