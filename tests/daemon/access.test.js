@@ -54,7 +54,8 @@ test("every operation, with every role and with no token, over REST and MCP", as
     withdraw_attempt: { attempt: 2, reason }, compare_attempts: { other: 2 }, branch_champion: { repository: project },
     push_champion: { repository: `${daemon.folder}/results.git` }, roll_back_champion: { reason }, create_token: { name: "new", role: "viewer" },
     set_model: { name: "m", model: "m", base_url: "http://127.0.0.1:1" }, add_lane: { command: "true" }, add_rule: { text: "t" }, message_lane: { text: "t" },
-    redirect_lane: { text: "t" }, add_idea: { title: "t" }, set_up_kit: { repository: project },
+    redirect_lane: { text: "t" }, add_idea: { title: "t" },
+    set_up_kit: { repository: project }, get_kit_setup: {}, change_lane: {}, pause_lane: {}, resume_lane: {}, reset_lane: {},
     revoke_token: { id: 2 }, back_up: { to: `${daemon.folder}/backup` },
   };
 

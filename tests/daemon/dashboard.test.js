@@ -95,7 +95,7 @@ test("the gain over the baseline is measured, and the climb follows wins and rol
   await measured(115);
   const climb = await daemon.ok("get_climb");
   assert.deepEqual(climb.wins.map(({ number, gain, undone }) => [number, gain, undone]), [[1, 0.1, false], [4, 0.5, true], [5, 0.15, false]]);
-  assert.deepEqual(climb.attempts.map(({ attempt, verdict, gain }) => [attempt, verdict, gain]), [[2, "lineser", -0.2], [4, "build_failed", null]]);
+  assert.deepEqual(climb.attempts.map(({ attempt, verdict, gain }) => [attempt, verdict, gain]), [[2, "slower", -0.2], [4, "build_failed", null]]);
   const zoomed = await daemon.ok("get_climb", { first: 2, last: 3 });
   assert.deepEqual([zoomed.wins, zoomed.attempts], [[], climb.attempts]);
   near(zoomed.start, 0.1);
@@ -107,7 +107,7 @@ test("the gain over the baseline is measured, and the climb follows wins and rol
   const events = (await daemon.all("list_events")).length;
   const again = await daemon.cli(["reproduce", "2", "--json", "--cache", `${daemon.folder}/cache`]);
   const { verdict, metrics } = JSON.parse(again.out);
-  assert.deepEqual([again.status, verdict, metrics[0].champion, metrics[0].candidate], [1, "lineser", 110, 80]);
+  assert.deepEqual([again.status, verdict, metrics[0].champion, metrics[0].candidate], [1, "slower", 110, 80]);
   assert.equal((await daemon.all("list_events")).length, events);
   assert.match((await daemon.cli("reproduce 3")).err, /attempt 3 has not been before the judge/);
   assert.equal((await daemon.ok("verify")).whole, true);

@@ -162,7 +162,7 @@ test("a deep link survives signing in, and the page catches up after a restart o
   assert.deepEqual(await page.context().cookies(), []);
 });
 
-test("the keyboard reaches attempts, and the overview counts from the last visit", async (t) => {
+test("the chart and the keyboard reach attempts, and the overview counts from the last visit", async (t) => {
   const daemon = await Daemon.withCampaign(t);
   for (const [name, amount] of [
     ["apple.n", 1],
@@ -174,6 +174,20 @@ test("the keyboard reaches attempts, and the overview counts from the last visit
   await page.goto("/campaigns/1");
   await region(page, "The climb").getByRole("group").press("ArrowLeft");
   await page.locator(".tip", { hasText: "#2 pear.n" }).waitFor();
+  const plot = await region(page, "The climb").locator(".u-over").boundingBox();
+  await page.mouse.move(plot.x + 0.1 * plot.width, plot.y + 50);
+  await page.mouse.down();
+  await page.mouse.move(plot.x + 0.4 * plot.width, plot.y + 50, { steps: 3 });
+  await page.mouse.up();
+  await page.getByRole("group", { name: "1 promotion among verdicts 1 to 1" }).press("ArrowRight");
+  await page.locator(".tip", { hasText: "#1 apple.n" }).waitFor();
+  const dot = await page.locator(".halo").boundingBox();
+  await page.mouse.click(dot.x + dot.width / 2, dot.y + dot.height / 2);
+  await page.waitForURL("/attempts/1");
+  await page.goBack();
+  await page.waitForURL("/campaigns/1?first=1&last=1");
+  await settled(page);
+
   await page.keyboard.press("/");
   await page.locator("input[type=search]:focus").pressSequentially("apple");
   await rows(page).getByText("pear.n").waitFor({ state: "detached" });

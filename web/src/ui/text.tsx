@@ -27,7 +27,9 @@ export function Clipped({
   at: number;
   show: (part: string) => ComponentChildren;
 }): VNode {
-  const [length, setLength] = useState(at);
+  const [wanted, setLength] = useState(at);
+  // A button would take more room than a short rest.
+  const length = text.length < 1.5 * wanted ? text.length : wanted;
   return (
     <>
       {show(text.slice(0, length))}

@@ -43,18 +43,14 @@ function useStretch(session: number, from: string | undefined, follows: boolean,
 }
 
 function Entry({ entry: { kind, time, text }, isBrief }: { entry: TranscriptEntry; isBrief: boolean }): VNode {
-  const show = (part: string): VNode => <p>{withoutColours(part).trimEnd()}</p>;
+  const show = (part: string): VNode => <p class={isBrief ? "clamp" : undefined}>{withoutColours(part).trimEnd()}</p>;
   return (
     <li class={kind}>
       <span class="speaker" title={new Date(time).toLocaleString()}>
         {SPEAKERS[kind]}
       </span>
       <div>
-        {isBrief ? (
-          show(text.length > 240 ? `${text.slice(0, 240)}…` : text)
-        ) : (
-          <Clipped text={text} at={kind === "said" ? 3000 : 600} show={show} />
-        )}
+        {isBrief ? show(text.slice(0, 400)) : <Clipped text={text} at={kind === "said" ? 3000 : 600} show={show} />}
       </div>
     </li>
   );

@@ -45,7 +45,7 @@ function Browser(): VNode {
     <Card title="This browser" actions={actions}>
       <Facts
         rows={{
-          "Signed in as": status && `${status.name} (${status.role})`,
+          "Signed in as": status && (status.name === status.role ? status.name : `${status.name} (${status.role})`),
           Theme: (
             <Choice
               label="Theme"
