@@ -1,1 +1,26 @@
-target_sources(thermite_kernels PRIVATE ${CMAKE_CURRENT_LIST_DIR}/without_cuda.cpp)
+# Adds the CUDA back end to thermite_kernels, and with the tests, its emulated twin.
+option(THERMITE_CUDA "Build the CUDA kernels, if there is an nvcc for them" ON)
+
+set(cuda_host_sources device.cpp multiply.cpp queue.cpp repack.cpp)
+list(TRANSFORM cuda_host_sources PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
+
+if(THERMITE_CUDA)
+  include(${CMAKE_CURRENT_LIST_DIR}/nvcc.cmake)
+  thermite_find_nvcc()
+endif()
+
+if(THERMITE_NVCC)
+  message(STATUS "CUDA kernels for ${CMAKE_CUDA_ARCHITECTURES}, with ${THERMITE_NVCC}")
+  thermite_add_cuda_source(thermite_kernels multiply_kernels.cu)
+  thermite_add_cuda_source(thermite_kernels layer_kernels.cu)
+  target_sources(thermite_kernels PRIVATE ${cuda_host_sources} ${CMAKE_CURRENT_LIST_DIR}/with_cuda.cpp)
+  target_include_directories(thermite_kernels SYSTEM PRIVATE ${cudart_include})
+  target_link_libraries(thermite_kernels PRIVATE ${cudart_library} ${CMAKE_DL_LIBS} rt)
+  set_target_properties(thermite_kernels PROPERTIES NVCC ${THERMITE_NVCC})
+else()
+  target_sources(thermite_kernels PRIVATE ${CMAKE_CURRENT_LIST_DIR}/without_cuda.cpp)
+endif()
+
+if(THERMITE_TESTS)
+  include(${CMAKE_CURRENT_LIST_DIR}/emulator/emulator.cmake)
+endif()

@@ -1,0 +1,290 @@
+// Flash decoding. Positions are dealt out in chunks to several blocks, each with a running softmax, whose
+// results are then merged. A block serves several query heads from one reading of their cache head. The grid
+// does not depend on the position, so that a graph can replay it.
+
+#include <algorithm>
+
+#include "cuda/cache.cuh"
+#include "cuda/operations.hpp"
+
+namespace thermite::kernels::THERMITE_GPU {
+namespace {
+
+constexpr unsigned kChunk = 128;  // Positions, and the threads of a block.
+constexpr unsigned kChunkWarps = kChunk / kWarp;
+constexpr unsigned kFewHeads = 4;
+constexpr unsigned kManyHeads = 6;
+constexpr unsigned kAttentionResidentBlocks = 4;
+
+template <CacheType kType>
+struct StoreArguments {
+  Cache<kType> cache;
+  const float* keys;
+  const float* values;
+  const std::int32_t* position;
+};
+
+// A warp for each cache head of each column.
+template <CacheType kType>
+__global__ void __launch_bounds__(kWarp) cache_store_kernel(StoreArguments<kType> arguments) {
+  const Cache<kType>& cache = arguments.cache;
+  const unsigned unit = threadIdx.x;
+  if (unit >= cache.head_units) return;
+  const unsigned position = *arguments.position + blockIdx.x;
+  const std::size_t source =
+      ((std::size_t{blockIdx.x} * gridDim.y + blockIdx.y) * cache.head_units + unit) * unit_values(kType);
+  cache.store(cache.key_index(blockIdx.y, position) + unit * kWarp, arguments.keys + source);
+  cache.store(cache.value_index(blockIdx.y, position) + unit, arguments.values + source);
+}
+
+// A softmax so far: its largest score, and the sum of exp(score - largest).
+struct alignas(8) Softmax {
+  float largest;
+  float sum;
+};
+
+// A "query" is column * heads + head.
+struct Queries {
+  const float* in;
+  float* out;
+  const std::int32_t* position;
+  float* split_values;  // [query][split][head_size], not yet divided.
+  Softmax* split_softmaxes;
+  unsigned heads;
+  unsigned head_size;
+  unsigned splits;
+  bool is_gated;
+
+  __device__ __forceinline__ const float* values_of(std::size_t query) const {
+    return in + query * head_size * (is_gated ? 2 : 1);
+  }
+
+  __device__ __forceinline__ void write(std::size_t query, unsigned index, float weighted, float sum) const {
+    const float value = __fdividef(weighted, sum);
+    out[query * head_size + index] = is_gated ? value * sigmoid(values_of(query)[head_size + index]) : value;
+  }
+};
+
+template <CacheType kType>
+struct AttendArguments {
+  Cache<kType> cache;
+  Queries queries;
+  unsigned sharing_heads;  // Query heads for each cache head.
+  unsigned teams;          // Blocks that they are divided among.
+  float score_scale;
+};
+
+template <unsigned kHeads>
+struct AttendMemory {
+  float4 queries[kHeads][kMaxHeadSize / 4];
+  alignas(16) float scores[kChunk][kHeads];  // Then their exponentials.
+  alignas(16) float slices[kChunk * 4];
+  Softmax softmaxes[kHeads];
+  float corrections[kHeads];  // For what was summed under the last largest score.
+};
+
+template <CacheType kType, unsigned kHeads>
+__device__ __forceinline__ void score_position(AttendMemory<kHeads>& memory, const Cache<kType>& cache,
+                                               std::size_t key) {
+  constexpr unsigned kUnitFours = Cache<kType>::kUnitFours;
+  float scores[kHeads] = {};
+#pragma unroll 8 / kUnitFours
+  for (unsigned unit = 0; unit < cache.head_units; ++unit, key += kWarp) {
+    const uint4 bits = __ldg(cache.units + key);
+    const float scale = cache.scale(key);
+#pragma unroll
+    for (unsigned four = 0; four < kUnitFours; ++four) {
+      const float4 values = cache.four_of(bits, scale, four);
+#pragma unroll
+      for (unsigned head = 0; head < kHeads; ++head) {
+        scores[head] = add_dot(scores[head], values, memory.queries[head][unit * kUnitFours + four]);
+      }
+    }
+  }
+#pragma unroll
+  for (unsigned head = 0; head < kHeads; ++head) memory.scores[threadIdx.x][head] = scores[head];
+}
+
+// By a whole warp.
+template <unsigned kHeads>
+__device__ __forceinline__ void advance_softmax(AttendMemory<kHeads>& memory, unsigned head, unsigned count) {
+  const unsigned lane = threadIdx.x % kWarp;
+  const Softmax before = memory.softmaxes[head];
+  __syncwarp();
+  float largest = before.largest;
+#pragma unroll 1
+  for (unsigned at = lane; at < count; at += kWarp) largest = fmaxf(largest, memory.scores[at][head]);
+  largest = lane_max(largest);
+  float sum = 0;
+#pragma unroll 1
+  for (unsigned at = lane; at < count; at += kWarp) {
+    memory.scores[at][head] = expf(memory.scores[at][head] - largest);
+    sum += memory.scores[at][head];
+  }
+  sum = lane_sum(sum);
+  if (lane != 0) return;
+  memory.corrections[head] = expf(before.largest - largest);
+  memory.softmaxes[head] = {largest, fmaf(before.sum, memory.corrections[head], sum)};
+}
+
+// The grid is columns x teams of heads x splits. For the scores a thread has a position; for the values, four
+// dimensions of a slice of the positions.
+template <CacheType kType, unsigned kHeads>
+__global__ void __launch_bounds__(kChunk, 6) attend_kernel(AttendArguments<kType> arguments) {
+  const Cache<kType>& cache = arguments.cache;
+  const Queries& queries = arguments.queries;
+  const unsigned length = *queries.position + blockIdx.x + 1;
+  if (blockIdx.z * kChunk >= length) return;
+  const unsigned cache_head = blockIdx.y / arguments.teams;
+  const unsigned skipped = blockIdx.y % arguments.teams * kHeads;
+  const unsigned heads = min(kHeads, arguments.sharing_heads - skipped);
+  const unsigned first_query = blockIdx.x * queries.heads + cache_head * arguments.sharing_heads + skipped;
+  const unsigned fours = queries.head_size / 4;
+  const unsigned slices = kChunk / fours;
+  const unsigned slice = threadIdx.x / fours;
+  const unsigned four = threadIdx.x % fours;
+
+  auto& memory = shared_memory<AttendMemory<kHeads>>();
+#pragma unroll 1
+  for (unsigned head = slice; head < kHeads && slice < slices; head += slices) {
+    memory.queries[head][four] =
+        head < heads
+            ? scaled(load_four(queries.values_of(first_query + head) + 4 * four), arguments.score_scale)
+            : float4{};
+  }
+  if (threadIdx.x < kHeads) {
+    memory.softmaxes[threadIdx.x] = {-INFINITY, 0};
+    memory.corrections[threadIdx.x] = 0;
+  }
+  __syncthreads();
+
+  float4 totals[kHeads] = {};
+#pragma unroll 1
+  for (unsigned first = blockIdx.z * kChunk; first < length; first += queries.splits * kChunk) {
+    const unsigned count = min(kChunk, length - first);
+    if (threadIdx.x < count) score_position(memory, cache, cache.key_index(cache_head, first + threadIdx.x));
+    __syncthreads();
+#pragma unroll 1
+    for (unsigned head = threadIdx.x / kWarp; head < heads; head += kChunkWarps) {
+      advance_softmax(memory, head, count);
+    }
+    __syncthreads();
+#pragma unroll
+    for (unsigned head = 0; head < kHeads; ++head)
+      totals[head] = scaled(totals[head], memory.corrections[head]);
+    if (slice < slices) {
+      std::size_t unit = cache.value_index(cache_head, first + slice) + four / cache.kUnitFours;
+#pragma unroll 4
+      for (unsigned at = slice; at < count; at += slices, unit += slices * cache.head_units) {
+        const float4 values = cache.load_four_of(unit, four % cache.kUnitFours);
+#pragma unroll
+        for (unsigned head = 0; head < kHeads; ++head) {
+          totals[head] = add_scaled(totals[head], values, memory.scores[at][head]);
+        }
+      }
+    }
+    __syncthreads();
+  }
+
+#pragma unroll 1
+  for (unsigned head = 0; head < heads; ++head) {
+    // Moving the totals down keeps them in registers without unrolling this loop.
+    reinterpret_cast<float4*>(memory.slices)[threadIdx.x] = totals[0];
+#pragma unroll
+    for (unsigned next = 1; next < kHeads; ++next) totals[next - 1] = totals[next];
+    __syncthreads();
+    const std::size_t split = std::size_t{first_query + head} * queries.splits + blockIdx.z;
+#pragma unroll 1
+    for (unsigned index = threadIdx.x; index < queries.head_size; index += kChunk) {
+      float weighted = 0;
+#pragma unroll 1
+      for (unsigned part = 0; part < slices; ++part)
+        weighted += memory.slices[part * queries.head_size + index];
+      if (queries.splits == 1) {
+        queries.write(first_query + head, index, weighted, memory.softmaxes[head].sum);
+      } else {
+        queries.split_values[split * queries.head_size + index] = weighted;
+      }
+    }
+    if (queries.splits > 1 && threadIdx.x == 0) queries.split_softmaxes[split] = memory.softmaxes[head];
+    __syncthreads();
+  }
+}
+
+// A block for each query, and a thread for each dimension.
+__global__ void __launch_bounds__(kMaxHeadSize) merge_splits_kernel(Queries queries) {
+  const unsigned length = *queries.position + blockIdx.x / queries.heads + 1;
+  const unsigned used = min(queries.splits, divide_up(length, kChunk));
+  const std::size_t first = std::size_t{blockIdx.x} * queries.splits;
+  const Softmax* softmaxes = queries.split_softmaxes + first;
+  const float* values = queries.split_values + first * queries.head_size + threadIdx.x;
+  float largest = -INFINITY;
+#pragma unroll 4
+  for (unsigned split = 0; split < used; ++split) largest = fmaxf(largest, softmaxes[split].largest);
+  float sum = 0;
+  float weighted = 0;
+#pragma unroll 4
+  for (unsigned split = 0; split < used; ++split) {
+    const float share = expf(softmaxes[split].largest - largest);
+    sum = fmaf(softmaxes[split].sum, share, sum);
+    weighted = fmaf(values[split * queries.head_size], share, weighted);
+  }
+  queries.write(blockIdx.x, threadIdx.x, weighted, sum);
+}
+
+// As many as fill the GPU. In a small batch the columns are not counted, since the splits decide the
+// rounding.
+unsigned count_splits(const Queue& queue, const Attention& operation, unsigned blocks_per_column) {
+  const std::size_t blocks = blocks_per_column * (operation.columns <= kSmallBatch ? 1 : operation.columns);
+  const std::size_t room = queue.multiprocessors() * kAttentionResidentBlocks / blocks;
+  return std::max<std::size_t>(std::min(room, divide_up(operation.shape.capacity, kChunk)), 1);
+}
+
+template <CacheType kType>
+void enqueue_attention(Queue& queue, const Attention& operation) {
+  const Cache<kType> cache(operation.cache, operation.shape);
+  const unsigned columns = narrow(operation.columns);
+  const unsigned cache_heads = narrow(operation.shape.heads);
+  const unsigned head_size = narrow(operation.shape.head_size);
+  const unsigned sharing = narrow(operation.heads) / cache_heads;
+  const bool takes_many = divide_up(sharing, kManyHeads) < divide_up(sharing, kFewHeads);
+  const unsigned teams = divide_up(sharing, takes_many ? kManyHeads : kFewHeads);
+  const unsigned splits = count_splits(queue, operation, cache_heads * teams);
+  const unsigned count = narrow(operation.columns * operation.heads);
+
+  const std::size_t parts = splits > 1 ? std::size_t{count} * splits : 0;
+  std::byte* scratch = queue.scratch(parts * (head_size * sizeof(float) + sizeof(Softmax)));
+  const Queries queries = {.in = operation.queries,
+                           .out = operation.out,
+                           .position = operation.position,
+                           .split_values = reinterpret_cast<float*>(scratch + parts * sizeof(Softmax)),
+                           .split_softmaxes = reinterpret_cast<Softmax*>(scratch),
+                           .heads = narrow(operation.heads),
+                           .head_size = head_size,
+                           .splits = splits,
+                           .is_gated = operation.is_gated};
+
+  queue.launch(cache_store_kernel<kType>, dim3(columns, cache_heads), kWarp,
+               {cache, operation.keys, operation.values, operation.position});
+  queue.launch(takes_many ? attend_kernel<kType, kManyHeads> : attend_kernel<kType, kFewHeads>,
+               dim3(columns, cache_heads * teams, splits), kChunk,
+               {cache, queries, sharing, teams, 1 / std::sqrt(static_cast<float>(head_size))});
+  if (splits > 1) queue.launch(merge_splits_kernel, count, head_size, queries);
+}
+
+}  // namespace
+
+std::size_t bytes_of_cache(const CacheShape& shape) {
+  return 2 * cache_units(shape) * (sizeof(uint4) + (shape.type == CacheType::q8 ? sizeof(std::uint16_t) : 0));
+}
+
+void enqueue(Queue& queue, const Attention& operation) {
+  check_head_size(operation.shape.head_size);
+  if (operation.heads == 0 || operation.shape.heads == 0 || operation.heads % operation.shape.heads != 0) {
+    throw Error("attention's query heads must be a multiple of its cache heads");
+  }
+  const bool is_f16 = operation.shape.type == CacheType::f16;
+  (is_f16 ? enqueue_attention<CacheType::f16> : enqueue_attention<CacheType::q8>)(queue, operation);
+}
+
+}  // namespace thermite::kernels::THERMITE_GPU

@@ -1,0 +1,7 @@
+// Compiled as one, since nvcc spends seconds on the headers of each file.
+
+#include "cuda/attention.cu"
+#include "cuda/delta_rule.cu"
+#include "cuda/rope.cu"
+#include "cuda/sample.cu"
+#include "cuda/stream.cu"

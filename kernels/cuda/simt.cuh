@@ -1,0 +1,100 @@
+#pragma once
+
+// What all kernels share. They are compiled without implicit fused multiply-adds, so that every instance of a
+// template rounds alike.
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#include "cuda/platform.hpp"
+
+#ifdef THERMITE_EMULATED
+#include "cuda/emulator/intrinsics.hpp"
+#else
+#include <cuda_fp16.h>
+#endif
+
+namespace thermite::kernels::THERMITE_GPU {
+
+// The emulator has a twin of each of these.
+#ifndef THERMITE_EMULATED
+
+// A kernel has one such structure.
+template <typename Memory>
+__device__ __forceinline__ Memory& shared_memory() {
+  __shared__ Memory memory;
+  return memory;
+}
+
+// (bits & mask) | set. From two constants the compiler would make two instructions.
+__device__ __forceinline__ unsigned and_or(unsigned bits, unsigned mask, unsigned set) {
+  unsigned result;
+  asm("lop3.b32 %0, %1, %2, %3, 0xea;" : "=r"(result) : "r"(bits), "r"(mask), "r"(set));
+  return result;
+}
+
+__device__ __forceinline__ __half2 as_half2(unsigned bits) {
+  return __half2(__half2_raw{static_cast<unsigned short>(bits), static_cast<unsigned short>(bits >> 16)});
+}
+
+__device__ __forceinline__ unsigned bits_of(__half2 pair) {
+  const __half2_raw raw = pair;
+  return raw.x | static_cast<unsigned>(raw.y) << 16;
+}
+
+#endif
+
+inline constexpr unsigned kAllLanes = 0xffffffff;
+
+__device__ __forceinline__ unsigned word_of(uint4 words, unsigned index) {
+  return index == 0 ? words.x : index == 1 ? words.y : index == 2 ? words.z : words.w;
+}
+
+__device__ __forceinline__ float4 four_halves(unsigned first, unsigned second) {
+  return {__low2float(as_half2(first)), __high2float(as_half2(first)), __low2float(as_half2(second)),
+          __high2float(as_half2(second))};
+}
+
+__device__ __forceinline__ float4 load_four(const float* values) {
+  return __ldg(reinterpret_cast<const float4*>(values));
+}
+
+__device__ __forceinline__ float4 scaled(float4 values, float factor) {
+  return {values.x * factor, values.y * factor, values.z * factor, values.w * factor};
+}
+
+__device__ __forceinline__ float4 add_scaled(float4 sum, float4 values, float factor) {
+  return {fmaf(values.x, factor, sum.x), fmaf(values.y, factor, sum.y), fmaf(values.z, factor, sum.z),
+          fmaf(values.w, factor, sum.w)};
+}
+
+__device__ __forceinline__ float add_dot(float sum, float4 left, float4 right) {
+  return fmaf(left.w, right.w, fmaf(left.z, right.z, fmaf(left.y, right.y, fmaf(left.x, right.x, sum))));
+}
+
+__device__ __forceinline__ float largest_magnitude(float4 values) {
+  return fmaxf(fmaxf(fabsf(values.x), fabsf(values.y)), fmaxf(fabsf(values.z), fabsf(values.w)));
+}
+
+// Over each kLanes neighbours, which all get the result. The whole warp must call these.
+template <unsigned kLanes = kWarp>
+__device__ __forceinline__ float lane_sum(float value) {
+#pragma unroll
+  for (unsigned gap = kLanes / 2; gap > 0; gap /= 2) value += __shfl_xor_sync(kAllLanes, value, gap);
+  return value;
+}
+
+template <unsigned kLanes = kWarp>
+__device__ __forceinline__ float lane_max(float value) {
+#pragma unroll
+  for (unsigned gap = kLanes / 2; gap > 0; gap /= 2)
+    value = fmaxf(value, __shfl_xor_sync(kAllLanes, value, gap));
+  return value;
+}
+
+// The fast division gives 0 for a huge or infinite divisor, which is the limit.
+__device__ __forceinline__ float sigmoid(float value) { return __fdividef(1.0F, 1.0F + expf(-value)); }
+__device__ __forceinline__ float silu(float value) { return value * sigmoid(value); }
+
+}  // namespace thermite::kernels::THERMITE_GPU
