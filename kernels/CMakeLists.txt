@@ -1,0 +1,37 @@
+# The kernel library. It builds as part of Thermite, or alone: cmake -S kernels -B build-kernels
+cmake_minimum_required(VERSION 3.25)
+project(thermite_kernels VERSION 0.1.0 LANGUAGES CXX)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_CXX_STANDARD 20)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+  endif()
+  include(../cmake/toolchain.cmake)
+  option(THERMITE_TESTS "Build the tests" OFF)
+endif()
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
+
+add_library(thermite_kernels STATIC
+  format/blocks.cpp format/half.cpp format/random_tensor.cpp
+  reference/host_device.cpp reference/reference_device.cpp
+  trials/cases.cpp trials/catalogue.cpp trials/checks.cpp trials/timings.cpp devices.cpp)
+add_library(thermite::kernels ALIAS thermite_kernels)
+target_compile_features(thermite_kernels PUBLIC cxx_std_20)
+target_include_directories(thermite_kernels PUBLIC
+  $<BUILD_INTERFACE:${root}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(thermite_kernels PRIVATE Threads::Threads)
+set_target_properties(thermite_kernels PROPERTIES EXPORT_NAME kernels POSITION_INDEPENDENT_CODE ON)
+
+include(cpu/cpu.cmake)
+include(cuda/cuda.cmake)
+
+if(PROJECT_IS_TOP_LEVEL AND THERMITE_TESTS)
+  enable_testing()
+  add_subdirectory(${root}/tests/kernels tests)
+endif()
