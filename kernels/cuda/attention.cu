@@ -14,7 +14,7 @@ constexpr unsigned kChunk = 128;  // Positions, and the threads of a block.
 constexpr unsigned kChunkWarps = kChunk / kWarp;
 constexpr unsigned kFewHeads = 4;
 constexpr unsigned kManyHeads = 6;
-constexpr unsigned kAttentionResidentBlocks = 4;
+constexpr unsigned kAttentionResidentBlocks = 3;  // As shared memory allows on a P100.
 
 template <CacheType kType>
 struct StoreArguments {
@@ -70,17 +70,27 @@ struct AttendArguments {
   Cache<kType> cache;
   Queries queries;
   unsigned sharing_heads;  // Query heads for each cache head.
+  unsigned slices;         // Of a chunk's positions, when values are added.
   unsigned teams;          // Blocks that they are divided among.
   float score_scale;
+};
+
+// What a block works on.
+struct Team {
+  unsigned cache_head;
+  unsigned first_query;
+  unsigned heads;
+  unsigned length;  // Positions.
 };
 
 template <unsigned kHeads>
 struct AttendMemory {
   float4 queries[kHeads][kMaxHeadSize / 4];
-  alignas(16) float scores[kChunk][kHeads];  // Then their exponentials.
-  alignas(16) float slices[kChunk * 4];
+  alignas(16) float scores[kChunk][kHeads];      // Then their exponentials.
+  alignas(16) float totals[kHeads][kChunk * 4];  // [head][slice][dimension]
   Softmax softmaxes[kHeads];
   float corrections[kHeads];  // For what was summed under the last largest score.
+  Team team;                  // The loops have no registers to keep it in.
 };
 
 template <CacheType kType, unsigned kHeads>
@@ -127,88 +137,102 @@ __device__ __forceinline__ void advance_softmax(AttendMemory<kHeads>& memory, un
   memory.softmaxes[head] = {largest, fmaf(before.sum, memory.corrections[head], sum)};
 }
 
+// Adds every `gap`-th value from position `first` of the chunk, in the thread's four dimensions.
+template <CacheType kType, unsigned kHeads>
+__device__ __forceinline__ void add_values(AttendMemory<kHeads>& memory, const Cache<kType>& cache,
+                                           std::size_t value, unsigned four, unsigned first, unsigned gap,
+                                           unsigned count) {
+  float4 sums[kHeads] = {};
+  value += first * cache.head_units + four / cache.kUnitFours;
+#pragma unroll 4
+  for (unsigned at = first; at < count; at += gap, value += gap * cache.head_units) {
+    const float4 values = cache.load_four_of(value, four % cache.kUnitFours);
+#pragma unroll
+    for (unsigned head = 0; head < kHeads; ++head)
+      sums[head] = add_scaled(sums[head], values, memory.scores[at][head]);
+  }
+#pragma unroll
+  for (unsigned head = 0; head < kHeads; ++head) {
+    float4& total = reinterpret_cast<float4*>(memory.totals[head])[threadIdx.x];
+    total = add_scaled(sums[head], total, memory.corrections[head]);
+  }
+}
+
+template <unsigned kHeads>
+__device__ __forceinline__ void write_head(const AttendMemory<kHeads>& memory, const Queries& queries,
+                                           unsigned head, std::size_t query) {
+  const std::size_t split = query * queries.splits + blockIdx.z;
+#pragma unroll 1
+  for (unsigned index = threadIdx.x; index < queries.head_size; index += kChunk) {
+    float weighted = 0;
+#pragma unroll 1
+    for (unsigned start = 0; start + queries.head_size <= 4 * kChunk; start += queries.head_size)
+      weighted += memory.totals[head][start + index];
+    if (queries.splits == 1) {
+      queries.write(query, index, weighted, memory.softmaxes[head].sum);
+    } else {
+      queries.split_values[split * queries.head_size + index] = weighted;
+    }
+  }
+  if (queries.splits > 1 && threadIdx.x == 0) queries.split_softmaxes[split] = memory.softmaxes[head];
+}
+
+template <CacheType kType, unsigned kHeads>
+__device__ __forceinline__ void start_team(AttendMemory<kHeads>& memory,
+                                           const AttendArguments<kType>& arguments, unsigned length) {
+  const Queries& queries = arguments.queries;
+  const unsigned cache_head = blockIdx.y / arguments.teams;
+  const unsigned skipped = blockIdx.y % arguments.teams * kHeads;
+  const Team team = {cache_head, blockIdx.x * queries.heads + cache_head * arguments.sharing_heads + skipped,
+                     min(kHeads, arguments.sharing_heads - skipped), length};
+  if (threadIdx.x == 0) memory.team = team;
+  if (threadIdx.x < kHeads) {
+    memory.softmaxes[threadIdx.x] = {-INFINITY, 0};
+    memory.corrections[threadIdx.x] = 0;
+  }
+#pragma unroll
+  for (unsigned head = 0; head < kHeads; ++head) {
+    reinterpret_cast<float4*>(memory.totals[head])[threadIdx.x] = {};
+    if (4 * threadIdx.x >= queries.head_size) continue;
+    const float* query = queries.values_of(team.first_query + min(head, team.heads - 1));
+    memory.queries[head][threadIdx.x] =
+        scaled(load_four(query + 4 * threadIdx.x), head < team.heads ? arguments.score_scale : 0);
+  }
+}
+
 // The grid is columns x teams of heads x splits. For the scores a thread has a position; for the values, four
-// dimensions of a slice of the positions.
+// dimensions of a slice of the positions. Six resident blocks leave it 80 registers.
 template <CacheType kType, unsigned kHeads>
 __global__ void __launch_bounds__(kChunk, 6) attend_kernel(AttendArguments<kType> arguments) {
   const Cache<kType>& cache = arguments.cache;
   const Queries& queries = arguments.queries;
   const unsigned length = *queries.position + blockIdx.x + 1;
   if (blockIdx.z * kChunk >= length) return;
-  const unsigned cache_head = blockIdx.y / arguments.teams;
-  const unsigned skipped = blockIdx.y % arguments.teams * kHeads;
-  const unsigned heads = min(kHeads, arguments.sharing_heads - skipped);
-  const unsigned first_query = blockIdx.x * queries.heads + cache_head * arguments.sharing_heads + skipped;
-  const unsigned fours = queries.head_size / 4;
-  const unsigned slices = kChunk / fours;
-  const unsigned slice = threadIdx.x / fours;
-  const unsigned four = threadIdx.x % fours;
-
   auto& memory = shared_memory<AttendMemory<kHeads>>();
-#pragma unroll 1
-  for (unsigned head = slice; head < kHeads && slice < slices; head += slices) {
-    memory.queries[head][four] =
-        head < heads
-            ? scaled(load_four(queries.values_of(first_query + head) + 4 * four), arguments.score_scale)
-            : float4{};
-  }
-  if (threadIdx.x < kHeads) {
-    memory.softmaxes[threadIdx.x] = {-INFINITY, 0};
-    memory.corrections[threadIdx.x] = 0;
-  }
+  start_team(memory, arguments, length);
   __syncthreads();
 
-  float4 totals[kHeads] = {};
+  const Team& team = memory.team;
+  const unsigned slice = threadIdx.x / (queries.head_size / 4);
+  const unsigned four = threadIdx.x % (queries.head_size / 4);
 #pragma unroll 1
-  for (unsigned first = blockIdx.z * kChunk; first < length; first += queries.splits * kChunk) {
-    const unsigned count = min(kChunk, length - first);
-    if (threadIdx.x < count) score_position(memory, cache, cache.key_index(cache_head, first + threadIdx.x));
+  for (unsigned first = blockIdx.z * kChunk; first < team.length; first += queries.splits * kChunk) {
+    if (first + threadIdx.x < team.length)
+      score_position(memory, cache, cache.key_index(team.cache_head, first + threadIdx.x));
     __syncthreads();
+    const unsigned count = min(kChunk, team.length - first);
 #pragma unroll 1
-    for (unsigned head = threadIdx.x / kWarp; head < heads; head += kChunkWarps) {
+    for (unsigned head = threadIdx.x / kWarp; head < team.heads; head += kChunkWarps)
       advance_softmax(memory, head, count);
-    }
     __syncthreads();
-#pragma unroll
-    for (unsigned head = 0; head < kHeads; ++head)
-      totals[head] = scaled(totals[head], memory.corrections[head]);
-    if (slice < slices) {
-      std::size_t unit = cache.value_index(cache_head, first + slice) + four / cache.kUnitFours;
-#pragma unroll 4
-      for (unsigned at = slice; at < count; at += slices, unit += slices * cache.head_units) {
-        const float4 values = cache.load_four_of(unit, four % cache.kUnitFours);
-#pragma unroll
-        for (unsigned head = 0; head < kHeads; ++head) {
-          totals[head] = add_scaled(totals[head], values, memory.scores[at][head]);
-        }
-      }
-    }
+    if (slice < arguments.slices)
+      add_values(memory, cache, cache.value_index(team.cache_head, first), four, slice, arguments.slices,
+                 count);
     __syncthreads();
   }
-
 #pragma unroll 1
-  for (unsigned head = 0; head < heads; ++head) {
-    // Moving the totals down keeps them in registers without unrolling this loop.
-    reinterpret_cast<float4*>(memory.slices)[threadIdx.x] = totals[0];
-#pragma unroll
-    for (unsigned next = 1; next < kHeads; ++next) totals[next - 1] = totals[next];
-    __syncthreads();
-    const std::size_t split = std::size_t{first_query + head} * queries.splits + blockIdx.z;
-#pragma unroll 1
-    for (unsigned index = threadIdx.x; index < queries.head_size; index += kChunk) {
-      float weighted = 0;
-#pragma unroll 1
-      for (unsigned part = 0; part < slices; ++part)
-        weighted += memory.slices[part * queries.head_size + index];
-      if (queries.splits == 1) {
-        queries.write(first_query + head, index, weighted, memory.softmaxes[head].sum);
-      } else {
-        queries.split_values[split * queries.head_size + index] = weighted;
-      }
-    }
-    if (queries.splits > 1 && threadIdx.x == 0) queries.split_softmaxes[split] = memory.softmaxes[head];
-    __syncthreads();
-  }
+  for (unsigned head = 0; head < team.heads; ++head)
+    write_head(memory, queries, head, team.first_query + head);
 }
 
 // A block for each query, and a thread for each dimension.
@@ -266,9 +290,10 @@ void enqueue_attention(Queue& queue, const Attention& operation) {
 
   queue.launch(cache_store_kernel<kType>, dim3(columns, cache_heads), kWarp,
                {cache, operation.keys, operation.values, operation.position});
-  queue.launch(takes_many ? attend_kernel<kType, kManyHeads> : attend_kernel<kType, kFewHeads>,
-               dim3(columns, cache_heads * teams, splits), kChunk,
-               {cache, queries, sharing, teams, 1 / std::sqrt(static_cast<float>(head_size))});
+  queue.launch(
+      takes_many ? attend_kernel<kType, kManyHeads> : attend_kernel<kType, kFewHeads>,
+      dim3(columns, cache_heads * teams, splits), kChunk,
+      {cache, queries, sharing, 4 * kChunk / head_size, teams, 1 / std::sqrt(static_cast<float>(head_size))});
   if (splits > 1) queue.launch(merge_splits_kernel, count, head_size, queries);
 }
 

@@ -14,17 +14,15 @@ template <unsigned kBits>
 __device__ __forceinline__ __half2 code_pair(const unsigned (&words)[kBits], unsigned pair) {
   constexpr unsigned kBothHalves = 0x10001;
   constexpr unsigned kMantissaBits = 10;
-  constexpr unsigned kSharedShift =
-      8 % kBits == 0 ? 8 : 6;  // One shift serves all the upper codes of a word.
-  unsigned bits = words[pair * kBits / 16];
-  unsigned offset = pair * kBits % 16;
-  if (offset + kBits > 16) {
-    const unsigned first_part = ((1U << (16 - offset)) - 1) * kBothHalves;
-    bits = and_or(bits >> offset, first_part, words[pair * kBits / 16 + 1] << (16 - offset) & ~first_part);
-    offset = 0;
-  } else if (offset + kBits > kMantissaBits) {
-    bits >>= kSharedShift;
-    offset -= kSharedShift;
+  const unsigned start = pair * kBits % 16;
+  // Two neighbours share a shift if the mantissa has room for both.
+  const bool is_whole = start + kBits <= 16;
+  const unsigned offset =
+      is_whole && pair % 2 == 1 && start >= kBits && 2 * kBits <= kMantissaBits ? kBits : 0;
+  unsigned bits = words[pair * kBits / 16] >> (start - offset);
+  if (!is_whole) {
+    const unsigned first_part = ((1U << (16 - start)) - 1) * kBothHalves;
+    bits = select_bits(first_part, bits, words[pair * kBits / 16 + 1] << (16 - start));
   }
   // In the mantissa of this power of two, the code's lowest bit is worth 1.
   const unsigned power = (15 + kMantissaBits - offset) << kMantissaBits;
@@ -39,14 +37,23 @@ struct PackedScales {
   uint4 block;
 };
 
-template <Type kType>
-__device__ __forceinline__ PackedScales load_scales(const WeightStep<kType>& step, unsigned lane) {
-  PackedScales scales = {__ldg(&step.low_fields[lane]) | std::uint64_t{__ldg(&step.high_fields[lane])} << 32,
-                         {}};
+template <bool kIsShared, typename Value>
+__device__ __forceinline__ Value read(const Value& value) {
+  if constexpr (kIsShared)
+    return value;
+  else
+    return __ldg(&value);
+}
+
+template <bool kIsShared, Type kType>
+__device__ __forceinline__ PackedScales read_scales(const StepScales<kType>& step, unsigned lane) {
+  PackedScales scales = {
+      read<kIsShared>(step.low_fields[lane]) | std::uint64_t{read<kIsShared>(step.high_fields[lane])} << 32,
+      {}};
   if constexpr (Format<kType>::kHasMins) {
-    scales.block = __ldg(&step.block_scales[lane % kTileQuads]);
+    scales.block = read<kIsShared>(step.blocks[lane % kTileQuads]);
   } else if constexpr (Format<kType>::kIsK) {
-    const uint2 halves = __ldg(&step.block_scales[lane % kTileQuads]);
+    const uint2 halves = read<kIsShared>(step.blocks[lane % kTileQuads]);
     scales.block = {halves.x, halves.y, 0, 0};
   }
   return scales;

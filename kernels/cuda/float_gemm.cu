@@ -26,46 +26,47 @@ __device__ __forceinline__ float4 load_four_weights(const void* weights, std::si
 // Beyond the edges, the last row and the last column are read again, and their results dropped.
 template <Type kType>
 __global__ void __launch_bounds__(kGemmThreads, 3) float_gemm_kernel(Products products) {
-  for_own_tiles(products, [&](const Product& product, unsigned row_tile, unsigned column_tile) {
-    auto& stage = shared_memory<FloatStage>();
-    const unsigned fours = round_up(products.width, kFloatPadding) / 4;
-    const unsigned place = threadIdx.x / kStageFours;
-    const unsigned own_four = threadIdx.x % kStageFours;
-    const std::size_t row = min(row_tile * kGemmTile + place, product.rows - 1);
-    const std::size_t column = min(column_tile * kGemmTile + place, products.columns - 1);
-    const float4* inputs = static_cast<const float4*>(products.activations) + column * fours;
+  if (is_spare(products)) return;
+  const Tile tile = find_tile(products);
+  const Product& product = products.items[tile.product];
+  auto& stage = shared_memory<FloatStage>();
+  const unsigned fours = round_up(products.width, kFloatPadding) / 4;
+  const unsigned place = threadIdx.x / kStageFours;
+  const unsigned own_four = threadIdx.x % kStageFours;
+  const std::size_t row = min(tile.index * kGemmTile + place, product.rows - 1);
+  const std::size_t column = min(column_tile() * kGemmTile + place, products.columns - 1);
+  const float4* inputs = static_cast<const float4*>(products.activations) + column * fours;
 
-    float totals[kGemmEach][kGemmEach] = {};
+  float totals[kGemmEach][kGemmEach] = {};
 #pragma unroll 1
-    for (unsigned first = 0; first < fours; first += kStageFours) {
-      const unsigned index = first + own_four;
-      stage.rows[own_four][place] =
-          index < fours ? load_four_weights<kType>(product.weights, row * fours + index) : float4{};
-      stage.columns[own_four][place] = index < fours ? __ldg(inputs + index) : float4{};
-      __syncthreads();
+  for (unsigned first = 0; first < fours; first += kStageFours) {
+    const unsigned index = first + own_four;
+    stage.rows[own_four][place] =
+        index < fours ? load_four_weights<kType>(product.weights, row * fours + index) : float4{};
+    stage.columns[own_four][place] = index < fours ? __ldg(inputs + index) : float4{};
+    __syncthreads();
 #pragma unroll
-      for (unsigned four = 0; four < kStageFours; ++four) {
+    for (unsigned four = 0; four < kStageFours; ++four) {
 #pragma unroll
-        for (unsigned i = 0; i < kGemmEach; ++i) {
+      for (unsigned i = 0; i < kGemmEach; ++i) {
 #pragma unroll
-          for (unsigned j = 0; j < kGemmEach; ++j) {
-            totals[i][j] = add_dot(totals[i][j], stage.rows[four][threadIdx.x % kGemmSide + i * kGemmSide],
-                                   stage.columns[four][threadIdx.x / kGemmSide + j * kGemmSide]);
-          }
+        for (unsigned j = 0; j < kGemmEach; ++j) {
+          totals[i][j] = add_dot(totals[i][j], stage.rows[four][threadIdx.x % kGemmSide + i * kGemmSide],
+                                 stage.columns[four][threadIdx.x / kGemmSide + j * kGemmSide]);
         }
       }
-      __syncthreads();
     }
-    write_square(product, row_tile, column_tile, products.columns, totals);
-  });
+    __syncthreads();
+  }
+  write_square(products, tile, totals);
 }
 
 }  // namespace
 
-void float_gemm(Queue& queue, Type type, Products products) {
-  const unsigned blocks = products.cut(kGemmTile, kGemmTile);
-  queue.launch(type == Type::f16 ? float_gemm_kernel<Type::f16> : float_gemm_kernel<Type::f32>, blocks,
-               kGemmThreads, products);
+void float_gemm(Queue& queue, Products products) {
+  const dim3 blocks = products.cut(kGemmTile, kGemmTile);
+  queue.launch(products.type == Type::f16 ? float_gemm_kernel<Type::f16> : float_gemm_kernel<Type::f32>,
+               blocks, kGemmThreads, products);
 }
 
 }  // namespace thermite::kernels::THERMITE_GPU

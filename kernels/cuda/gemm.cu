@@ -19,6 +19,10 @@ struct StagedGroups {
 struct GemmStage {
   StagedGroups rows;
   StagedGroups columns;
+  // Kept here since the loop has no registers for them.
+  const void* row_sources[kGemmTile];
+  const ActivationStep* column_sources[kGemmTile];
+  Tile tile;
 };
 
 template <Type kType>
@@ -31,7 +35,8 @@ __device__ __forceinline__ void stage_row(StagedGroups& stage, const WeightStep<
   for (unsigned word = 0; word < Format<kType>::kBits; ++word) {
     words[word] = __ldg(&step.codes[word][lane][place % kLaneRows]);
   }
-  stage.scales[group % kStageGroups][place] = group_scales<kType>(load_scales(step, lane), place % kLaneRows);
+  stage.scales[group % kStageGroups][place] =
+      group_scales<kType>(read_scales<false>(step.scales, lane), place % kLaneRows);
 #pragma unroll
   for (unsigned quarter = 0; quarter < kQuarters; ++quarter) {
     stage.pairs[group % kStageGroups][quarter][place] = {
@@ -84,44 +89,47 @@ __device__ __forceinline__ void add_staged_group(float (&totals)[kGemmEach][kGem
 // Beyond the edges, the last tile and the last column are read again, and their results dropped.
 template <Type kType>
 __global__ void __launch_bounds__(kGemmThreads, 3) gemm_kernel(Products products) {
-  for_own_tiles(products, [&](const Product& product, unsigned row_tile, unsigned column_tile) {
-    auto& stage = shared_memory<GemmStage>();
-    const unsigned steps = divide_up(products.width, kStep);
-    const unsigned place = threadIdx.x % kGemmTile;
-    const unsigned own_group = threadIdx.x / kGemmTile % kStageGroups;
-    const bool stages_rows = threadIdx.x < kGemmThreads / 2;
-    const void* source = nullptr;
-    if (stages_rows) {
-      const std::size_t tile = min(row_tile * kGemmTile + place, product.rows - 1) / kTileRows;
-      source = static_cast<const WeightStep<kType>*>(product.weights) + tile * steps;
-    } else {
-      const std::size_t column = min(column_tile * kGemmTile + place, products.columns - 1);
-      source = static_cast<const ActivationStep*>(products.activations) +
-               column / kWidestBatch * steps * kWidestBatch + column % kWidestBatch;
-    }
+  if (is_spare(products)) return;
+  const Tile tile = find_tile(products);
+  const Product& product = products.items[tile.product];
+  auto& stage = shared_memory<GemmStage>();
+  const unsigned steps = divide_up(products.width, kStep);
+  const unsigned place = threadIdx.x % kGemmTile;
 
-    float totals[kGemmEach][kGemmEach] = {};
+  if (threadIdx.x < kGemmTile) {
+    const std::size_t packed_tile = min(tile.index * kGemmTile + place, product.rows - 1) / kTileRows;
+    stage.row_sources[place] = static_cast<const WeightStep<kType>*>(product.weights) + packed_tile * steps;
+    const std::size_t column = min(column_tile() * kGemmTile + place, products.columns - 1);
+    stage.column_sources[place] = static_cast<const ActivationStep*>(products.activations) +
+                                  column / kWidestBatch * steps * kWidestBatch + column % kWidestBatch;
+    if (place == 0) stage.tile = tile;
+  }
+  __syncthreads();
+
+  float totals[kGemmEach][kGemmEach] = {};
 #pragma unroll 1
-    for (unsigned first = 0; first < products.width / kGroup; first += kStageGroups) {
-      if (stages_rows) {
-        stage_row(stage.rows, static_cast<const WeightStep<kType>*>(source), first + own_group, place);
+  for (unsigned group = 0; group < products.width / kGroup; ++group) {
+    if (group % kStageGroups == 0) {
+      __syncthreads();
+      const unsigned own_group = group + threadIdx.x / kGemmTile % kStageGroups;
+      if (threadIdx.x < kGemmThreads / 2) {
+        stage_row(stage.rows, static_cast<const WeightStep<kType>*>(stage.row_sources[place]), own_group,
+                  place);
       } else {
-        stage_column(stage.columns, static_cast<const ActivationStep*>(source), first + own_group, place);
+        stage_column(stage.columns, stage.column_sources[place], own_group, place);
       }
       __syncthreads();
-#pragma unroll 1
-      for (unsigned group = 0; group < kStageGroups; ++group) add_staged_group<kType>(totals, stage, group);
-      __syncthreads();
     }
-    write_square(product, row_tile, column_tile, products.columns, totals);
-  });
+    add_staged_group<kType>(totals, stage, group % kStageGroups);
+  }
+  write_square(products, stage.tile, totals);
 }
 
 }  // namespace
 
-void gemm(Queue& queue, Type type, Products products) {
-  const unsigned blocks = products.cut(kGemmTile, kGemmTile);
-  visit_quantised(type,
+void gemm(Queue& queue, Products products) {
+  const dim3 blocks = products.cut(kGemmTile, kGemmTile);
+  visit_quantised(products.type,
                   [&]<Type kType>() { queue.launch(gemm_kernel<kType>, blocks, kGemmThreads, products); });
 }
 

@@ -5,3 +5,7 @@
 #include "cuda/rope.cu"
 #include "cuda/sample.cu"
 #include "cuda/stream.cu"
+
+#ifndef THERMITE_EMULATED
+#include "cuda/probe.cu"
+#endif

@@ -38,19 +38,24 @@ struct Format {
   using BlockScales = std::conditional_t<kHasMins, uint4, uint2>;
 };
 
-// As large as the blocks that it replaces.
 template <Type kType, bool = is_k_quant(kType)>
-struct WeightStep {
-  // [word][lane][row]. The low halves of a row's words are codes 0 to 15 end to end, and the high halves the
-  // rest.
-  alignas(16) std::uint32_t codes[Format<kType>::kBits][kWarp][kLaneRows];
-  std::uint32_t low_fields[kWarp];
+struct StepScales {
+  alignas(16) std::uint32_t low_fields[kWarp];
   typename Format<kType>::HighFields high_fields[kWarp];
 };
 
 template <Type kType>
-struct WeightStep<kType, true> : WeightStep<kType, false> {
-  typename Format<kType>::BlockScales block_scales[kTileQuads];
+struct StepScales<kType, true> : StepScales<kType, false> {
+  typename Format<kType>::BlockScales blocks[kTileQuads];
+};
+
+// As large as the blocks that it replaces.
+template <Type kType>
+struct WeightStep {
+  // [word][lane][row]. The low halves of a row's words are codes 0 to 15 end to end, and the high halves the
+  // rest.
+  std::uint32_t codes[Format<kType>::kBits][kWarp][kLaneRows];
+  StepScales<kType> scales;
 };
 
 // A group's largest activation becomes this. Then 32 products with codes of up to 128 still fit a half.

@@ -10,6 +10,8 @@
 namespace thermite::kernels::THERMITE_GPU {
 namespace {
 
+constexpr unsigned kMaxGridHeight = 65535;
+
 void check_shapes(const Multiply& operation) {
   const auto& products = operation.products;
   if (products.empty() || products.size() > kMaxProducts) throw Error("Multiply takes one to four matrices");
@@ -23,53 +25,55 @@ void check_shapes(const Multiply& operation) {
   }
 }
 
-Products products_of_type(const Multiply& operation, Type type) {
-  Products products = {};
+// A product that gates another must come after it, so they share a launch only if the kernel can pair them.
+std::vector<Products> plan_launches(const Multiply& operation) {
   const bool is_swiglu = operation.combine == Multiply::Combine::swiglu;
-  for (std::size_t index = 0; index < operation.products.size(); ++index) {
-    const Multiply::Product& product = operation.products[index];
-    if (product.matrix->type != type) continue;
+  std::vector<Products> launches;
+  for (const Multiply::Product& product : operation.products) {
+    const Type type = product.matrix->type;
     Finish finish = operation.combine == Multiply::Combine::add ? Finish::add : Finish::store;
-    if (is_swiglu && index == 1) finish = Finish::gate;
-    products.items[products.count++] = {
+    if (is_swiglu && !launches.empty()) finish = Finish::gate;
+    const bool may_share = !is_swiglu || (is_quantised(type) && operation.columns <= kSmallBatch);
+    auto launch = may_share ? std::ranges::find(launches, type, &Products::type) : launches.end();
+    if (launch == launches.end()) {
+      launch = launches.insert(
+          launch,
+          {.type = type, .width = narrow(product.matrix->width), .columns = narrow(operation.columns)});
+    }
+    launch->items[launch->count++] = {
         .weights = static_cast<const PackedMatrix*>(product.matrix)->weights.get(),
         .out = is_swiglu ? operation.products[0].out : product.out,
         .bias = product.bias,
         .rows = narrow(product.matrix->rows),
-        .first_tile = 0,
         .finish = finish};
+    launch->is_paired = is_swiglu && launch->count == 2;
   }
-  products.is_chained = is_swiglu && products.count == 2;
-  products.width = narrow(operation.products[0].matrix->width);
-  products.columns = narrow(operation.columns);
-  return products;
+  return launches;
 }
 
 }  // namespace
 
-unsigned Products::cut(unsigned tile_rows, unsigned tile_columns) {
+dim3 Products::cut(unsigned tile_rows, unsigned tile_columns) {
   std::size_t tiles = 0;
-  for (unsigned index = 0; index < (is_chained ? 1 : count); ++index) {
-    items[index].first_tile = narrow(tiles);
-    tiles += divide_up(items[index].rows, tile_rows);
+  for (Product& product : items) {
+    product.first_tile = narrow(tiles);
+    if (product.finish != Finish::gate || !is_paired) tiles += divide_up(product.rows, tile_rows);
   }
-  column_tiles = divide_up(columns, tile_columns);
-  return narrow(tiles * column_tiles);
+  row_tiles = narrow(tiles);
+  const unsigned layers = std::max(divide_up(row_tiles, kMaxGridHeight), 1U);
+  return {divide_up(columns, tile_columns), divide_up(row_tiles, layers), layers};
 }
 
 void enqueue(Queue& queue, const Multiply& operation) {
   check_shapes(operation);
   if (operation.columns == 0) return;
-  std::vector<Type> types;
-  for (const Multiply::Product& product : operation.products) {
-    if (std::ranges::count(types, product.matrix->type) == 0) types.push_back(product.matrix->type);
-  }
+  std::vector<Products> launches = plan_launches(operation);
 
   const std::size_t width = operation.products[0].matrix->width;
   const std::size_t pitch = round_up(width, kFloatPadding);
-  const bool needs_steps = std::ranges::any_of(types, is_quantised);
-  const bool needs_floats =
-      !std::ranges::all_of(types, is_quantised) && (operation.norm.weight != nullptr || pitch != width);
+  const bool needs_steps = std::ranges::any_of(launches, is_quantised, &Products::type);
+  const bool needs_floats = !std::ranges::all_of(launches, is_quantised, &Products::type) &&
+                            (operation.norm.weight != nullptr || pitch != width);
   const std::size_t padded_columns = round_up(operation.columns, batch_width(narrow(operation.columns)));
   const std::size_t step_bytes =
       needs_steps ? padded_columns * divide_up(width, kStep) * sizeof(ActivationStep) : 0;
@@ -86,14 +90,13 @@ void enqueue(Queue& queue, const Multiply& operation) {
   }
 
   const bool is_small = operation.columns <= kSmallBatch;
-  for (const Type type : types) {
-    Products products = products_of_type(operation, type);
-    if (is_quantised(type)) {
+  for (Products& products : launches) {
+    if (is_quantised(products.type)) {
       products.activations = scratch;
-      (is_small ? gemv : gemm)(queue, type, products);
+      (is_small ? gemv : gemm)(queue, products);
     } else {
       products.activations = floats;
-      (is_small ? float_gemv : float_gemm)(queue, type, products);
+      (is_small ? float_gemv : float_gemm)(queue, products);
     }
   }
 }

@@ -2,8 +2,8 @@
 # project, and it ends the configuration when it meets an nvcc that cannot target these GPUs.
 
 if(NOT CMAKE_CUDA_ARCHITECTURES)
-  # The code for sm_60 also runs on sm_61, and that for sm_70 on sm_75. Other GPUs compile the PTX of 70.
-  set(CMAKE_CUDA_ARCHITECTURES 60-real 70 90-real)
+  # Each serves its whole generation. For later ones, the driver compiles the PTX of 70.
+  set(CMAKE_CUDA_ARCHITECTURES 60-real 70 80-real 90-real)
 endif()
 if(NOT CMAKE_CUDA_HOST_COMPILER)
   set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})

@@ -15,9 +15,6 @@ void enqueue_reading(Queue& queue, const void* memory, std::size_t bytes);
 
 std::size_t bytes_of_cache(const CacheShape& shape);
 
-// Fails if this build has no code that the current GPU can run.
-cudaError_t probe_kernels();
-
 inline void check_head_size(std::size_t size) {
   if (size == 0 || size > kMaxHeadSize || size % kHeadSizeStep != 0) {
     throw Error("the CUDA kernels cannot take a head size of " + std::to_string(size));

@@ -22,22 +22,24 @@ struct Product {
 
 // Matrices of one type, which share a launch.
 struct Products {
-  Product items[kMaxProducts];
+  Type type;
+  Product items[kMaxProducts];  // The unused ones have no rows.
   unsigned count;
-  bool is_chained;          // Each block does its tile of both products in turn, as SwiGLU needs.
+  bool is_paired;           // For SwiGLU in a quantised GEMV: each block does its tile of both products.
   const void* activations;  // ActivationSteps, or for F16 and F32 padded columns of floats.
   unsigned width;
   unsigned columns;
-  unsigned column_tiles;
+  unsigned row_tiles;
 
-  // Sets first_tile and column_tiles, and returns the number of blocks.
-  unsigned cut(unsigned tile_rows, unsigned tile_columns);
+  // Sets first_tile and row_tiles. In the grid, x is the tile of columns, and y and z count the tiles of
+  // rows.
+  dim3 cut(unsigned tile_rows, unsigned tile_columns);
 };
 
 void scale_activations(Queue& queue, const Multiply& operation, unsigned width, ActivationStep* out);
-void gemv(Queue& queue, Type type, Products products);
-void gemm(Queue& queue, Type type, Products products);
-void float_gemv(Queue& queue, Type type, Products products);
-void float_gemm(Queue& queue, Type type, Products products);
+void gemv(Queue& queue, Products products);
+void gemm(Queue& queue, Products products);
+void float_gemv(Queue& queue, Products products);
+void float_gemm(Queue& queue, Products products);
 
 }  // namespace thermite::kernels::THERMITE_GPU

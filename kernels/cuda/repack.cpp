@@ -41,8 +41,8 @@ void pack_fields(const Block& block, unsigned group, unsigned lane, unsigned lan
                                                              << F::kFieldBits;
   }
   fields <<= lane_row * F::kFieldBits * (F::kIsK ? 2 : 1);
-  step.low_fields[lane] |= static_cast<std::uint32_t>(fields);
-  step.high_fields[lane] |= fields >> 32;
+  step.scales.low_fields[lane] |= static_cast<std::uint32_t>(fields);
+  step.scales.high_fields[lane] |= fields >> 32;
 }
 
 // Into zeroed steps. What is left over has a scale of zero.
@@ -65,7 +65,8 @@ void pack_row(const Tensor& tensor, std::size_t row, WeightStep<kType>* steps) {
     if constexpr (F::kIsK) {
       const Half scales[] = {block.scale, block.min_scale};
       constexpr std::size_t kBytes = sizeof(typename F::BlockScales) / kLaneRows;
-      std::memcpy(reinterpret_cast<std::byte*>(step.block_scales) + row % kTileRows * kBytes, scales, kBytes);
+      std::memcpy(reinterpret_cast<std::byte*>(step.scales.blocks) + row % kTileRows * kBytes, scales,
+                  kBytes);
     }
   }
 }

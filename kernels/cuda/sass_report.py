@@ -24,7 +24,10 @@ LIMITS = {"gemv Q4_0 1": 2.2, "gemv Q4_0 4": 4.4} | {
     f"gemv {name} {columns}": count / 2 for name, counts in STOCK.items() for columns, count in counts.items()
 }
 
-INSTRUCTION = re.compile(r"^\s*/\*([0-9a-f]{4,})\*/\s*\{?\s*(?:@!?\w+\s+)?([A-Z][\w.]*)([^;/]*)")
+# A load through the read-only cache, on sm_60 and on sm_70.
+READ_ONLY = {"CI", "CONSTANT"}
+
+INSTRUCTION = re.compile(r"^\s*/\*([0-9a-f]{4,})\*/\s*\{?\s*(?:@!?\w+\s+)?([A-Z][\w.]*)([^;/}]*)")
 
 
 @dataclass(frozen=True)
@@ -59,16 +62,17 @@ class Kernel:
             for start, end in spans
             if not any(start <= inner[0] and inner[1] < end for inner in spans)
         ]
+        loops = [loop for loop in loops if len(loop) > 1]  # Not the trap that follows a kernel's end.
         return max(loops, key=lambda loop: count_of(loop, "HFMA2", "FFMA"), default=[])
 
     def weights_per_pass(self) -> int | None:
-        """For a GEMV, what the hot loop's streaming loads hold, which only weights use."""
+        """For a GEMV, what the hot loop's loads of codes hold. Only they bypass the read-only cache."""
         kind, *parameters = self.name.split()
         if kind not in ("gemv", "float_gemv"):
             return None
         loop = self.hot_loop()
         loads = sum(
-            one.opcode == "LDG" and "128" in one.modifiers and not one.modifiers.isdisjoint({"CS", "EF"})
+            one.opcode == "LDG" and "128" in one.modifiers and one.modifiers.isdisjoint(READ_ONLY)
             for one in loop
         )
         weights, rest = divmod(loads * 128, TYPES[parameters[0]])

@@ -27,25 +27,42 @@ __device__ __forceinline__ Memory& shared_memory() {
   return memory;
 }
 
-// (bits & mask) | set. From two constants the compiler would make two instructions.
-__device__ __forceinline__ unsigned and_or(unsigned bits, unsigned mask, unsigned set) {
+// Any function of three bits, by its truth table. From C++ with two constants, nvcc makes two instructions.
+template <unsigned kTable>
+__device__ __forceinline__ unsigned logic(unsigned first, unsigned second, unsigned third) {
   unsigned result;
-  asm("lop3.b32 %0, %1, %2, %3, 0xea;" : "=r"(result) : "r"(bits), "r"(mask), "r"(set));
+  asm("lop3.b32 %0, %1, %2, %3, %4;" : "=r"(result) : "r"(first), "r"(second), "r"(third), "n"(kTable));
   return result;
 }
 
 __device__ __forceinline__ __half2 as_half2(unsigned bits) {
-  return __half2(__half2_raw{static_cast<unsigned short>(bits), static_cast<unsigned short>(bits >> 16)});
+  __half2 pair;
+  memcpy(static_cast<void*>(&pair), &bits, sizeof bits);
+  return pair;
 }
 
 __device__ __forceinline__ unsigned bits_of(__half2 pair) {
-  const __half2_raw raw = pair;
-  return raw.x | static_cast<unsigned>(raw.y) << 16;
+  unsigned bits;
+  memcpy(&bits, &pair, sizeof bits);
+  return bits;
 }
 
 #endif
 
 inline constexpr unsigned kAllLanes = 0xffffffff;
+
+// A truth table is the function's value on these.
+inline constexpr unsigned kFirst = 0xf0;
+inline constexpr unsigned kSecond = 0xcc;
+inline constexpr unsigned kThird = 0xaa;
+
+__device__ __forceinline__ unsigned and_or(unsigned bits, unsigned mask, unsigned set) {
+  return logic < (kFirst & kSecond) | kThird > (bits, mask, set);
+}
+
+__device__ __forceinline__ unsigned select_bits(unsigned mask, unsigned inside, unsigned outside) {
+  return logic < (kFirst & kSecond) | (kThird & ~kSecond) > (inside, mask, outside);
+}
 
 __device__ __forceinline__ unsigned word_of(uint4 words, unsigned index) {
   return index == 0 ? words.x : index == 1 ? words.y : index == 2 ? words.z : words.w;

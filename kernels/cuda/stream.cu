@@ -43,9 +43,4 @@ void enqueue_reading(Queue& queue, const void* memory, std::size_t bytes) {
                {static_cast<const uint4*>(memory), bytes, sink});
 }
 
-cudaError_t probe_kernels() {
-  cudaFuncAttributes attributes;
-  return cudaFuncGetAttributes(&attributes, stream_kernel);
-}
-
 }  // namespace thermite::kernels::THERMITE_GPU

@@ -7,24 +7,25 @@
 
 namespace thermite::kernels::THERMITE_GPU {
 
-// Calls work(product, row tile, column tile). Neighbouring blocks have the same rows, so that L2 serves all
-// but one.
-template <typename Work>
-__device__ __forceinline__ void for_own_tiles(const Products& products, Work work) {
-  const unsigned tile = blockIdx.x / products.column_tiles;
-  unsigned index = 0;
+// Neighbouring blocks have the same rows and other columns, so that L2 serves all but the first.
+__device__ __forceinline__ unsigned column_tile() { return blockIdx.x; }
+
+// The grid may have a few blocks too many.
+__device__ __forceinline__ bool is_spare(const Products& products) {
+  return blockIdx.z * gridDim.y + blockIdx.y >= products.row_tiles;
+}
+
+struct Tile {
+  unsigned product;
+  unsigned index;  // Within the product.
+};
+
+__device__ __forceinline__ Tile find_tile(const Products& products) {
+  const unsigned tile = blockIdx.z * gridDim.y + blockIdx.y;
+  unsigned product = 0;
 #pragma unroll
-  for (unsigned next = 1; next < kMaxProducts; ++next) {
-    if (!products.is_chained && next < products.count && tile >= products.items[next].first_tile)
-      index = next;
-  }
-#pragma unroll 1
-  for (;; ++index) {
-    const Product& product = products.items[index];
-    work(product, tile - product.first_tile, blockIdx.x % products.column_tiles);
-    if (!products.is_chained || index == 1) return;
-    __syncthreads();
-  }
+  for (unsigned next = 1; next < kMaxProducts; ++next) product += tile >= products.items[next].first_tile;
+  return {product, tile - products.items[product].first_tile};
 }
 
 __device__ __forceinline__ void write_result(const Product& product, unsigned row, unsigned column,
@@ -36,24 +37,20 @@ __device__ __forceinline__ void write_result(const Product& product, unsigned ro
   out = value;
 }
 
-// A GEMV block's sums, split along the width. They are added in a fixed order.
-template <unsigned kRows, unsigned kColumns, unsigned kParts>
-struct PartialSums {
-  alignas(16) float parts[kColumns][kRows][kParts + 4];  // The padding spreads rows over the banks.
-
-  __device__ __forceinline__ void write(const Product& product, unsigned first_row, unsigned first_column,
-                                        unsigned columns) const {
-    __syncthreads();
-    const unsigned row = threadIdx.x % kRows;
-    const unsigned column = threadIdx.x / kRows;
-    if (column >= kColumns || first_column + column >= columns || first_row + row >= product.rows) return;
-    const auto* fours = reinterpret_cast<const float4*>(parts[column][row]);
-    float4 sum = {};
+// Adds a GEMV block's partial sums, in a fixed order.
+template <unsigned kCount>
+__device__ __forceinline__ float sum_parts(const float* parts) {
+  const auto* fours = reinterpret_cast<const float4*>(parts);
+  float4 sum = fours[0];
 #pragma unroll 8
-    for (unsigned four = 0; four < kParts / 4; ++four) sum = add_scaled(sum, fours[four], 1);
-    write_result(product, first_row + row, first_column + column, (sum.x + sum.y) + (sum.z + sum.w));
+  for (unsigned four = 1; four < kCount / 4; ++four) {
+    sum = {sum.x + fours[four].x, sum.y + fours[four].y, sum.z + fours[four].z, sum.w + fours[four].w};
   }
-};
+  return (sum.x + sum.y) + (sum.z + sum.w);
+}
+
+// After each row of partial sums, to spread the rows over the banks.
+inline constexpr unsigned kPartPadding = 4;
 
 // A GEMM block has a square of results. Each thread has 4 x 4 of them, kGemmSide apart.
 inline constexpr unsigned kGemmSide = 16;
@@ -61,15 +58,16 @@ inline constexpr unsigned kGemmEach = 4;
 inline constexpr unsigned kGemmTile = kGemmSide * kGemmEach;
 inline constexpr unsigned kGemmThreads = kGemmSide * kGemmSide;
 
-__device__ __forceinline__ void write_square(const Product& product, unsigned row_tile, unsigned column_tile,
-                                             unsigned columns, const float (&totals)[kGemmEach][kGemmEach]) {
+__device__ __forceinline__ void write_square(const Products& products, Tile tile,
+                                             const float (&totals)[kGemmEach][kGemmEach]) {
+  const Product& product = products.items[tile.product];
 #pragma unroll
   for (unsigned i = 0; i < kGemmEach; ++i) {
 #pragma unroll
     for (unsigned j = 0; j < kGemmEach; ++j) {
-      const unsigned row = row_tile * kGemmTile + i * kGemmSide + threadIdx.x % kGemmSide;
-      const unsigned column = column_tile * kGemmTile + j * kGemmSide + threadIdx.x / kGemmSide;
-      if (row < product.rows && column < columns) write_result(product, row, column, totals[i][j]);
+      const unsigned row = tile.index * kGemmTile + i * kGemmSide + threadIdx.x % kGemmSide;
+      const unsigned column = column_tile() * kGemmTile + j * kGemmSide + threadIdx.x / kGemmSide;
+      if (row < product.rows && column < products.columns) write_result(product, row, column, totals[i][j]);
     }
   }
 }

@@ -43,7 +43,17 @@ __forceinline__ Value __ldcs(const Value* address) {
   return *address;
 }
 
-__forceinline__ unsigned and_or(unsigned bits, unsigned mask, unsigned set) { return (bits & mask) | set; }
+// PTX's lop3: bit 4 * first + 2 * second + third of the table.
+template <unsigned kTable>
+__forceinline__ unsigned logic(unsigned first, unsigned second, unsigned third) {
+  const auto by_third = [third](unsigned two) {
+    return ((two & 2) != 0 ? third : 0) | ((two & 1) != 0 ? ~third : 0);
+  };
+  const unsigned if_set = (second & by_third(kTable >> 6)) | (~second & by_third(kTable >> 4));
+  const unsigned if_clear = (second & by_third(kTable >> 2)) | (~second & by_third(kTable));
+  return (first & if_set) | (~first & if_clear);
+}
+
 __forceinline__ unsigned min(unsigned left, unsigned right) { return left < right ? left : right; }
 __forceinline__ unsigned max(unsigned left, unsigned right) { return left > right ? left : right; }
 

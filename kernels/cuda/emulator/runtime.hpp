@@ -52,7 +52,6 @@ inline constexpr unsigned cudaStreamNonBlocking = 1;
 
 struct Stream;
 struct Graph;
-struct cudaFuncAttributes {};
 using cudaStream_t = Stream*;
 using cudaGraph_t = Graph*;
 using cudaGraphExec_t = Graph*;
@@ -97,11 +96,6 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Arguments), dim3 grid, dim3 block, v
   return submit(
       {grid, block, [kernel, arguments = *static_cast<Arguments*>(pointers[0])] { kernel(arguments); }},
       stream);
-}
-
-template <typename Arguments>
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, void (*)(Arguments)) {
-  return cudaSuccess;
 }
 
 }  // namespace thermite::kernels::emulated
