@@ -14,18 +14,23 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
+find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
 
 add_library(thermite_kernels STATIC
-  format/blocks.cpp format/half.cpp format/random_tensor.cpp
+  devices.cpp
+  format/blocks.cpp format/gguf.cpp format/half.cpp format/random_tensor.cpp
+  model/architecture.cpp model/assess.cpp model/generate.cpp model/model.cpp model/network.cpp model/session.cpp
+  model/weights.cpp
   reference/host_device.cpp reference/reference_device.cpp
-  trials/cases.cpp trials/catalogue.cpp trials/checks.cpp trials/timings.cpp devices.cpp)
+  text/splitter.cpp text/tokeniser.cpp
+  trials/cases.cpp trials/catalogue.cpp trials/checks.cpp trials/timings.cpp)
 add_library(thermite::kernels ALIAS thermite_kernels)
 target_compile_features(thermite_kernels PUBLIC cxx_std_20)
 target_include_directories(thermite_kernels PUBLIC
   $<BUILD_INTERFACE:${root}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(thermite_kernels PRIVATE Threads::Threads)
+target_link_libraries(thermite_kernels PRIVATE Threads::Threads ${PCRE2_LIBRARY})
 set_target_properties(thermite_kernels PROPERTIES EXPORT_NAME kernels POSITION_INDEPENDENT_CODE ON)
 
 include(cpu/cpu.cmake)

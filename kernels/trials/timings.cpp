@@ -1,7 +1,6 @@
-#include <chrono>
-
 #include "trials/bench.hpp"
 #include "trials/catalogue.hpp"
+#include "trials/stopwatch.hpp"
 
 namespace thermite::kernels {
 namespace {
@@ -114,15 +113,10 @@ std::vector<Load> loads_of(Bench& bench, const Kernel& kernel) {
 
 double seconds_of(Device& device, const Replay& work) {
   device.wait();
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  device.wait();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
+  return seconds_for([&] {
+    work();
+    device.wait();
+  });
 }
 
 }  // namespace

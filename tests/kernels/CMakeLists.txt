@@ -1,5 +1,29 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
+cmake_path(SET source NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../..)
+set(tools ${source}build/tools)
+
+add_library(tiny_model STATIC tiny_model.cpp)
+target_include_directories(tiny_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(tiny_model PUBLIC SOURCE_FOLDER="${source}" TOOLS_FOLDER="${tools}")
+target_link_libraries(tiny_model PUBLIC thermite_kernels)
+
+add_executable(kernels_tests kernels_test.cpp model_test.cpp)
+target_link_libraries(kernels_tests PRIVATE tiny_model GTest::gtest_main)
+gtest_discover_tests(kernels_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+
+if(EXISTS ${tools}/llama/include/llama.h)
+  add_executable(oracle_tests oracle_test.cpp)
+  target_include_directories(oracle_tests SYSTEM PRIVATE ${tools}/llama/headers)
+  # Only its own headers: the folder has those of other libraries too.
+  file(GLOB headers ${tools}/llama/include/llama.h ${tools}/llama/include/ggml*.h ${tools}/llama/include/gguf.h)
+  file(COPY ${headers} DESTINATION ${tools}/llama/headers)
+  target_link_libraries(oracle_tests PRIVATE tiny_model GTest::gtest_main ${tools}/llama/lib/libllama.so ${tools}/llama/lib/libggml-base.so)
+  gtest_discover_tests(oracle_tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+else()
+  add_test(NAME Oracle COMMAND ${CMAKE_COMMAND} -E echo "SKIPPED: scripts/setup-kernels installs llama.cpp")
+  set_tests_properties(Oracle PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED)
+endif()
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/emulated/CMakeLists.txt)
   add_subdirectory(emulated)

@@ -1,0 +1,123 @@
+#pragma once
+
+// Language models from GGUF files: llama, qwen2, qwen3 and qwen35.
+//
+//   auto device = open_device("cpu");
+//   Model model("model.gguf", *device);
+//   Generation reply = generate(model, model.encode("Once upon a time"), {.tokens = 64});
+//   std::string text = model.decode(reply.tokens);
+
+#include <filesystem>
+
+#include "thermite/kernels.hpp"
+
+namespace thermite::kernels {
+
+struct ModelInfo {
+  std::string architecture;
+  std::size_t layers = 0;
+  std::size_t width = 0;
+  std::size_t vocabulary = 0;
+  std::size_t context = 0;         // What it was trained for.
+  std::uint64_t matrix_bytes = 0;  // What each token reads.
+};
+
+class Model {
+ public:
+  // Throws Error for a file that is damaged, of a kind that it does not know, or too large for the device.
+  // The device must outlive the model, and the file must not change meanwhile.
+  Model(const std::filesystem::path& file, Device& device);
+  ~Model();
+
+  const ModelInfo& info() const;
+
+  // Starts with the model's start token, if it wants one. The text of a special token gives that token.
+  std::vector<Token> encode(std::string_view text) const;
+  // Bytes, which may end within a character. Control tokens have none.
+  std::string decode(std::span<const Token> tokens) const;
+  bool ends_text(Token token) const;
+
+ private:
+  friend class Session;
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+struct SessionOptions {
+  std::size_t context = 4096;  // The most tokens that it will hold.
+  CacheType cache = CacheType::f16;
+};
+
+// One text that a model has read so far. It must not outlive the model.
+class Session {
+ public:
+  explicit Session(const Model& model, const SessionOptions& options = {});
+  ~Session();
+
+  std::size_t size() const;
+  void clear();
+
+  // Each of these takes one token or more, and throws Error for one beyond the vocabulary or the context.
+
+  // Reads the tokens, and picks the one to follow them.
+  Token read(std::span<const Token> tokens, const Sampling& sampling = {});
+  // Reads the tokens, and gives the logits after each.
+  void read(std::span<const Token> tokens, const std::function<void(std::span<const float>)>& take_logits);
+  // Picks a token to follow each of up to kSmallBatch, but reads none of them for good.
+  std::vector<Token> try_out(std::span<const Token> tokens, const Sampling& sampling = {});
+  // Reads for good the first `count` of the tokens just tried out.
+  void keep(std::size_t count);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+struct GenerateOptions {
+  std::size_t tokens = 128;
+  Sampling sampling;
+  CacheType cache = CacheType::f16;
+  bool stops_at_end = true;
+  // Up to kSmallBatch - 1 guesses are checked with each token. They change the speed, and never the text.
+  std::size_t drafts = 0;
+  // What guesses: a smaller model with the same vocabulary or, without one, repeats in the text so far.
+  const Model* drafter = nullptr;
+  // Returning false ends it.
+  std::function<bool(Token)> on_token;
+};
+
+struct Generation {
+  std::vector<Token> tokens;
+  std::size_t prompt_tokens = 0;
+  double prefill_seconds = 0;  // Until the first token.
+  std::size_t decoded = 0;     // Tokens after the first, an ending one too.
+  double decode_seconds = 0;
+  std::size_t drafted = 0;
+  std::size_t accepted = 0;
+};
+
+Generation generate(const Model& model, std::span<const Token> prompt, const GenerateOptions& options);
+
+struct ModelSpeed {
+  double prefill_tps = 0;
+  double decode_tps = 0;
+};
+
+// As llama-bench: a prompt of random tokens, and then single tokens, each from an empty context. Medians.
+ModelSpeed benchmark_model(const Model& model, std::size_t prompt_tokens, std::size_t tokens,
+                           std::size_t rounds, CacheType cache = CacheType::f16);
+
+// How far one model's predictions are from another's, on average.
+struct Divergence {
+  std::size_t tokens = 0;
+  double mean_kl = 0;   // In nats.
+  double same_top = 0;  // The share of tokens after which both pick the same.
+
+  void add(std::span<const float> logits, std::span<const float> original);
+};
+
+// Reads the tokens in windows of 512, each from an empty context.
+Divergence compare(const Model& model, const Model& original, std::span<const Token> tokens,
+                   CacheType cache = CacheType::f16);
+
+}  // namespace thermite::kernels

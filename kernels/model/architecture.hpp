@@ -1,0 +1,36 @@
+#pragma once
+
+#include "format/gguf.hpp"
+#include "thermite/kernels.hpp"
+
+namespace thermite::kernels {
+
+// A model's sizes and variations, from its file's keys.
+struct Architecture {
+  std::string name;
+  std::size_t layers = 0;  // Without blocks that only draft.
+  std::size_t width = 0;
+  std::size_t hidden = 0;  // Of the feed-forward network.
+  std::size_t context = 0;
+  float epsilon = 0;
+
+  std::size_t heads = 0;
+  std::size_t cache_heads = 0;
+  std::size_t head_size = 0;
+  bool norms_heads = false;
+  bool is_gated = false;
+  std::vector<float> frequencies;
+  bool pairs_halves = false;
+
+  std::size_t attention_interval = 1;  // The layers between have the delta rule.
+  DeltaShape delta;
+
+  bool is_recurrent(std::size_t layer) const { return (layer + 1) % attention_interval != 0; }
+  std::size_t query_width() const { return heads * head_size * (is_gated ? 2 : 1); }
+  std::size_t delta_width() const { return delta.value_heads * delta.head_size; }
+};
+
+// Throws Error for what is unknown, or beyond the kernels' limits.
+Architecture read_architecture(const Gguf& file);
+
+}  // namespace thermite::kernels
