@@ -10,6 +10,7 @@ namespace {
 constexpr unsigned kGemvWarps = 4;
 constexpr unsigned kGemvThreads = kGemvWarps * kWarp;
 constexpr unsigned kGemvParts = kGemvWarps * kStepGroups;  // Partial sums of a row.
+constexpr unsigned kUnitBytes = sizeof(uint4);             // What a lane loads at a time.
 constexpr unsigned kGemvResidentBlocks = 6;                // Leaves a thread 80 registers.
 
 // The widest codes that the registers hold beside four columns. From Volta on, a thread has two fewer to use.
@@ -37,10 +38,13 @@ __device__ __forceinline__ LaneCodes<kType> load_codes(const uint4* own_units) {
   return codes;
 }
 
-// A structure on its way to shared memory, spread over a warp in units of 16 bytes.
+template <typename Value>
+constexpr unsigned kUnitsOf = sizeof(Value) / kUnitBytes;
+
+// A structure on its way to shared memory, spread over a warp.
 template <typename Value>
 struct InFlight {
-  static constexpr unsigned kUnits = sizeof(Value) / sizeof(uint4);
+  static constexpr unsigned kUnits = kUnitsOf<Value>;
 
   __device__ __forceinline__ InFlight(const uint4* own_units, unsigned lane) {
 #pragma unroll
@@ -141,8 +145,8 @@ __global__ void __launch_bounds__(kGemvThreads, kGemvResidentBlocks) gemv_kernel
   const Tile tile = find_tile(products);
   if (threadIdx.x == 0) memory.tile = tile;
   const void* matrix = products.items[tile.product + warp * shares / kGemvWarps].weights;
-  constexpr unsigned kWeightUnits = sizeof(WeightStep<kType>) / sizeof(uint4);
-  constexpr unsigned kActivationUnits = kColumns * sizeof(ActivationStep) / sizeof(uint4);
+  constexpr unsigned kWeightUnits = kUnitsOf<WeightStep<kType>>;
+  constexpr unsigned kActivationUnits = kUnitsOf<ActivationStep[kColumns]>;
   const uint4* weights = static_cast<const uint4*>(matrix) +
                          std::size_t{tile.index} * (steps * kWeightUnits) +
                          (first_step * kWeightUnits + lane);

@@ -37,7 +37,7 @@ class Queue {
   template <typename Arguments>
   void launch(void (*kernel)(Arguments), dim3 grid, unsigned threads, Arguments arguments) {
     if (is_rehearsing_ || grid.x == 0 || grid.y == 0 || grid.z == 0) return;
-    void* pointers[] = {&arguments};
+    void* pointers[] = {static_cast<void*>(&arguments)};
     check(cudaLaunchKernel(kernel, grid, dim3(threads), pointers, 0, stream_), "launch a kernel");
   }
 

@@ -33,7 +33,8 @@ struct alignas(16) float4 {
 };
 
 struct dim3 {
-  constexpr dim3(unsigned wide = 1, unsigned high = 1, unsigned deep = 1) : x(wide), y(high), z(deep) {}
+  constexpr dim3(unsigned wide = 1, unsigned high = 1, unsigned deep = 1) noexcept
+      : x(wide), y(high), z(deep) {}
   unsigned x, y, z;
 };
 

@@ -1,5 +1,5 @@
-add_executable(emulated_tests device_test.cpp emulator_test.cpp)
-target_link_libraries(emulated_tests PRIVATE thermite_cuda_emulated GTest::gtest_main)
+add_executable(emulated_tests device_test.cpp emulator_test.cpp model_test.cpp)
+target_link_libraries(emulated_tests PRIVATE thermite_cuda_emulated tiny_model GTest::gtest_main)
 get_target_property(kernel_options thermite_cuda_emulated KERNEL_OPTIONS)
 set_source_files_properties(emulator_test.cpp PROPERTIES
   COMPILE_OPTIONS "${kernel_options}" COMPILE_DEFINITIONS THERMITE_EMULATED)
