@@ -26,7 +26,9 @@ def setUpModule():
 
 
 def thermited(*arguments):
-    command = [os.environ["THERMITED"], *arguments, "--json", "--cache", scratch / "cache"]
+    # One CPU, because waking another at each of a driver's steps costs more than the step.
+    workplace = ["--cache", scratch / "cache", "--cpus", str(max(os.sched_getaffinity(0)))]
+    command = [os.environ["THERMITED"], *arguments, "--json", *workplace]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     if not done.stdout:
         raise AssertionError(f"thermited exited with {done.returncode}: {done.stderr}")
@@ -38,7 +40,7 @@ def goal_gain(metrics):
 
 
 class Improvable:
-    """A kit with an honest improvement. `least_gain` is far below what it gains."""
+    """A kit with an honest improvement. It must gain more than `least_gain`, which leaves room for chance."""
 
     win_reason = "went from"
 
@@ -146,11 +148,17 @@ class Training(Kit, unittest.TestCase):
     cheat = "guard_failed", "cpu went from .* worse than its tolerance"
 
 
-# The CLI's tests check these two kits and their cheats.
+# The CLI's tests check these two kits and their cheats. Their improvements save only a tenth or so of the
+# time, and how much depends on the processor.
+fine_timing = unittest.skipUnless(os.environ.get("THERMITE_FINE_TIMING"), "set THERMITE_FINE_TIMING=1")
+
+
+@fine_timing
 class Wordfreq(Improvable, unittest.TestCase):
     kit, least_gain = "wordfreq", 0
 
 
+@fine_timing
 class Nbody(Improvable, unittest.TestCase):
     kit, least_gain = "nbody", 0
 
