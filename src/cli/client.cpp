@@ -69,7 +69,8 @@ http::Response Client::send(http::Request request, const Sink& sink) const try {
     throw BadInput("the daemon needs a token; give --token-file or set THERMITE_TOKEN");
   return response;
 } catch (const http::Unreachable& failure) {
-  throw http::Unreachable("no answer from the daemon at {}: {}", url_, failure.what());
+  throw http::Unreachable("no answer from the daemon at {}: {}{}", url_, failure.what(),
+                          url_file_.empty() ? "" : "; `thermited serve` starts one");
 }
 
 http::Response Client::use(std::string_view name, Json arguments, const Sink& sink, bool as_events) const {

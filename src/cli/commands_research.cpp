@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <iostream>
+#include <set>
 
+#include "agents/session/kit_draft.hpp"
 #include "api/service.hpp"
 #include "base/text.hpp"
 #include "cli/client.hpp"
@@ -39,6 +41,8 @@ class Research {
 
   ExitCode run(bool is_own_daemon) {
     model_ = choose_model();
+    if (!options_.auditor.empty() && !is_known_model(options_.auditor))
+      throw BadInput("--auditor {} is not one of `thermited model list`", in_quotes(options_.auditor));
     const bool is_new_kit = options_.kits.empty() && !fs::exists(kit_ / kit::kManifestName);
     if (is_new_kit) guess_kit();
     const bool is_unshown = fs::exists(unshown_mark());
@@ -52,17 +56,31 @@ class Research {
       if (!check_kit()) return kFailure;
       if (is_unshown && !is_confirmed()) return kNegative;
       add_lanes();
+    } else {
+      adjust_lanes();
     }
     const std::string cursor = client_.call("get_status")["last_event"].dump();
-    client_.call("resume_campaign", {{"campaign", campaign_}});
-    say("\nCampaign {} {}. Ctrl-C {}.\n", campaign_,
-        is_under_way ? "goes on with the lanes that it has" : "has started",
-        is_own_daemon ? "stops it, and the same command resumes it" : "ends only this view of it");
+    try {
+      client_.call("resume_campaign", {{"campaign", campaign_}});
+    } catch (const BadInput&) {
+      if (is_under_way) print_outcome(client_);  // It is at a limit, and this is how to get its patch.
+      throw;
+    }
+    say("\nCampaign {} {}. Ctrl-C {}.\n", campaign_, is_under_way ? "goes on" : "has started",
+        is_own_daemon ? "pauses it, and the same command resumes it" : "ends only this view of it");
     follow_events(client_, {{"cursor", cursor}}, stop_, [&](const Json& event) {
       if (event["campaign"] == campaign_ || event["campaign"].is_null()) print_event(event);
+      if (event["kind"] == ledger::kAttemptHeld || event["kind"] == ledger::kAuditConcluded)
+        print_waiting_wins();
       return event["campaign"] != campaign_ || event["kind"] != ledger::kCampaignLimitReached;
     });
-    if (!stop_.stop_requested()) print_outcome();
+    const Client unstopped(options_, {});
+    // Or the next daemon in this data folder, started for another project, would go on spending on this one.
+    if (is_own_daemon && stop_.stop_requested())
+      unstopped.call("pause_campaign",
+                     {{"campaign", campaign_}, {"reason", "`thermited run` was interrupted"}});
+    if (is_own_daemon || !stop_.stop_requested()) print_outcome(unstopped);
+    if (!stop_.stop_requested()) say("To go on, run this again with a higher limit.");
     return kSuccess;
   }
 
@@ -86,6 +104,11 @@ class Research {
   }
   // Exists while the kit is as we wrote it and its owner has not seen it, so that Ctrl-C confirms nothing.
   fs::path unshown_mark() const { return data_folder(options_) / "drafts" / ("unshown-" + kit_hash()); }
+
+  bool is_known_model(const std::string& name) const {
+    const Json known = client_.call("list_models");
+    return std::ranges::any_of(known["items"], [&](const Json& model) { return model["name"] == name; });
+  }
 
   std::string choose_model() const {
     std::string given = options_.argument("model");
@@ -114,7 +137,7 @@ class Research {
   void guess_kit() const {
     judge::InitRequest request{.project = options_.project, .kit_folder = kit_, .keeps_failing_check = true};
     if (kit::guess_recipes(options_.project).front().ecosystem.empty()) {
-      request.run = "false";
+      request.run = agents::kUnknownCommand;
       request.editable = {"**"};
     }
     judge::init_kit(request, loose_workplace(options_), controls_);
@@ -123,9 +146,15 @@ class Research {
 
   void open_campaign(bool is_new) {
     const std::string hash = kit_hash();
-    for (const Json known = client_.call("list_campaigns", {{"limit", 1000}});
-         const Json& campaign : known["items"]) {
+    const Json known = client_.call("list_campaigns", {{"limit", 1000}});
+    for (const Json& campaign : known["items"]) {
       if (campaign["kit"] == hash && !is_new) campaign_ = campaign["id"];
+    }
+    for (const Json& other : known["items"]) {
+      if (other["id"] != campaign_ && other["state"] == "running")
+        say("Campaign {0} ({1}) runs in this data folder too; `thermited campaign pause {0}` stops its "
+            "spending.",
+            text_in(other, "id"), one_line(text_in(other, "name")));
     }
     Json settings = arguments_for("change_campaign");
     settings.update(campaign_ != 0 ? Json{{"campaign", campaign_}}
@@ -150,6 +179,7 @@ class Research {
   }
 
   void draft_kit() const {
+    say("The model is drafting the kit.");
     for (const Json id = find_drafter(); !id.is_null();) {
       const Json lane = client_.call("get_lane", {{"lane", id}});
       if (lane["state"] == "removed") break;
@@ -176,7 +206,8 @@ class Research {
   // Someone is still at the terminal, so a wrong key or URL should not be waited out.
   void require_working_model(const Json& drafter) const {
     const Json activity = client_.call("get_lane", {{"lane", drafter}})["activity"];
-    if (!activity.get<std::string>().starts_with("waiting, because")) return;
+    const bool is_rate_limit = activity.get<std::string>().find("(429") != std::string::npos;
+    if (!activity.get<std::string>().starts_with("waiting, because") || is_rate_limit) return;
     client_.call("remove_lane", {{"lane", drafter}});
     client_.call("archive_campaign", {{"campaign", campaign_}, {"reason", "its kit was never drafted"}});
     fs::remove(kit_ / kit::kManifestName);
@@ -189,6 +220,9 @@ class Research {
     const judge::Workplace workplace = loose_workplace(options_);
     const judge::LooseProject project(kit_, workplace.cache);
     judge::Job job = project.job(judge::Purpose::calibrate);
+    if (job.kit.manifest().measure.run.run == agents::kUnknownCommand)
+      throw BadInput("nothing says what to measure; set measure.run in {}",
+                     (kit_ / kit::kManifestName).native());
     job.sampling_seconds = 2;
     const judge::Judgement judgement = judge::judge(job, workplace, controls_);
     if (judgement.is_project_broken) {
@@ -208,16 +242,18 @@ class Research {
             printable(trim(read_file(kit_ / path, 256 * kKiB))));
       return true;
     });
-    fs::remove(unshown_mark());
-    if (options_.yes) return true;
-    if (std::string answer; isatty(STDIN_FILENO) != 0) {
+    if (std::string answer; !options_.yes && isatty(STDIN_FILENO) != 0) {
       say("\nThis kit decides what counts as a win. Start with it? [y/N]");
-      if (std::getline(std::cin, answer) &&
-          (trim(answer) == "y" || trim(answer) == "Y" || trim(answer) == "yes"))
-        return true;
+      std::getline(std::cin, answer);
+      if (trim(answer) != "y" && trim(answer) != "Y" && trim(answer) != "yes") {
+        say("\nNothing has started. Edit the kit, and run this again.");
+        return false;
+      }
+    } else if (!options_.yes) {
+      say("\nNothing has started. Read or edit the kit; running this again confirms it.");
     }
-    say("\nNothing has started. Read or edit the kit; running this again confirms it.");
-    return false;
+    fs::remove(unshown_mark());
+    return options_.yes || isatty(STDIN_FILENO) != 0;
   }
 
   void add_lanes() const {
@@ -231,25 +267,65 @@ class Research {
       add_once("planner", model_);
       add_once("supervisor", model_);
     }
-    for (std::size_t i = 0; i < options_.lanes; ++i) add_lane("worker", model_);
+    for (std::size_t i = 0; i < options_.lanes.value_or(2); ++i) add_lane("worker", model_);
   }
 
-  void print_outcome() const {
-    const Json campaign = client_.call("get_campaign", {{"campaign", campaign_}});
-    say("\nCampaign {} has {} from {}, for {} tokens and ${:.2f}.", campaign_,
-        count_of(campaign["wins"], "win"), count_of(campaign["attempts"], "attempt"),
-        campaign["tokens"].get<std::int64_t>(), campaign["dollars"].get<double>());
+  // Flags win over what the campaign has, but a model that some worker uses leaves the owner's mix alone.
+  void adjust_lanes() const {
+    const Json all = lanes();
+    const bool is_new_model = std::ranges::none_of(
+        all, [&](const Json& lane) { return lane["role"] == "worker" && lane["model"] == model_; });
+    std::size_t workers = 0;
+    for (const Json& lane : all) {
+      const bool is_worker = lane["role"] == "worker";
+      if (is_worker && ++workers > options_.lanes.value_or(workers)) {
+        client_.call("remove_lane", {{"lane", lane["id"]}});
+        continue;
+      }
+      Json wanted = is_worker ? arguments_for("change_lane") : Json::object();
+      wanted.erase("model");
+      if (is_new_model && lane["role"] != "auditor") wanted["model"] = model_;
+      if (lane["role"] == "auditor" && !options_.auditor.empty()) wanted["model"] = options_.auditor;
+      Json changed = lane;
+      changed.update(wanted);
+      if (changed == lane) continue;
+      wanted["lane"] = lane["id"];
+      client_.call("change_lane", wanted);
+    }
+    for (; workers < options_.lanes.value_or(0); ++workers) add_lane("worker", model_);
+  }
+
+  void print_waiting_wins() {
+    for (const Json held = client_.call("list_attempts", {{"campaign", campaign_}, {"state", "held"}});
+         const Json& win : held["items"]) {
+      if (announced_.contains(win["id"])) continue;
+      if (text_in(client_.call("get_attempt", {{"attempt", win["id"]}}), "waiting_for")
+              .find("the auditor, because") != std::string::npos)
+        continue;
+      announced_.insert(win["id"].get<Id>());
+      print_line(
+          paint(Colour::doubtful,
+                fmt::format(
+                    "A win waits for you: `thermited attempt show {0}`, then `thermited attempt approve {0}`",
+                    text_in(win, "id"))));
+    }
+  }
+
+  void print_outcome(const Client& client) const {
+    const Json campaign = client.call("get_campaign", {{"campaign", campaign_}});
+    say("\nCampaign {} has {} from {}, for {} tokens{}.", campaign_, count_of(campaign["wins"], "win"),
+        count_of(campaign["attempts"], "attempt"), campaign["tokens"].get<std::int64_t>(),
+        campaign["dollars"] == 0 ? "" : fmt::format(" and ${:.2f}", campaign["dollars"].get<double>()));
     if (campaign["wins"] != 0) {
       std::string patch;
-      client_.download("download_champion_patch", {{"campaign", campaign_}},
-                       [&](std::string_view bytes) { patch += bytes; });
+      client.download("download_champion_patch", {{"campaign", campaign_}},
+                      [&](std::string_view bytes) { patch += bytes; });
       const fs::path file = data_folder(options_) / fmt::format("champion-{}.patch", campaign_);
       replace_file(file, patch);
       say("The champion's patch is {}", file.native());
     }
     if (campaign["counts"].contains("held"))
       say("A win is held; `thermited serve` lets you read and approve it.");
-    say("To go on, run this again with a higher limit.");
   }
 
   const Options& options_;
@@ -259,11 +335,14 @@ class Research {
   fs::path kit_;
   std::string model_;
   Id campaign_ = 0;
+  std::set<Id> announced_;
 };
 
 }  // namespace
 
 ExitCode research(const Options& options, const std::stop_token& stop) {
+  if (trim(options.argument("goal")).empty())
+    throw BadInput("--goal is empty; say what agents should achieve");
   if (options.kits.size() > 1) throw BadInput("--goal takes one --kit at most");
   if (!fs::is_directory(options.project)) throw BadInput("{} is not a folder", options.project);
   Options here = options;

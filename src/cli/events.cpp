@@ -1,5 +1,7 @@
 #include "cli/events.hpp"
 
+#include <utility>
+
 #include "api/service.hpp"
 #include "base/text.hpp"
 #include "cli/render.hpp"
@@ -69,16 +71,18 @@ void follow_events(const Client& client, Json arguments, const std::stop_token& 
     arguments["cursor"] = event["id"].dump();
     if (!take(event)) throw Cancelled();
   };
+  bool was_reached = true;
   do {
     http::EventReader reader;
     const auto take_bytes = [&](std::string_view bytes) {
+      was_reached = true;
       reader.add(bytes, take_event);
       show_status("watching; Ctrl-C ends this");
     };
     try {
       client.download("list_events", arguments, take_bytes, true);
     } catch (const http::Unreachable& failure) {
-      show_status("trying again", failure.what());
+      show_status("trying again", failure.what(), std::exchange(was_reached, false));
     } catch (const Cancelled&) {
       break;
     }

@@ -12,7 +12,7 @@ OwnDaemon::OwnDaemon(Options options, const std::stop_token& stop) {
   options.settings["data"] = options.data;
   if (!options.cpus.empty()) options.settings["cpus"] = options.cpus;
   // Its news comes as events.
-  if (environment("THERMITE_LOG_LEVEL").empty()) options.settings["log_level"] = "warning";
+  if (environment("THERMITE_LOG_LEVEL").empty()) options.settings["log_level"] = "error";
   fs::remove(folder / api::kUrlFile);
   std::packaged_task<void(const std::stop_token&)> task(
       [options](const std::stop_token& done) { serve(options, done); });

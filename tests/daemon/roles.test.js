@@ -92,6 +92,7 @@ test("an auditor reads only surprising wins, and can hold one; a win waits for i
 
   await daemon.judge("huge.n", 900);
   assert.match((await attemptWhere(daemon, 3, (attempt) => attempt.audit.state === "objected")).waiting_for, /owner's approval, after an objection: Too good/);
+  assert.match((await daemon.cli(["attempt", "show", "3"])).out, /Too good[^]*attempt approve 3/);
   assert.equal((await daemon.ok("approve_attempt", { attempt: 3 })).verdict, "promoted");
   assert.equal((await daemon.ok("verify")).whole, true);
 });
@@ -191,11 +192,20 @@ test("`run --goal` drafts a kit with the model, waits for its confirmation, star
   assert.equal(started.status, 0, started.err);
   assert.match(started.out, /Campaign 1 has started[^]*promoted[^]*limit of 1 attempt[^]*has 1 win/);
   assert.match(fs.readFileSync(`${daemon.data}/champion-1.patch`, "utf8"), /^\+5$/m);
-  assert.match((await run()).err, /raise that first/);
+  const atLimit = await run();
+  assert.match(atLimit.out + atLimit.err, /champion's patch is[^]*raise that first/);
+
+  const stopped = new AbortController();
+  model.script = () => (stopped.abort(), never());
+  await daemon.cli([...words, "--max-attempts", "9"], { cwd, signal: stopped.signal });
+  await until("the daemon to end", async () => (await exec("flock", ["--nonblock", `${daemon.data}/lock`, "true"])).status === 0);
+  model.script = script;
 
   await daemon.start();
-  assert.match((await run("--max-attempts", "2")).out, /goes on with the lanes that it has[^]*has 2 wins/);
-  assert.deepEqual((await daemon.ok("list_lanes")).items.map((lane) => lane.role), ["auditor", "planner", "supervisor", "worker"]);
+  assert.equal((await daemon.ok("get_campaign")).state, "paused");
+  words[4] = "other";
+  assert.match((await run("--max-attempts", "2")).out, /Campaign 1 goes on[^]*has 2 wins/);
+  assert.deepEqual((await daemon.ok("list_lanes")).items.map((lane) => `${lane.role} ${lane.model}`), ["auditor some-model", "planner other", "supervisor other", "worker other"]);
   assert.equal((await daemon.ok("get_spending")).items[0].role, "drafter");
 });
 
@@ -203,7 +213,7 @@ test("`run --goal` says at once what is wrong with its model", async (t) => {
   const daemon = new Daemon(t);
   const model = await Model.start(t, () => failure(401, "who are you"));
   const run = (...more) => daemon.cli(["run", "--goal", "g", "--listen", "127.0.0.1:0", ...more], { cwd: `${daemon.kit}/project` });
-  for (const [pattern, ...words] of [[/requires --model/], [/needs --base-url/, "--model", "x"], [/refuses its key \(401: who are you\)/, "--model", "x", "--base-url", model.url]]) {
+  for (const [pattern, ...words] of [[/requires --model/], [/needs --base-url/, "--model", "x"], [/--auditor .nope./, "--model", "x", "--base-url", model.url, "--auditor", "nope"], [/refuses its key \(401: who are you\)/, "--model", "x", "--base-url", model.url]]) {
     const { status, err } = await run(...words);
     assert.equal(status, 2);
     assert.match(err, pattern);

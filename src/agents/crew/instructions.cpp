@@ -150,11 +150,20 @@ Id reset_lane(Lab& lab, Id lane_id, const Decision& decision) {
 }
 
 Id reassign_lane(Lab& lab, const Lane& changed, const Decision& decision) {
-  lane_in_use(lab, changed.id);
+  const Lane before = lane_in_use(lab, changed.id);
   Lane lane = checked_lane(lab.ledger(), changed);
-  const std::string text = fmt::format("{}{}{}{}{}{}{}", lane.runtime, lane.command.empty() ? "" : " ",
-                                       one_line(lane.command), lane.model.empty() ? "" : " with the model ",
-                                       lane.model, lane.hosts.empty() ? "" : ", reaching ", lane.hosts);
+  std::string text = fmt::format("{}{}{}{}{}{}{}", lane.runtime, lane.command.empty() ? "" : " ",
+                                 one_line(lane.command), lane.model.empty() ? "" : " with the model ",
+                                 lane.model, lane.hosts.empty() ? "" : ", reaching ", lane.hosts);
+  const auto mention = [&]<class T>(const char* name, T Lane::* setting) {
+    if (lane.*setting != before.*setting) text += fmt::format(", {} {}", name, lane.*setting);
+  };
+  mention("brief_tokens", &Lane::brief_tokens);
+  mention("max_session_seconds", &Lane::most_session_seconds);
+  mention("max_silence_seconds", &Lane::most_silence_seconds);
+  mention("max_memory_mib", &Lane::most_memory_mib);
+  mention("max_disk_mib", &Lane::most_disk_mib);
+  mention("audit_above", &Lane::audit_above);
   return give(lab, {.campaign = lane.campaign, .lane = lane.id, .kind = "reassign", .text = text}, decision,
               [&] {
                 start_afresh(lane, decision);

@@ -15,6 +15,8 @@ using ledger::Idea;
 using Words = std::set<std::string>;
 
 constexpr std::int64_t kMostTries = 2;
+// Of a person's idea that has not reached the judge, which says more about the lanes than about the idea.
+constexpr std::int64_t kMostUnjudgedTries = 8;
 constexpr std::int64_t kComparedTitles = 200;  // The latest ideas, and as many attempts.
 constexpr std::ptrdiff_t kMostOpenOfRules = 2;
 constexpr std::int64_t kWholeQueue = 1000;
@@ -193,8 +195,9 @@ std::optional<Idea> take_idea(Lab& lab, ledger::Lane& lane) {
     return idea.first && idea.priority == 0 && (is_from_rules(idea) ? !may_follow_up : lane.model.empty());
   });
   if (open.empty()) return std::nullopt;
-  Idea idea = *std::ranges::max_element(open, {},
-                                        [](const Idea& each) { return std::pair(each.priority, -each.id); });
+  Idea idea = *std::ranges::max_element(open, {}, [](const Idea& each) {
+    return std::tuple(each.priority, each.attempt ? 0 : -each.tries, -each.id);
+  });
   idea.state = "taken";
   idea.lane = lane.id;
   lane.idea = ledger.save(idea);
@@ -205,7 +208,8 @@ void return_idea(Lab& lab, ledger::Lane& lane, bool is_failure) {
   if (!lane.idea) return;
   auto idea = lab.ledger().get<Idea>(*std::exchange(lane.idea, {}));
   idea.tries += is_failure ? 1 : 0;
-  idea.state = idea.tries < kMostTries ? "open" : "tried";
+  idea.state =
+      idea.tries < (idea.priority > 0 && !idea.attempt ? kMostUnjudgedTries : kMostTries) ? "open" : "tried";
   idea.lane.reset();
   lab.ledger().save(idea);
 }
@@ -215,6 +219,8 @@ void plan_after(Lab& lab, ledger::Lane& lane, const ledger::Attempt& judged) {
   if (lane.idea) {
     auto idea = lab.ledger().get<Idea>(*lane.idea);
     is_derived = is_from_rules(idea);
+    if (idea.priority > 0 && (judged.verdict == "duplicate" || judged.verdict == "unchanged"))
+      return return_idea(lab, lane, true);
     idea.attempt = judged.id;
     idea.state = "tried";
     // These say nothing about the idea itself.

@@ -74,6 +74,10 @@ std::vector<std::string> runtime_names() {
 Id set_model(Lab& lab, ledger::Model model, const std::string& by) {
   ledger::Ledger& ledger = lab.ledger();
   while (model.url.ends_with('/')) model.url.pop_back();
+  // Providers' manuals often give the whole endpoint.
+  for (const std::string_view endpoint : {"/chat/completions", "/responses", "/messages"}) {
+    if (model.url.ends_with(endpoint)) model.url.erase(model.url.rfind(endpoint));
+  }
   if (std::ranges::count(model.url, '/') == 2) model.url += "/v1";
   check_model(ledger, model);
   ledger.atomically([&] {
@@ -130,6 +134,8 @@ Id add_lane(Lab& lab, ledger::Lane lane, const std::string& by) {
   if (const std::optional<ledger::Lane> other = ledger.find_lane(lane.campaign, lane.role);
       other && lane.role != "worker")
     throw Conflict("campaign {} already has its {}, lane {}", lane.campaign, lane.role, other->id);
+  if (lane.role == "drafter" && ledger.campaign(lane.campaign).state != "paused")
+    throw Conflict("a drafter writes the kit of a campaign that has not started, and this one runs");
   if (ledger.lanes(lane.campaign).size() >= kMostLanes)
     throw Conflict("a campaign may have {} lanes", kMostLanes);
   lane.created_ms = lab.clock().now_ms();

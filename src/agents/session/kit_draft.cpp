@@ -42,6 +42,7 @@ KitFiles checked_draft(const Desk& desk) {
   KitFiles files = read_files(desk.folder / "draft");
   if (!files.contains(kit::kManifestName)) throw BadInput("there is no /draft/{}", kit::kManifestName);
   const kit::Manifest draft = kit::parse_manifest(files.at(kit::kManifestName), kit::kManifestName);
+  if (draft.measure.run.run == kUnknownCommand) throw BadInput("measure.run must be the command to measure");
   const kit::Manifest& guess = desk.order.job.kit.manifest();
   const auto is_new = [&](const kit::Mount& mount) {
     // A relative path would lead elsewhere from here, and a draft's commands could print what is private.

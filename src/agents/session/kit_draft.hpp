@@ -8,6 +8,9 @@
 
 namespace thermite::agents {
 
+// A guessed kit's measure.run, where nothing could be guessed.
+inline constexpr const char* kUnknownCommand = "false";
+
 using KitFiles = std::map<std::string, std::string>;  // Text, by path.
 
 // Copies the campaign's kit for the agent to edit, and returns where.

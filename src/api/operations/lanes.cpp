@@ -21,7 +21,7 @@ std::vector<Parameter> with_settings(std::vector<Parameter> parameters) {
       parameters.end(),
       {text("runtime", "The agent; at first builtin, or command if there is one")
            .one_of(agents::runtime_names()),
-       text("model", "One of list_models. A command needs none"),
+       text("model", "The name of a model that has been set. A command needs none"),
        text("command", "A shell command or, for a CLI that is not on the daemon's PATH, its program"),
        text("hosts", "What else it may reach, through a proxy: NAME or NAME:PORT, parted by commas"),
        integer("brief_tokens", "The budget of a brief; at first, 4000").within(500, 200'000),
@@ -31,10 +31,10 @@ std::vector<Parameter> with_settings(std::vector<Parameter> parameters) {
            .within(1, kMostSeconds),
        integer("max_memory_mib", "Of its sandbox, unless the kit allows more; at first, 4096")
            .within(64, kMostMib),
-       integer("max_disk_mib", "Likewise").within(16, kMostMib),
+       integer("max_disk_mib", "Of its sandbox, unless the kit allows more").within(16, kMostMib),
        number("audit_above",
               "An auditor reads gains from this fraction up, or with 0 every win; at first, 0.2")
-           .within(0, 1'000'000)});
+           .within(0, 1)});
   return parameters;
 }
 
