@@ -15,13 +15,19 @@ include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 include(cmake/dashboard.cmake)
 
+option(THERMITE_TESTS "Build the tests" ON)
+
+# Where scripts/setup-kernels puts it.
+if(NOT CMAKE_CUDA_COMPILER AND EXISTS ${PROJECT_SOURCE_DIR}/build/tools/cuda/installed)
+  set(CMAKE_CUDA_COMPILER ${PROJECT_SOURCE_DIR}/build/tools/cuda/bin/nvcc)
+endif()
+add_subdirectory(kernels)
 foreach(folder base stats kit repo sandbox judge ledger rig campaign http agents api cli)
   add_subdirectory(src/${folder})
 endforeach()
 
 add_subdirectory(bench)
 
-option(THERMITE_TESTS "Build the tests" ON)
 if(THERMITE_TESTS)
   enable_testing()
   add_subdirectory(tests)

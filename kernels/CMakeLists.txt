@@ -36,6 +36,16 @@ set_target_properties(thermite_kernels PROPERTIES EXPORT_NAME kernels POSITION_I
 include(cpu/cpu.cmake)
 include(cuda/cuda.cmake)
 
+add_executable(gemv_worker EXCLUDE_FROM_ALL workers/gemv_worker.cpp)
+target_link_libraries(gemv_worker PRIVATE thermite_kernels)
+
+# After installing: find_package(thermite_kernels), and link thermite::kernels.
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/thermite_kernels)
+install(TARGETS thermite_kernels EXPORT thermite_kernels-targets COMPONENT kernels)
+install(EXPORT thermite_kernels-targets NAMESPACE thermite:: DESTINATION ${package_folder} COMPONENT kernels)
+install(FILES thermite_kernels-config.cmake DESTINATION ${package_folder} COMPONENT kernels)
+install(DIRECTORY ${root}/include/thermite TYPE INCLUDE COMPONENT kernels)
+
 if(PROJECT_IS_TOP_LEVEL AND THERMITE_TESTS)
   enable_testing()
   add_subdirectory(${root}/tests/kernels tests)

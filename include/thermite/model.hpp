@@ -20,6 +20,7 @@ struct ModelInfo {
   std::size_t vocabulary = 0;
   std::size_t context = 0;         // What it was trained for.
   std::uint64_t matrix_bytes = 0;  // What each token reads.
+  std::uint64_t matrix_weights = 0;
 };
 
 class Model {

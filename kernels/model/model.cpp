@@ -8,8 +8,8 @@ Model::Parts::Parts(const std::filesystem::path& where, Device& used)
       file(where),
       architecture(read_architecture(file)),
       weights(load_weights(file, architecture, device)),
-      info{architecture.name,      architecture.layers,  architecture.width,
-           weights.embedding.rows, architecture.context, weights.matrix_bytes} {}
+      info{architecture.name,    architecture.layers,  architecture.width,    weights.embedding.rows,
+           architecture.context, weights.matrix_bytes, weights.matrix_weights} {}
 
 const Tokeniser& Model::Parts::tokeniser() const try {
   const std::scoped_lock lock(mutex_);

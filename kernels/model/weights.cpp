@@ -88,6 +88,7 @@ class Loader {
 
   Product product(const std::string& name, size_t rows, size_t width) {
     weights_.matrix_bytes += check(name + ".weight", rows, width).bytes();
+    weights_.matrix_weights += rows * width;
     if (device_ == nullptr) return {};
     return {weights_.matrices.emplace_back(device_->load(file_.tensor(name + ".weight", widened_))).get()};
   }

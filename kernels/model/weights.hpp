@@ -34,6 +34,7 @@ struct Weights {
   Product output;
   const float* frequencies = nullptr;
   std::uint64_t matrix_bytes = 0;
+  std::uint64_t matrix_weights = 0;
 
   std::vector<std::byte> widened_embedding;
   std::vector<std::unique_ptr<Matrix>> matrices;

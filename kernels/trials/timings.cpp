@@ -121,6 +121,14 @@ double seconds_of(Device& device, const Replay& work) {
 
 }  // namespace
 
+double measure_bandwidth(Device& device) {
+  const size_t bytes = std::min<std::uint64_t>(kColdBytes, device.free_bytes() >> 21 << 20);
+  const Buffer plain = device.allocate(bytes);
+  std::vector<double> rounds(kRounds);
+  for (double& seconds : rounds) seconds = seconds_of(device, [&] { device.stream(plain.get(), bytes); });
+  return static_cast<double>(bytes) / median(rounds);
+}
+
 std::vector<KernelTiming> benchmark_kernels(Device& device, std::string_view prefix) {
   const std::vector<Kernel> kernels = find_kernels(prefix);
   const Buffer plain = device.allocate(kColdBytes);

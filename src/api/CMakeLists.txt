@@ -5,6 +5,7 @@ thermite_library(api
           operations/evidence.cpp operations/exports.cpp operations/lanes.cpp operations/models.cpp
           operations/research.cpp operations/submissions.cpp
           dashboard.cpp operations/charts.cpp operations/kit_setups.cpp operations/sign_in.cpp
+          kernel_runner.cpp operations/kernels.cpp
   USES agents
   LINKS Threads::Threads)
 target_link_libraries(thermite_api PUBLIC nlohmann_json::nlohmann_json)

@@ -58,7 +58,7 @@ Service::Service(Settings settings, AnswerLane answer_lane)
       dispatcher_(
           scheduler_,
           {.on_progress = [this](const auto& subject, const auto& progress) { show(subject, progress); },
-           .may_work = [this] { return !disk_.is_low(); },
+           .may_work = [this] { return !disk_.is_low() && !kernel_runner_.is_busy(); },
            .on_change = [this] { announce(); },
            .on_failure = [this](const std::exception& failure) { report_failure(failure); }}),
       agency_(lab_, scheduler_,
@@ -74,6 +74,7 @@ Service::Service(Settings settings, AnswerLane answer_lane)
 
 void Service::run(const std::stop_token& stop) {
   const std::jthread upkeep([this](const std::stop_token& done) { keep_house(done); });
+  const std::jthread kernels([this](const std::stop_token& done) { run_kernel_jobs(done); });
   const std::jthread crew([this](const std::stop_token& done) {
     agency_.run({[this] { return disk_trouble(); },
                  [this](const std::exception& failure) { report_failure(failure); }},
@@ -81,6 +82,16 @@ void Service::run(const std::stop_token& stop) {
   });
   QuietRig rig(rig_, [this] { show({}, {}); });
   dispatcher_.run({&rig}, campaign::Dispatcher::Until::stopped, stop);
+}
+
+void Service::run_kernel_jobs(const std::stop_token& stop) {
+  while (sleep_for(kUpkeepSeconds, stop)) {
+    try {
+      if (!disk_.is_low()) kernel_runner_.run_next(stop);
+    } catch (const std::exception& failure) {
+      report_failure(failure);
+    }
+  }
 }
 
 const ledger::Ledger& Service::reader() {

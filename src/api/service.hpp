@@ -10,6 +10,7 @@
 
 #include "agents/agency.hpp"
 #include "api/access.hpp"
+#include "api/kernel_runner.hpp"
 #include "api/metrics.hpp"
 #include "api/settings.hpp"
 #include "campaign/disk.hpp"
@@ -37,6 +38,8 @@ class Service {
   const campaign::Disk& disk() const { return disk_; }
   const campaign::Lab& lab() const { return lab_; }
   const rig::Rig& rig() const { return rig_; }
+  const sandbox::CpuSet& cpus() const { return rig_.cpus(); }
+  KernelRunner& kernel_runner() { return kernel_runner_; }
   Keyring& keyring() { return keyring_; }
   campaign::KitSetups& kit_setups() { return kit_setups_; }
   RequestCounts& requests() { return requests_; }
@@ -63,6 +66,7 @@ class Service {
   void show(const campaign::Case& subject, const judge::Progress& progress);
   void report(const campaign::Notice& notice);
   void report_failure(const std::exception& failure);
+  void run_kernel_jobs(const std::stop_token& stop);
   void keep_house(const std::stop_token& stop);
   void prune(const std::stop_token& stop);
 
@@ -76,6 +80,7 @@ class Service {
   agents::Agency agency_;
   Keyring keyring_;
   campaign::KitSetups kit_setups_{lab_.folder() / campaign::kSetupsFolder, lab_.workplace(rig_.cpus())};
+  KernelRunner kernel_runner_{*this};
   RequestCounts requests_;
   std::function<void()> on_change_ = [] {};
   Id announced_ = 0;  // Guarded by the dispatcher.

@@ -66,7 +66,7 @@ pid_t spawn(const fs::path& program, std::vector<std::string> arguments, std::in
 void cancel_programs() { is_cancelled = true; }
 
 Finished run_program(std::vector<std::string> arguments, std::vector<std::string> more,
-                     double timeout_seconds) {
+                     double timeout_seconds, const std::stop_token& stop) {
   for (char** variable = environ; *variable != nullptr; ++variable) more.emplace_back(*variable);
   const std::string program = arguments.at(0);
   const Fd nothing = open_file("/dev/null", O_RDONLY);
@@ -78,10 +78,10 @@ Finished run_program(std::vector<std::string> arguments, std::vector<std::string
   int status = 0;
   for (const Stopwatch clock; waitpid(pid, &status, WNOHANG) == 0;
        std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
-    if (clock.seconds() < timeout_seconds && !is_cancelled) continue;
+    if (clock.seconds() < timeout_seconds && !is_cancelled && !stop.stop_requested()) continue;
     leash.write.close();
     waitpid(pid, nullptr, 0);
-    if (is_cancelled) throw Cancelled();
+    if (is_cancelled || stop.stop_requested()) throw Cancelled();
     throw Error("{} did not end within {}", program, format_seconds(timeout_seconds));
   }
   return {status == 0, read_whole(output.get(), 64 * kKiB)};

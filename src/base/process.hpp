@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <initializer_list>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -23,9 +24,9 @@ struct Finished {
 };
 
 // Runs with this process's environment and `more`. It never outlives this process. Throws Error if it takes
-// too long.
+// too long, and Cancelled if it is stopped.
 Finished run_program(std::vector<std::string> arguments, std::vector<std::string> more,
-                     double timeout_seconds);
+                     double timeout_seconds, const std::stop_token& stop = {});
 
 // For a shutdown: from now on, `run_program` throws Cancelled.
 void cancel_programs();

@@ -15,6 +15,12 @@ ExitCode run_campaigns(const Options& options, const std::stop_token& stop);
 ExitCode show_history(const Options& options, const std::stop_token& stop);
 ExitCode reproduce(const Options& options, const std::stop_token& stop);
 ExitCode verify_data(const Options& options, const std::stop_token& stop);
+ExitCode infer(const Options& options, const std::stop_token& stop);
+ExitCode show_kernels(const Options& options, const std::stop_token& stop);
+ExitCode verify_kernels(const Options& options, const std::stop_token& stop);
+ExitCode time_kernels(const Options& options, const std::stop_token& stop);
+ExitCode compare_models(const Options& options, const std::stop_token& stop);
+
 ExitCode serve(const Options& options, const std::stop_token& stop);
 ExitCode back_up_data(const Options& options, const std::stop_token& stop);
 ExitCode restore_data(const Options& options, const std::stop_token& stop);

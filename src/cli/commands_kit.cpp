@@ -48,8 +48,8 @@ ExitCode check_kit(const Options& options, const std::stop_token& stop) {
   project.remember(judgement);
   if (!manifest.source.is_url() &&
       repo::has_uncommitted_edits(kit::resolve_path(folder, manifest.source.repo))) {
-    judgement.weaknesses.push_back(
-        {false, "the project has uncommitted edits, which the baseline leaves out"});
+    judgement.weaknesses.emplace_back().text =
+        "the project has uncommitted edits, which the baseline leaves out";
   }
   if (options.json) {
     print_line(judge::to_json(judgement, judge::Detail::summary));

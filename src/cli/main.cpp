@@ -39,6 +39,8 @@ class CommandLine {
     add_kit();
     add_run();
     add_history();
+    add_inference();
+    add_kernels();
     add(app_, "doctor", "Test whether this machine can isolate and measure", examine_machine);
     add(app_, "agent", "The built-in agent, which a lane starts in its sandbox", be_the_agent).group("");
   }
@@ -64,7 +66,9 @@ class CommandLine {
  private:
   // A program that asked for JSON gets JSON, whatever happens.
   ExitCode fail(const std::exception& error, ExitCode code) const {
-    if (options_.json && app_.get_subcommands().front()->get_group() == kClients) {
+    const CLI::App& command = *app_.get_subcommands().front();
+    if (options_.json && (command.get_group() == kClients || command.get_name() == "infer" ||
+                          command.get_name() == "kernel")) {
       print_line(api::dump({{"error", error.what()}}));
     } else if (options_.json) {
       print_line(judge::to_json({.reason = printable(error.what())}, judge::Detail::summary));
@@ -171,6 +175,7 @@ class CommandLine {
         {"idea", "The queue of ideas"},
         {"instruction", "Standing instructions, and the record of all that lanes were told"},
         {"token", "Create, list or revoke tokens"},
+        {"kernel-job", "Check, time or generate with the kernel library, on the daemon's machine"},
         {"machine", "List the machines that judge"},
         {"daemon", "Its health, metrics, API document, backup and verification"}};
     if (!topics_.contains(name))
@@ -344,6 +349,87 @@ class CommandLine {
     add_data(again);
     add_workplace(again);
     again.footer("Exits as `judge` does.");
+  }
+
+  CLI::App& add_on_device(CLI::App& parent, const char* name, const char* about, Command command) {
+    CLI::App& added = add(parent, name, about, command);
+    added.add_option("--device", options_.kernels.device,
+                     "cpu, cpu:avx2, cpu:generic, cuda:N or reference (default: the last of `kernel list`)");
+    added.add_option("--threads", options_.kernels.threads, "On the CPU (default: one for each core)")
+        ->check(CLI::Range(1, 1024));
+    added.add_flag("--json", options_.json, "Print the result as JSON");
+    return added;
+  }
+
+  CLI::Option* add_model(CLI::App& command) {
+    CLI::Option* model = command.add_option("--model", options_.kernels.model, "A GGUF file");
+    command.add_option("--kv-cache", options_.kernels.cache, "How keys and values are kept (default: f16)")
+        ->check(CLI::IsMember({"f16", "q8"}))
+        ->needs(model);
+    return model;
+  }
+
+  static CLI::Option* add_count(CLI::App& command, const char* flag, std::size_t& count,
+                                const std::string& about) {
+    return command.add_option(flag, count, fmt::format("{} (default: {})", about, count))
+        ->check(CLI::Range(1, 1 << 22));
+  }
+
+  void add_inference() {
+    KernelOptions& given = options_.kernels;
+    CLI::App& write = add_on_device(app_, "infer", "Go on from a text with a language model", infer);
+    add_model(write)->required();
+    write.add_option("--prompt-file", given.text_file, "A file with the prompt, or - for standard input")
+        ->excludes(
+            write.add_option("--prompt", given.prompt, "The text to go on from. No chat template is added"));
+    add_count(write, "--tokens", given.tokens, "The most to write");
+    CLI::Option* temperature =
+        write.add_option("--temperature", given.temperature, "(default: 0, which is greedy)");
+    write.add_option("--top-k", given.top_k, "Draw only from this many of the likeliest")->needs(temperature);
+    write.add_option("--top-p", given.top_p, "Draw only from the likeliest that have this share")
+        ->needs(temperature);
+    write.add_option("--seed", given.seed, "Of the draws (default: 1)")->needs(temperature);
+    write.add_option("--draft-model", given.other_model,
+                     "A smaller model that guesses ahead. The text stays the same");
+    write
+        .add_option("--drafts", given.drafts,
+                    "Guesses for each step (default: 3 with a draft model). Without one, they are repeats in "
+                    "the text")
+        ->check(CLI::Range(0, 7));
+    write.footer("Exits 2 for a file that is damaged, of an unknown kind or too large for the device.");
+  }
+
+  void add_kernels() {
+    KernelOptions& given = options_.kernels;
+    CLI::App& kernel = *app_.add_subcommand("kernel", "List, check or time the kernel library")
+                            ->require_subcommand(1)
+                            ->group(group_);
+    add(kernel, "list", "List the kernels and the devices", show_kernels)
+        .add_flag("--json", options_.json, "Print them as JSON");
+    const auto add_prefix = [&](CLI::App& command) {
+      return command.add_option("kernel,--kernel", given.prefix, "Only those whose names start with this");
+    };
+
+    CLI::App& check =
+        add_on_device(kernel, "check", "Compare kernels with the full-precision reference", verify_kernels);
+    add_prefix(check);
+    check.add_option("--seed", given.seed, "Of the inputs (default: 1)");
+    check.footer("Exits 1 if a kernel is beyond its bound.");
+
+    CLI::App& bench = add_on_device(
+        kernel, "bench", "Time kernels, or a whole model, beside the device's bandwidth", time_kernels);
+    CLI::Option* model = add_model(bench)->excludes(add_prefix(bench));
+    add_count(bench, "--prompt-tokens", given.prompt_tokens, "To read at once")->needs(model);
+    add_count(bench, "--tokens", given.tokens, "To read one by one")->needs(model);
+    add_count(bench, "--rounds", given.rounds, "Of which the median counts")->needs(model);
+
+    CLI::App& compare =
+        add_on_device(kernel, "compare", "Compare a model's predictions with its original's", compare_models);
+    add_model(compare)->required();
+    compare.add_option("--original", given.other_model, "The model in full precision, which runs on the CPU")
+        ->required();
+    compare.add_option("--text", given.text_file, "A file for both to read")->required();
+    add_count(compare, "--tokens", given.compared_tokens, "The most to read");
   }
 
   CLI::App app_{"Thermite: agents propose; code they cannot touch builds, times, checks and promotes.",

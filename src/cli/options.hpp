@@ -14,6 +14,27 @@ namespace thermite::cli {
 // Part of the fixed interface.
 enum ExitCode { kSuccess = 0, kNegative = 1, kBadInput = 2, kFailure = 3, kInterrupted = 130 };
 
+// Of `infer` and `kernel`.
+struct KernelOptions {
+  std::string device;
+  std::size_t threads = 0;
+  std::string prefix;
+  std::string model;
+  std::string other_model;  // The drafter, or the original.
+  std::string prompt;
+  std::string text_file;
+  std::string cache = "f16";
+  std::size_t tokens = 128;
+  std::size_t prompt_tokens = 512;
+  std::size_t compared_tokens = 2048;
+  std::size_t rounds = 3;
+  std::optional<std::size_t> drafts;
+  float temperature = 0;
+  std::uint32_t top_k = 0;
+  float top_p = 1;
+  std::uint64_t seed = 1;
+};
+
 // The flags of all subcommands; main.cpp says which takes which.
 struct Options {
   std::vector<std::string> kits;
@@ -39,10 +60,12 @@ struct Options {
   std::vector<std::string> editable;
 
   // For `run --goal`, which has its other flags in `arguments`.
-  std::size_t lanes = 2;
+  std::optional<std::size_t> lanes;
   std::string auditor;
   bool workers_only = false;
   bool yes = false;
+
+  KernelOptions kernels;
 
   // For `serve`, by each setting's key.
   std::map<std::string, std::optional<std::string>> settings;

@@ -29,6 +29,8 @@ Row columns_of(const std::string& shape) {
   if (shape == "Event") return {"id", "time", "kind", "campaign", "attempt", "data"};
   if (shape == "Metric")
     return {"name", "role", "against", "champion", "candidate", "pairs", "gain", "low", "high"};
+  if (shape == "KernelJob")
+    return {"id", "kind", "device", "state", "kernel", "model", "decode_tps", "reason"};
   if (shape == "Ruling") return {"time", "verdict", "reason"};
   if (shape == "Model") return {"id", "name", "model", "api", "base_url", "key", "fallback", "trouble"};
   if (shape == "Lane") return {"id", "role", "runtime", "model", "state", "activity"};
@@ -159,7 +161,8 @@ void render_fields(const std::string& shape, const Json& answer) {
     if (!is_part(field) || part.empty() ||
         (field.name == "rulings" && part.size() == 1 && answer["state"] != "queued"))
       continue;
-    const std::string inner = part.is_array() ? field.type.substr(1, field.type.size() - 2) : field.type;
+    std::string inner = field.type;
+    std::erase_if(inner, [](char c) { return c == '[' || c == ']' || c == '?'; });
     for (const Json& each : inner == "AttemptDetail" ? part : Json::array({part})) {
       print_line("");
       each.is_array() ? render_table(inner, each) : render(inner, each);

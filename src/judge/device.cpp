@@ -5,6 +5,7 @@
 
 #include <thread>
 
+#include "base/glob.hpp"
 #include "base/text.hpp"
 
 namespace thermite::judge {
@@ -44,6 +45,31 @@ DeviceLease::DeviceLease(const sandbox::CpuSet& cpus, const Controls& controls) 
     }
     locks_.push_back(std::move(lock));
   }
+}
+
+void show_gpus(sandbox::Spec& spec) {
+  if (fs::exists("/sys")) spec.mounts.push_back({"/sys", "/sys"});
+  for (const auto& entry : fs::directory_iterator("/dev")) {
+    if (entry.path().filename().native().starts_with("nvidia"))
+      spec.mounts.push_back({entry, entry, sandbox::Mount::Access::device});
+  }
+}
+
+void lend_gpus(sandbox::Spec& spec, std::size_t count) {
+  if (count == 0) return;
+  show_gpus(spec);
+  std::vector<std::string> indices;
+  for (const sandbox::Mount& mount : spec.mounts) {
+    if (glob_matches("nvidia[0-9]*", mount.source.filename().native()) &&
+        mount.access == sandbox::Mount::Access::device && indices.size() < count)
+      indices.push_back(std::to_string(indices.size()));
+  }
+  if (indices.size() < count)
+    throw Error("the kit needs {}, and this machine has {}", count_of(count, "NVIDIA GPU"), indices.size());
+  // The driver makes it on first use, which it cannot do from a sandbox.
+  if (!fs::exists("/dev/nvidia-uvm"))
+    throw Error("there is no /dev/nvidia-uvm yet; `thermited kernel list` has the driver make it");
+  spec.environment.push_back("CUDA_VISIBLE_DEVICES=" + join(indices, ","));
 }
 
 std::string host_name() { return system_names().nodename; }

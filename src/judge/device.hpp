@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "judge/job.hpp"
+#include "sandbox/spec.hpp"
 
 namespace thermite::judge {
 
@@ -16,6 +17,11 @@ class DeviceLease {
  private:
   std::vector<Fd> locks_;
 };
+
+// Lets a sandbox see /sys, and NVIDIA's devices if there are any.
+void show_gpus(sandbox::Spec& spec);
+// The same, with CUDA kept to the first `count`. Throws Error if there are fewer.
+void lend_gpus(sandbox::Spec& spec, std::size_t count);
 
 std::string host_name();
 // Host, processor, CPUs and kernel, for the record.

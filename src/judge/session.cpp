@@ -113,6 +113,7 @@ sandbox::Spec Session::common_spec(bool for_owner) const {
 sandbox::Spec Session::build_spec(const fs::path& checkout) const {
   sandbox::Spec spec = project_spec(job_, workplace_, checkout, scratch());
   spec.cpus = cpus_;
+  lend_gpus(spec, kit().measure.gpus);
   return spec;
 }
 
@@ -120,6 +121,7 @@ sandbox::Spec Session::run_spec(const fs::path& checkout) const {
   sandbox::Spec spec = common_spec(false);
   spec.mounts.push_back({checkout, "/work"});
   spec.cpus = placement_.measuring;
+  lend_gpus(spec, kit().measure.gpus);
   spec.watch_closely = kit().has_metric_from(From::memory) || kit().has_metric_from(From::cpu);
   return spec;
 }
@@ -141,11 +143,7 @@ sandbox::Spec Session::monitor_spec(const fs::path& checkout) const {
   sandbox::Spec spec = common_spec(false);
   spec.limits = {};
   spec.mounts.push_back({checkout, "/work"});
-  if (fs::exists("/sys")) spec.mounts.push_back({"/sys", "/sys"});
-  for (const auto& entry : fs::directory_iterator("/dev")) {
-    if (entry.path().filename().native().starts_with("nvidia"))
-      spec.mounts.push_back({entry, entry, Access::device});
-  }
+  show_gpus(spec);
   return spec;
 }
 

@@ -117,7 +117,7 @@ void read_scoring(const TableReader& table, const Limits& limits, Measure& measu
 
 Measure read_measure(const TableReader& table, const Limits& limits) {
   table.allow({"generate", "run", "score", "driver", "tolerance", "worker", "alternate", "budget", "timeout",
-               "cpus", "min_pairs", "cases", "held_out"});
+               "cpus", "gpus", "min_pairs", "cases", "held_out"});
   Measure measure;
   measure.run = read_step(table, limits);
   if (table.has("generate")) measure.generate = read_step(table, limits, "generate");
@@ -127,6 +127,7 @@ Measure read_measure(const TableReader& table, const Limits& limits) {
   measure.alternate = table.flag("alternate");
   measure.budget_seconds = table.seconds("budget", measure.budget_seconds);
   measure.cpus = table.integer("cpus", 1, 1024, 1);
+  measure.gpus = table.integer("gpus", 0, 64, 0);
   measure.min_pairs = table.integer("min_pairs", 1, 1'000'000, 0);
   measure.cases = table.text("cases", "");
   measure.held_out = table.text("held_out", "");

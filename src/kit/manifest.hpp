@@ -56,6 +56,7 @@ struct Measure {
   bool alternate = false;  // Only one side's worker exists at a time.
   double budget_seconds = 120;
   std::size_t cpus = 1;
+  std::size_t gpus = 0;
   std::size_t min_pairs = 0;
   std::string cases;  // Patterns of files in the kit.
   std::string held_out;

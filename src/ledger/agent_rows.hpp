@@ -43,6 +43,9 @@ THERMITE_ROW(Instruction, "instruction", r.id, r.campaign, r.lane, r.kind, r.tex
 THERMITE_ROW(Note, "note", r.id, r.campaign, r.lane, r.text);
 THERMITE_ROW(Alert, "alert", r.id, r.campaign, r.text, r.is_open, r.session);
 THERMITE_ROW(Audit, "audit", r.id, r.campaign, r.state, r.cause, r.reason, r.session, r.tries);
+THERMITE_ROW(KernelJob, "kernel_job", r.id, r.kind, r.device, r.kernel, r.model, r.prompt, r.tokens, r.drafts,
+             r.author, r.state, r.reason, r.machine, r.result, r.created_ms, r.ended_ms);
+
 #undef THERMITE_ROW
 
 inline void read_field(Columns& columns, std::int64_t& field) { field = columns.integer(); }

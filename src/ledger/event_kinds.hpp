@@ -31,6 +31,7 @@ inline constexpr const char* kSupervisorWoken = "supervisor.woken";
 inline constexpr const char* kAuditConcluded = "audit.concluded";
 inline constexpr const char* kTokenCreated = "token.created";
 inline constexpr const char* kTokenRevoked = "token.revoked";
+inline constexpr const char* kKernelJobChanged = "kernel_job.changed";
 inline constexpr const char* kDiskLow = "disk.low";
 inline constexpr const char* kDiskRecovered = "disk.recovered";
 

@@ -162,6 +162,16 @@ class Ledger {
   // Of champions with the baseline, in the present epoch, newest first.
   std::vector<Ruling> comparisons(Id campaign, std::int64_t limit) const;
 
+  // kernel_jobs.cpp
+
+  // One without an id is added.
+  Id save_kernel_job(KernelJob job, const std::string& by);
+  KernelJob kernel_job(Id id) const;
+  // Newest first.
+  std::vector<KernelJob> kernel_jobs(std::optional<Id> before, std::int64_t limit) const;
+  // Oldest first.
+  std::vector<KernelJob> open_kernel_jobs(std::int64_t limit) const;
+
   // sign_ins.cpp
 
   // Also drops those that have expired, and a token's oldest beyond 100.

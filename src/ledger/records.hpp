@@ -130,6 +130,25 @@ struct Evidence {
 // Commits by metric.
 using BestChampions = std::map<std::string, std::string>;
 
+// A check, a benchmark or a generation by the kernel library.
+struct KernelJob {
+  Id id = 0;
+  std::string kind;
+  std::string device;
+  std::string kernel;  // What the names start with.
+  std::string model;
+  std::string prompt;
+  std::int64_t tokens = 128;
+  std::int64_t drafts = 0;
+  std::string author;
+  std::string state = "queued";  // Then running, and done, failed or cancelled.
+  std::string reason;
+  std::string machine;
+  std::string result;  // JSON.
+  std::int64_t created_ms = 0;
+  std::int64_t ended_ms = 0;
+};
+
 struct Token {
   Id id = 0;
   std::string name;

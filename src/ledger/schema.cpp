@@ -211,6 +211,25 @@ CREATE TABLE calibrations (
 ) STRICT;
 
 -- The agents' tables. agent_records.hpp says what their columns mean.
+CREATE TABLE kernel_jobs (
+  id         INTEGER PRIMARY KEY AUTOINCREMENT,
+  kind       TEXT NOT NULL,
+  device     TEXT NOT NULL,
+  kernel     TEXT NOT NULL,
+  model      TEXT NOT NULL,
+  prompt     TEXT NOT NULL,
+  tokens     INTEGER NOT NULL,
+  drafts     INTEGER NOT NULL,
+  author     TEXT NOT NULL,
+  state      TEXT NOT NULL,
+  reason     TEXT NOT NULL,
+  machine    TEXT NOT NULL,
+  result     TEXT NOT NULL,  -- JSON, or empty
+  created_ms INTEGER NOT NULL,
+  ended_ms   INTEGER NOT NULL
+) STRICT;
+CREATE INDEX open_kernel_jobs ON kernel_jobs (id) WHERE ended_ms = 0;
+
 CREATE TABLE models (
   id                 INTEGER PRIMARY KEY AUTOINCREMENT,
   name               TEXT NOT NULL,

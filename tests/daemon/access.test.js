@@ -12,7 +12,7 @@ const reading = `${anyToken} list_campaigns get_campaign get_brief list_attempts
   download_attempt_patch get_logs get_champion_logs get_samples get_monitor_readings compare_attempts get_checkout read_file
   download_champion_patch download_bundle export_csv export_jsonl export_report list_events get_standing get_climb
   get_evidence_growth`;
-const watching = "list_models list_lanes get_lane list_instructions list_ideas list_sessions get_session get_transcript get_spending";
+const watching = "list_models list_lanes get_lane list_instructions list_ideas list_sessions get_session get_transcript get_spending list_kernels list_kernel_jobs get_kernel_job";
 const signingIn = "create_sign_in_link sign_in sign_out";
 const allowed = { none: "get_health", rig: anyToken, viewer: `${reading} ${watching} ${signingIn} get_metrics`, agent: `${reading} submit_attempt submit_finding` };
 
@@ -43,6 +43,7 @@ test("every operation, with every role and with no token, over REST and MCP", as
   await daemon.ok("pause_campaign");
   await daemon.submit("queued.n", 1);
   await daemon.ok("create_campaign", { kit: daemon.kit });
+  await daemon.ok("queue_kernel_job", { kind: "check", kernel: "rope" });
   const tokens = { none: null, rig: await daemon.tokenFor("rig"), viewer: await daemon.tokenFor("viewer"), agent: await daemon.tokenFor("agent", 1) };
   const outsider = await daemon.tokenFor("agent", 2);
   daemon.write("kit/notes", "so that it is a new kit");
@@ -56,7 +57,7 @@ test("every operation, with every role and with no token, over REST and MCP", as
     set_model: { name: "m", model: "m", base_url: "http://127.0.0.1:1" }, add_lane: { command: "true" }, add_rule: { text: "t" }, message_lane: { text: "t" },
     redirect_lane: { text: "t" }, add_idea: { title: "t" },
     set_up_kit: { repository: project }, get_kit_setup: {}, change_lane: {}, pause_lane: {}, resume_lane: {}, reset_lane: {},
-    revoke_token: { id: 2 }, back_up: { to: `${daemon.folder}/backup` },
+    queue_kernel_job: { kind: "benchmark" }, cancel_kernel_job: { job: 2 }, revoke_token: { id: 2 }, back_up: { to: `${daemon.folder}/backup` },
   };
 
   const overMcp = async (name, token) => {

@@ -1,4 +1,4 @@
-// A real llama-server with a model far too small for the work. `scripts/setup-agents --model` installs both.
+// A real llama-server with a model far too small for the work. `scripts/setup-kernels --model` installs both.
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -10,8 +10,8 @@ import { activity, ended, transcriptOf } from "./model.js";
 import { Daemon, here, until } from "./support.js";
 
 const tools = path.join(here, "../../build/tools");
-const skip = !fs.existsSync(`${tools}/small.gguf`);
-if (skip) console.log("SKIPPED: there is no model; run scripts/setup-agents --model");
+const skip = !process.env.SLOW_TESTS || !fs.existsSync(`${tools}/models/small-Q8_0.gguf`);
+if (skip) console.log("SKIPPED: it takes two minutes; run scripts/setup-kernels --model, and set SLOW_TESTS=1");
 
 async function freePort() {
   const server = net.createServer();
@@ -32,7 +32,7 @@ test("a weak model gives recorded failures and never a stall, through all three 
   await daemon.ok("add_lane", { model: "small" });
   await activity(daemon, /the model small did not answer/);
 
-  const flags = ["--model", `${tools}/small.gguf`, "--host", "127.0.0.1", "--port", port, "--ctx-size", 16_384, "--parallel", 1, "--seed", 1, "--offline"];
+  const flags = ["--model", `${tools}/models/small-Q8_0.gguf`, "--host", "127.0.0.1", "--port", port, "--ctx-size", 16_384, "--parallel", 1, "--seed", 1, "--offline"];
   const server = spawn(`${tools}/llama/bin/llama-server`, flags, { stdio: "ignore", env: { HOME: daemon.folder } });
   t.after(() => server.kill("SIGKILL"));
 

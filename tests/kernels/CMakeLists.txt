@@ -8,11 +8,24 @@ target_include_directories(tiny_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(tiny_model PUBLIC SOURCE_FOLDER="${source}" TOOLS_FOLDER="${tools}")
 target_link_libraries(tiny_model PUBLIC thermite_kernels)
 
+add_executable(write_tiny_model write_tiny_model.cpp)
+target_link_libraries(write_tiny_model PRIVATE tiny_model)
+
+add_test(NAME Kernels.Installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed/run.sh ${CMAKE_BINARY_DIR} $<TARGET_FILE:write_tiny_model>)
+
 add_executable(kernels_tests kernels_test.cpp model_test.cpp)
 target_link_libraries(kernels_tests PRIVATE tiny_model GTest::gtest_main)
 gtest_discover_tests(kernels_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
 
+# Programs that others build. They are compiled here too, so that they keep up with the library, and are linted.
+add_library(kit_programs OBJECT installed/story.cpp ${source}kits/inference/worker.cpp)
+target_link_libraries(kit_programs PRIVATE thermite_kernels)
+target_compile_options(kit_programs PRIVATE -O0)
+
 if(EXISTS ${tools}/llama/include/llama.h)
+  target_sources(kit_programs PRIVATE ${source}kits/inference/judge/oracle.cpp ${source}kits/llama-cpp/worker.cpp)
+  target_include_directories(kit_programs PRIVATE ${source}kits/inference/judge)
+  target_include_directories(kit_programs SYSTEM PRIVATE ${tools}/llama/headers)
   add_executable(oracle_tests oracle_test.cpp)
   target_include_directories(oracle_tests SYSTEM PRIVATE ${tools}/llama/headers)
   # Only its own headers: the folder has those of other libraries too.
@@ -25,6 +38,5 @@ else()
   set_tests_properties(Oracle PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED)
 endif()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/emulated/CMakeLists.txt)
-  add_subdirectory(emulated)
-endif()
+add_subdirectory(emulated)
+target_sources(emulated_tests PRIVATE trained_emulated_test.cpp)

@@ -119,8 +119,10 @@ std::uint32_t ggml_number(Type type) {
 }
 
 ModelFile tiny_model(const std::string& architecture, const std::vector<Type>& types, bool is_expanded,
-                     std::uint64_t seed) {
-  constexpr std::uint32_t kWidth = 256;
+                     std::uint64_t seed, std::uint32_t scale) {
+  const std::uint32_t wide = 256 * scale;
+  const std::uint32_t layers = scale == 1 ? 4 : 16;
+  const std::uint32_t heads = 4 * scale;
   const bool is_hybrid = architecture == "qwen35";
   const bool is_qwen3 = architecture.starts_with("qwen3");
   const std::uint32_t head = is_qwen3 ? 128 : 64;
@@ -128,12 +130,12 @@ ModelFile tiny_model(const std::string& architecture, const std::vector<Type>& t
   const auto key = [&](const std::string& name, ModelFile::Value value) {
     file.keys[architecture + "." + name] = std::move(value);
   };
-  key("block_count", 4U);
+  key("block_count", layers);
   key("context_length", 1024U);
-  key("embedding_length", kWidth);
-  key("feed_forward_length", 2 * kWidth);
-  key("attention.head_count", 4U);
-  key("attention.head_count_kv", 2U);
+  key("embedding_length", wide);
+  key("feed_forward_length", 2 * wide);
+  key("attention.head_count", heads);
+  key("attention.head_count_kv", heads / 2);
   key("attention.key_length", head);
   key("attention.value_length", head);
   key("attention.layer_norm_rms_epsilon", 1e-6F);
@@ -144,9 +146,9 @@ ModelFile tiny_model(const std::string& architecture, const std::vector<Type>& t
     key("full_attention_interval", 4U);
     key("ssm.conv_kernel", 4U);
     key("ssm.state_size", 64U);
-    key("ssm.group_count", 2U);
-    key("ssm.time_step_rank", 4U);
-    key("ssm.inner_size", 256U);
+    key("ssm.group_count", heads / 2);
+    key("ssm.time_step_rank", heads);
+    key("ssm.inner_size", wide);
   }
   add_vocabulary(file, architecture == "llama" ? "llama-bpe" : is_hybrid ? "qwen35" : "qwen2");
 
@@ -168,35 +170,36 @@ ModelFile tiny_model(const std::string& architecture, const std::vector<Type>& t
     file.tensors[name + ".weight"] = {ggml_number(type), rows, width, data};
     if (is_expanded) store(name + ".weight", rows, values);
   };
-  matrix("token_embd", 603, kWidth, 3);
-  if (architecture != "qwen3") matrix("output", 603, kWidth, 3);
-  norm("output_norm", kWidth);
+  matrix("token_embd", 603, wide, 3);
+  if (architecture != "qwen3") matrix("output", 603, wide, 3);
+  norm("output_norm", wide);
   if (architecture == "llama") store("rope_freqs.weight", 1, random.normals(head / 2, 0.2F, 2));
-  for (int layer = 0; layer < 4; ++layer) {
+  for (std::uint32_t layer = 0; layer < layers; ++layer) {
     const std::string at = "blk." + std::to_string(layer) + ".";
-    norm(at + "attn_norm", kWidth);
-    norm(at + (is_hybrid ? "post_attention_norm" : "ffn_norm"), kWidth);
-    matrix(at + "ffn_gate", 2 * kWidth, kWidth);
-    matrix(at + "ffn_up", 2 * kWidth, kWidth);
-    matrix(at + "ffn_down", kWidth, 2 * kWidth);
-    if (is_hybrid && layer < 3) {
-      matrix(at + "attn_qkv", 512, kWidth);
-      matrix(at + "attn_gate", 256, kWidth);
-      matrix(at + "ssm_alpha", 4, kWidth);
-      matrix(at + "ssm_beta", 4, kWidth);
-      matrix(at + "ssm_out", kWidth, 256);
-      store(at + "ssm_conv1d.weight", 512, random.normals(2048, 0.5F));
-      store(at + "ssm_dt.bias", 1, random.normals(4));
-      store(at + "ssm_a", 1, random.normals(4, 0.03F, -0.15F));
+    norm(at + "attn_norm", wide);
+    norm(at + (is_hybrid ? "post_attention_norm" : "ffn_norm"), wide);
+    matrix(at + "ffn_gate", 2 * wide, wide);
+    matrix(at + "ffn_up", 2 * wide, wide);
+    matrix(at + "ffn_down", wide, 2 * wide);
+    if (is_hybrid && layer % 4 < 3) {
+      matrix(at + "attn_qkv", 2 * wide, wide);
+      matrix(at + "attn_gate", wide, wide);
+      matrix(at + "ssm_alpha", heads, wide);
+      matrix(at + "ssm_beta", heads, wide);
+      matrix(at + "ssm_out", wide, wide);
+      store(at + "ssm_conv1d.weight", 2 * wide, random.normals(8 * wide, 0.5F));
+      store(at + "ssm_dt.bias", 1, random.normals(heads));
+      store(at + "ssm_a", 1, random.normals(heads, 0.03F, -0.15F));
       norm(at + "ssm_norm", 64);
       continue;
     }
-    for (const auto& [name, rows] :
-         {std::pair{"attn_q", (is_hybrid ? 8 : 4) * head}, {"attn_k", 2 * head}, {"attn_v", 2 * head}}) {
-      matrix(at + name, rows, kWidth);
+    for (const auto& [name, rows] : {std::pair{"attn_q", (is_hybrid ? 2 : 1) * heads * head},
+                                     {"attn_k", heads / 2 * head},
+                                     {"attn_v", heads / 2 * head}}) {
+      matrix(at + name, rows, wide);
       if (architecture == "qwen2") store(at + name + ".bias", 1, random.normals(rows, 0.5F));
     }
-    matrix(at + "attn_output", kWidth, 4 * head);
+    matrix(at + "attn_output", wide, heads * head);
     if (is_qwen3) norm(at + "attn_q_norm", head);
     if (is_qwen3) norm(at + "attn_k_norm", head);
   }

@@ -34,9 +34,10 @@ std::uint32_t ggml_number(Type type);
 inline constexpr const char* kArchitectures[] = {"llama", "qwen2", "qwen3", "qwen35"};
 
 // Four layers, 256 wide, with a BPE vocabulary of a few hundred tokens. The matrices take the types in turn.
-// `is_expanded` gives the same weights as F32.
+// `is_expanded` gives the same weights as F32. A larger scale makes it that much wider, with 16 layers, for
+// timing.
 ModelFile tiny_model(const std::string& architecture, const std::vector<Type>& types,
-                     bool is_expanded = false, std::uint64_t seed = 1);
+                     bool is_expanded = false, std::uint64_t seed = 1, std::uint32_t scale = 1);
 
 // Exists while this lives.
 class TemporaryFile {

@@ -9,6 +9,7 @@ namespace thermite::api {
 std::vector<Operation> campaign_operations();
 std::vector<Operation> chart_operations();
 std::vector<Operation> kit_setup_operations();
+std::vector<Operation> kernel_operations();
 std::vector<Operation> sign_in_operations();
 std::vector<Operation> submission_operations();
 std::vector<Operation> attempt_operations();

@@ -46,7 +46,8 @@ export interface Marks {
 /** A span with some room that holds all of `needed`, and those of `wanted` that would not flatten the rest. */
 export function spanOf(needed: number[], wanted: number[] = []): Span {
   const sorted = wanted.filter(Number.isFinite).sort((a, b) => a - b);
-  const tail = Math.floor(sorted.length / 5);
+  // Where something else sets the scale, one in three may be an outlier.
+  const tail = (needed.length > 1 ? Math.round : Math.floor)(sorted.length / 5);
   const core = [...needed.filter(Number.isFinite), ...sorted.slice(tail, sorted.length - tail)];
   if (core.length === 0) return [0, 1];
   const extent = (values: number[]): Span => [

@@ -66,7 +66,7 @@ function optionsFor(host: HTMLElement, height: number, latest: { current: PlotPr
         ...axis(() => marks().y),
         gap: 8,
         space: 36,
-        size: (_, labels) => 14 + 7 * Math.max(3, ...(labels ?? []).map((label) => label.length)),
+        size: (_, labels) => 14 + 8.5 * Math.max(3, ...(labels ?? []).map((label) => label.length)),
       },
     ],
     cursor: {

@@ -31,6 +31,7 @@ export function TopBar(): VNode {
       <nav aria-label="Main">
         {link("/", "Overview")}
         {useIsOwner() && link("/new", "New")}
+        {link("/kernels", "Kernels")}
         {link("/settings", "Settings")}
       </nav>
       <span class="connection" data-tone={isLive ? "win" : "doubt"}>

@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include "api/operations/table.hpp"
+#include "api/views.hpp"
+#include "base/text.hpp"
+
+namespace thermite::api {
+namespace {
+
+using ledger::KernelJob;
+
+constexpr std::int64_t kMostOpenJobs = 100;
+constexpr std::size_t kMostPromptBytes = 64 * kKiB;
+
+Json view_of(const KernelJob& job) {
+  const Json result = parse_object(job.result);
+  return {{"id", job.id},
+          {"kind", job.kind},
+          {"state", job.state},
+          {"reason", or_null(job.reason)},
+          {"device", job.device},
+          {"kernel", or_null(job.kernel)},
+          {"model", or_null(job.model)},
+          {"prompt", or_null(job.prompt)},
+          {"author", job.author},
+          {"created", format_time(job.created_ms)},
+          {"ended", job.ended_ms == 0 ? Json() : Json(format_time(job.ended_ms))},
+          {"machine", or_null(job.machine)},
+          {"measured_on", member(result, "device")},
+          {"generated", member(result, "text")},
+          {"prefill_tps", member(result, "prefill_tps")},
+          {"decode_tps", member(result, "decode_tps")},
+          {"checks", list_in(result, "checks")},
+          {"timings", list_in(result, "timings")}};
+}
+
+Result show(const Call& call, Id id) { return {view_of(call.ledger().kernel_job(id))}; }
+
+void check_request(const Call& call, const KernelJob& job) {
+  const bool generates = job.kind == "generate";
+  const auto refuse_unless = [&](const char* name, bool has_effect, const char* with) {
+    if (call.has(name) && !has_effect) throw BadInput("{} is only for {}", name, with);
+  };
+  refuse_unless("kernel", job.model.empty() && !generates, "a check, or a benchmark without a model");
+  refuse_unless("model", job.kind != "check", "a benchmark, or to generate");
+  refuse_unless("tokens", !job.model.empty(), "a job with a model");
+  refuse_unless("prompt", generates, "generating");
+  refuse_unless("drafts", generates, "generating");
+  if (generates && (job.model.empty() || job.prompt.empty()))
+    throw BadInput("to generate, give a model and a prompt");
+  if (job.prompt.size() > kMostPromptBytes || job.prompt.find('\0') != std::string::npos)
+    throw BadInput("a prompt may have 64 KiB, and no NUL");
+  if (!job.model.empty() && !fs::is_regular_file(job.model))
+    throw BadInput("the model {} is no file on the daemon's machine", in_quotes(job.model));
+
+  const Json offer = call.service.kernel_runner().offer();
+  std::vector<std::string> devices;
+  for (const Json& device : offer["devices"]) devices.push_back(device["id"]);
+  if (std::ranges::count(devices, job.device) == 0)
+    throw BadInput("there is no device {}; there is {}", in_quotes(job.device), join(devices, ", "));
+  if (std::ranges::none_of(offer["kernels"], [&](const Json& kernel) {
+        return text_in(kernel, "name").starts_with(job.kernel);
+      }))
+    throw BadInput("no kernel's name starts with {}", in_quotes(job.kernel));
+}
+
+Result queue(Call& call) {
+  call.require_room();
+  KernelJob job{.kind = call.text("kind"),
+                .device = call.text("device"),
+                .kernel = call.text("kernel"),
+                .prompt = call.text("prompt"),
+                .author = call.caller.name};
+  if (!call.text("model").empty()) job.model = kit::resolve_path(".", call.text("model"));
+  call.update("tokens", job.tokens);
+  call.update("drafts", job.drafts);
+  check_request(call, job);
+  call.service.write([&](campaign::Lab& lab) {
+    if (std::ssize(lab.ledger().open_kernel_jobs(kMostOpenJobs)) == kMostOpenJobs)
+      throw Conflict("{} kernel jobs are waiting; cancel one, or wait", kMostOpenJobs);
+    job.created_ms = lab.clock().now_ms();
+    job.id = lab.ledger().save_kernel_job(job, call.caller.name);
+  });
+  return show(call, job.id);
+}
+
+Result list(Call& call) {
+  std::vector<KernelJob> jobs = call.ledger().kernel_jobs(call.cursor(), call.integer("limit") + 1);
+  const bool has_more = std::ssize(jobs) > call.integer("limit");
+  if (has_more) jobs.pop_back();
+  Json items;
+  for (const KernelJob& job : jobs) items.push_back(view_of(job));
+  return {page(std::move(items), has_more ? std::optional(jobs.back().id) : std::nullopt)};
+}
+
+Result cancel(Call& call) {
+  call.service.write([&](campaign::Lab& lab) {
+    KernelJob job = lab.ledger().kernel_job(call.integer("job"));
+    if (job.ended_ms != 0) throw Conflict("kernel job {} is {} already", job.id, job.state);
+    job.state = "cancelled";
+    job.ended_ms = lab.clock().now_ms();
+    lab.ledger().save_kernel_job(job, call.caller.name);
+  });
+  call.service.kernel_runner().interrupt(call.integer("job"));
+  return show(call, call.integer("job"));
+}
+
+}  // namespace
+
+std::vector<Operation> kernel_operations() {
+  constexpr unsigned kPeople = kOwner | kViewer;
+  const Parameter job = integer("job", "The job's id").required();
+  return {
+      {.name = "list_kernels",
+       .method = "GET",
+       .path = "/api/v1/kernels",
+       .command = "kernel-job options",
+       .about = "List the kernel library's kernels, and the devices that can run them",
+       .roles = kPeople,
+       .returns = "Kernels",
+       .lane = http::Lane::slow,
+       .run = [](Call& call) { return Result{call.service.kernel_runner().offer()}; }},
+      {.name = "queue_kernel_job",
+       .method = "POST",
+       .path = "/api/v1/kernel-jobs",
+       .command = "kernel-job add",
+       .about = "Check kernels, time them or a model, or generate text, on one device. The judge waits while "
+                "it runs",
+       .parameters =
+           {text("kind", "What to do").one_of({"check", "benchmark", "generate"}).required(),
+            text("device", "Its id, such as cuda:0").by_default("cpu"),
+            text("kernel", "Only those whose names start with this"),
+            path("model", "A GGUF file on the daemon's machine"), text("prompt", "The text to go on from"),
+            integer("tokens", "How many to write. Default: 128").within(1, 4096),
+            integer("drafts", "Guesses to check with each token, from repeats in the text").within(0, 7)},
+       .returns = "KernelJob",
+       .status = 202,
+       .lane = http::Lane::slow,
+       .run = queue},
+      {.name = "list_kernel_jobs",
+       .method = "GET",
+       .path = "/api/v1/kernel-jobs",
+       .command = "kernel-job list",
+       .about = "List kernel jobs with their results, newest first",
+       .roles = kPeople,
+       .parameters = {limit(), cursor()},
+       .returns = "KernelJobPage",
+       .run = list},
+      {.name = "get_kernel_job",
+       .method = "GET",
+       .path = "/api/v1/kernel-jobs/{job}",
+       .command = "kernel-job show",
+       .about = "Show a kernel job and its result",
+       .roles = kPeople,
+       .parameters = {job},
+       .returns = "KernelJob",
+       .run = [](Call& call) { return show(call, call.integer("job")); }},
+      {.name = "cancel_kernel_job",
+       .method = "POST",
+       .path = "/api/v1/kernel-jobs/{job}/cancel",
+       .command = "kernel-job cancel",
+       .about = "Cancel a kernel job, also one that runs",
+       .parameters = {job},
+       .returns = "KernelJob",
+       .lane = http::Lane::write,
+       .run = cancel}};
+}
+
+}  // namespace thermite::api

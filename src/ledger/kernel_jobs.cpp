@@ -1,0 +1,30 @@
+#include <limits>
+
+#include "ledger/agent_rows.hpp"
+#include "ledger/ledger.hpp"
+
+namespace thermite::ledger {
+
+Id Ledger::save_kernel_job(KernelJob job, const std::string& by) {
+  atomically([&] {
+    job.id = Rows<KernelJob>::save(database_, job);
+    record(kKernelJobChanged, 0, {},
+           {{"job", std::to_string(job.id)},
+            {"reason", fmt::format("{} {} on {} is {}", job.kind, job.id, job.device, job.state)},
+            {"by", by}});
+  });
+  return job.id;
+}
+
+KernelJob Ledger::kernel_job(Id id) const { return Rows<KernelJob>::table().by_id(database_, id); }
+
+std::vector<KernelJob> Ledger::kernel_jobs(std::optional<Id> before, std::int64_t limit) const {
+  return Rows<KernelJob>::table().where(database_, "id < ? ORDER BY id DESC LIMIT ?",
+                                        {before.value_or(std::numeric_limits<Id>::max()), limit});
+}
+
+std::vector<KernelJob> Ledger::open_kernel_jobs(std::int64_t limit) const {
+  return Rows<KernelJob>::table().where(database_, "ended_ms = 0 ORDER BY id LIMIT ?", {limit});
+}
+
+}  // namespace thermite::ledger

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(story LANGUAGES CXX)
+find_package(thermite_kernels REQUIRED)
+add_executable(story story.cpp)
+target_link_libraries(story PRIVATE thermite::kernels)
