@@ -80,6 +80,7 @@ test("every page shows markup as text, and is usable on a desktop and a phone, i
         for (const name of ["Hypothesis", "Change", "Logs"])
           await region(page, name).getByText(MARKUP).first().waitFor();
       if (address === "/attempts/4") {
+        assert.equal(await region(page, "Paired samples").getByLabel("Metric").inputValue(), "sum");
         await region(page, "Monitor: level").locator("canvas").waitFor();
         for (const kind of ["said", "call", "result"])
           await page.locator(`.transcript .${kind}`, { hasText: MARKUP }).first().waitFor();
@@ -127,12 +128,16 @@ test("50 MB of output and a diff of 7 MB put only a little on the page", async (
   await press(page, "Later");
   await page.locator("button:enabled", { hasText: "Earlier" }).waitFor();
   await assertSmall();
+  await press(page, "Last page");
+  await page.locator(".transcript .note").last().waitFor();
+  await page.locator("button:disabled", { hasText: "Later" }).waitFor();
+  await assertSmall();
 });
 
 test("a deep link survives signing in, and the page catches up after a restart of the daemon", async (t) => {
   const daemon = await Daemon.withCampaign(t);
   await daemon.judge("early.n", -1);
-  const page = await newPage(t, daemon, { expected: /net::ERR_|status of 40[14]/ });
+  const page = await newPage(t, daemon, { expected: /net::ERR_|status of 40[014]/ });
   await page.goto("/sign-in#spent");
   await page.getByText("That link did not work").waitFor();
   await assertUsable(page);
@@ -154,6 +159,9 @@ test("a deep link survives signing in, and the page catches up after a restart o
   await rows(page).getByText("live.n").waitFor();
   assert.equal(await page.getByText("The daemon does not answer").count(), 0);
 
+  await page.goto("/campaigns/1?metric=gone");
+  await page.getByRole("link", { name: "Reset the chart" }).click();
+  await region(page, "The climb").locator("canvas").waitFor();
   await page.goto("/attempts/99");
   await page.getByRole("alert").getByText("There is no attempt 99").waitFor();
   await page.goto("/settings");
@@ -207,6 +215,17 @@ test("the chart and the keyboard reach attempts, and the overview counts from th
   await page.locator(".tile", { hasText: /^New wins2from 3 attempts/ }).waitFor();
   await press(page, "Mark as seen");
   await page.locator(".tile", { hasText: /^New wins0from 0 attempts/ }).waitFor();
+
+  // What arrives on a page that was left open is still new in the morning.
+  await page.clock.setFixedTime(Date.now() + 12 * 3600_000);
+  await daemon.judge("night.n", 1);
+  await page.locator(".tile", { hasText: /^New wins1from 1 attempt/ }).waitFor();
+  await page.clock.setFixedTime(Date.now() + 16 * 3600_000);
+  await page.reload();
+  await page.locator(".tile", { hasText: /^New wins1from 1 attempt/ }).waitFor();
+
+  await daemon.ok("roll_back_champion", { reason: "a test" });
+  await page.getByText("3 wins of 6 attempts, 1 rolled back").waitFor();
 });
 
 test("an owner's forms change the daemon, and a viewer gets none", async (t) => {

@@ -129,8 +129,10 @@ function GrowthPlot({ looks, metric }: { looks: Look[]; metric: Metric }): VNode
 export function SampleCards({ attempt }: { attempt: AttemptDetail }): VNode {
   const metrics = attempt.metrics.filter(({ against }) => against === "champion");
   const [chosen, choose] = useState<string>();
-  const metric =
-    metrics.find(({ name }) => name === chosen) ?? metrics.find(({ role }) => role === "goal") ?? attempt.metrics[0]!;
+  const goals = metrics.filter(({ role }) => role === "goal");
+  // Of several goals, the one that was won is the evidence.
+  const won = goals.find(({ low }) => low !== null && low > 0);
+  const metric = metrics.find(({ name }) => name === chosen) ?? won ?? goals[0] ?? attempt.metrics[0]!;
   const samples = useQuery<Samples>(`attempts/${attempt.id}/samples?limit=1000`, {
     isFixed: true,
     read: readPages(MOST_PAGES),

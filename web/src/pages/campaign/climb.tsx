@@ -59,7 +59,10 @@ export function ClimbCard({ campaign, climb, rules }: TabProps & { climb: Query<
   const recent = Math.max((shown?.verdicts ?? 0) - 199, 1);
   const actions = (
     <>
-      {(query.first ?? query.last) ? (
+      {!shown && climb.failure ? (
+        // A link may name a metric that the kit no longer has.
+        <a href={`/campaigns/${campaign.id}`}>Reset the chart</a>
+      ) : (query.first ?? query.last) ? (
         <button onClick={() => setQuery({ first: null, last: null })}>Show all</button>
       ) : (
         recent > 1 && <button onClick={() => setQuery({ first: recent })}>Last 200</button>

@@ -3,6 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, withQuery } from "../../api/client";
 import type { TranscriptEntry, TranscriptPage } from "../../api/types";
 import { useQuery } from "../../api/use-query";
+import { Action } from "../../ui/actions";
 import { Empty } from "../../ui/basics";
 import { Loaded } from "../../ui/loaded";
 import { Clipped, withoutColours } from "../../ui/text";
@@ -23,10 +24,12 @@ interface Stretch extends TranscriptPage {
   skipped: number;
 }
 
+const routeOf = (session: number): string => `sessions/${session}/transcript?limit=${PAGE}`;
+
 /** Reads on from where it stopped: to the end if it `follows`, and otherwise until it has a page. */
 function useStretch(session: number, from: string | undefined, follows: boolean, kept: number) {
   const held = useRef<{ path: string; stretch: Stretch }>(null);
-  const route = `sessions/${session}/transcript?limit=${PAGE}`;
+  const route = routeOf(session);
   const read = async (path: string, signal: AbortSignal): Promise<Stretch> => {
     let stretch = held.current?.path === path ? held.current.stretch : undefined;
     while (!stretch || (stretch.is_live && (follows || stretch.next === null)) || (follows && stretch.next !== null)) {
@@ -40,6 +43,16 @@ function useStretch(session: number, from: string | undefined, follows: boolean,
     return stretch;
   };
   return useQuery<Stretch>(withQuery(route, { cursor: from }), { read, pollWhile: ({ is_live }) => is_live });
+}
+
+/** The cursors of the pages from `next` to the last. */
+async function cursorsToEnd(session: number, next: string | null): Promise<string[]> {
+  const cursors = [];
+  while (next !== null) {
+    cursors.push(next);
+    next = (await get<TranscriptPage>(withQuery(routeOf(session), { cursor: next }))).next;
+  }
+  return cursors;
 }
 
 function Entry({ entry: { kind, time, text }, isBrief }: { entry: TranscriptEntry; isBrief: boolean }): VNode {
@@ -104,6 +117,12 @@ export function Transcript({ session, isBrief = false }: { session: number; isBr
               >
                 Later
               </button>
+              {stretch.next !== null && !query.isStale && (
+                <Action
+                  label={stretch.is_live ? "Follow the latest" : "Last page"}
+                  run={async () => setCursors([...cursors, ...(await cursorsToEnd(session, stretch.next))])}
+                />
+              )}
             </div>
           )}
         </>

@@ -9,10 +9,9 @@ import { Loaded } from "../../ui/loaded";
 import { GoalGains, StateBadge } from "../../ui/standing";
 import { totalsSince, type Visit } from "./visits";
 
-function Sparkline({ campaign }: { campaign: number }): VNode | null {
-  const climb = useQuery<Climb>(`campaigns/${campaign}/climb?points=1`).answer;
-  const wins = climb?.wins.filter(({ undone, gain }) => !undone && gain !== null) ?? [];
-  if (!climb || wins.length === 0) return null;
+function Sparkline({ climb }: { climb: Climb }): VNode | null {
+  const wins = climb.wins.filter(({ undone, gain }) => !undone && gain !== null);
+  if (wins.length === 0) return null;
   const [low, high] = spanOf([0, ...wins.map(({ gain }) => gain ?? 0)]);
   const y = (gain: number): string => (56 * ((high - gain) / (high - low))).toFixed(1);
   const steps = `M0 ${y(0)}${wins.map(({ number, gain }) => `H${((160 * number) / (climb.verdicts + 1)).toFixed(1)}V${y(gain ?? 0)}`).join("")}H160`;
@@ -30,6 +29,8 @@ export function CampaignCard({ campaign, lastVisit }: { campaign: Campaign; last
   const wins = useQuery<Page<Attempt>>(`campaigns/${id}/attempts?verdict=promoted&limit=3`).answer?.items.filter(
     ({ undone }) => !undone,
   );
+  const climb = useQuery<Climb>(`campaigns/${id}/climb?points=1`).answer;
+  const undone = climb?.wins.filter((win) => win.undone).length ?? 0;
   const news = totalsSince(lastVisit, campaign);
   const isNew = ({ judged }: Attempt): boolean => Boolean(lastVisit && judged && Date.parse(judged) > lastVisit.time);
   return (
@@ -47,7 +48,7 @@ export function CampaignCard({ campaign, lastVisit }: { campaign: Campaign; last
         <div class="row">
           <Loaded query={standing}>{(answer) => <GoalGains standing={answer} />}</Loaded>
         </div>
-        <Sparkline campaign={id} />
+        {climb && <Sparkline climb={climb} />}
       </div>
       {wins && wins.length > 0 && (
         <ul class="items tight" aria-label="Latest wins">
@@ -66,7 +67,8 @@ export function CampaignCard({ campaign, lastVisit }: { campaign: Campaign; last
       )}
       <footer class="faint">
         <span>
-          {format.countOf(counts.promoted ?? 0, "win")} of {format.countOf(attempts, "attempt")}
+          {format.countOf((counts.promoted ?? 0) - undone, "win")} of {format.countOf(attempts, "attempt")}
+          {undone > 0 && `, ${format.count(undone)} rolled back`}
           {lastVisit && news.verdicts > 0 && `, ${format.count(news.verdicts)} new`}
         </span>
         <span>

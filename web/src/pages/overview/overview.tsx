@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import { useLayoutEffect } from "preact/hooks";
 import { withQuery } from "../../api/client";
 import { useIsOwner, useStatus } from "../../api/status";
 import type { Campaign, Machine, Page } from "../../api/types";
@@ -12,7 +11,7 @@ import { Loaded } from "../../ui/loaded";
 import { PageHead, useAddressQuery } from "../../ui/page";
 import { CampaignCard } from "./campaign-card";
 import { Decisions } from "./decisions";
-import { markAsSeen, recordLook, totalsSince, visits } from "./visits";
+import { markAsSeen, totalsSince, useLooks, visits } from "./visits";
 
 const sumOver = (campaigns: Campaign[], read: (campaign: Campaign) => number): number =>
   campaigns.reduce((sum, each) => sum + read(each), 0);
@@ -81,9 +80,7 @@ export function OverviewPage(): VNode {
     pollWhile: ({ items }) => items.some(hasWork),
   });
   const items = campaigns.answer?.items;
-  useLayoutEffect(() => {
-    if (items && !document.hidden) recordLook(items);
-  }, [items]);
+  useLooks(items);
   const { previous } = useStore(visits);
   const isOwner = useIsOwner();
   const start = isOwner && (

@@ -1,11 +1,16 @@
 // What each campaign had reached when this browser last looked.
 
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Campaign } from "../../api/types";
 import { countVerdicts } from "../../outcomes";
 import { remembered } from "../../store";
 
 // A look after a longer absence is a new visit.
 const ABSENCE_MS = 30 * 60_000;
+// After a touch or a key, somebody is taken to be looking for this long.
+const ATTENTION_MS = 60_000;
+const RECORD_EVERY_MS = 5000;
+const SIGNS_OF_A_READER = ["pointerdown", "pointermove", "keydown", "visibilitychange"];
 
 export interface Totals {
   verdicts: number;
@@ -29,13 +34,31 @@ export function totalsSince(visit: Visit | undefined, campaign: Campaign): Total
   };
 }
 
-export function recordLook(campaigns: Campaign[]): void {
+function recordLook(campaigns: Campaign[]): void {
   const { previous, present } = visits.value;
   const time = Date.now();
+  const totals = campaigns.map((each): [number, Totals] => [each.id, totalsSince(undefined, each)]);
   visits.set({
     previous: present && time - present.time > ABSENCE_MS ? present : previous,
-    present: { time, totals: Object.fromEntries(campaigns.map((each) => [each.id, totalsSince(undefined, each)])) },
+    present: { time, totals: { ...present?.totals, ...Object.fromEntries(totals) } },
   });
+}
+
+/** A page that is left open overnight updates, but nobody has seen that. */
+export function useLooks(campaigns: Campaign[] | undefined): void {
+  const lastSign = useRef(Date.now());
+  useLayoutEffect(() => {
+    if (!campaigns) return;
+    const onSign = (): void => {
+      if (document.hidden || Date.now() - lastSign.current < RECORD_EVERY_MS) return;
+      lastSign.current = Date.now();
+      recordLook(campaigns);
+    };
+    if (!document.hidden && Date.now() - lastSign.current < ATTENTION_MS) recordLook(campaigns);
+    const ending = new AbortController();
+    for (const sign of SIGNS_OF_A_READER) document.addEventListener(sign, onSign, { signal: ending.signal });
+    return () => ending.abort();
+  }, [campaigns]);
 }
 
 export function markAsSeen(): void {
