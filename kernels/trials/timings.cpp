@@ -13,7 +13,7 @@ constexpr size_t kWidth = 5120;
 constexpr size_t kRows = 17408;
 // Several times any last cache, so that weights come from memory, as they do in a model.
 constexpr size_t kColdBytes = size_t{768} << 20;
-constexpr int kRounds = 7;
+constexpr int kRounds = 11;
 
 struct Load {
   std::string shape;

@@ -27,16 +27,14 @@ void deliver(const float* sums, const float* second, size_t columns, const Desti
   }
 }
 
-template <size_t kStreams>
-std::uint32_t stream_as(const std::byte* memory, size_t bytes) {
+// Several places at once, which reaches more than one does, with or without hints.
+std::uint32_t stream(const std::byte* memory, size_t bytes) {
+  constexpr size_t kStreams = 4;
   const size_t part = bytes / kStreams / kVectorBytes * kVectorBytes;
   Bits seen{};
   for (size_t at = 0; at < part; at += kVectorBytes) {
     THERMITE_UNROLL
-    for (size_t i = 0; i < kStreams; ++i) {
-      __builtin_prefetch(memory + i * part + at + 2048);
-      seen |= load<Bits>(memory + i * part + at);
-    }
+    for (size_t i = 0; i < kStreams; ++i) seen |= load<Bits>(memory + i * part + at);
   }
   return as<std::uint32_t>(sum_of(as<Floats>(seen)));
 }
@@ -58,6 +56,6 @@ const Loops THERMITE_LOOPS{.name = THERMITE_ISA_NAME,
                            .attend = attend,
                            .convolve = convolve,
                            .recur = recur,
-                           .stream = stream_as<1>};
+                           .stream = stream};
 
 }  // namespace thermite::kernels::cpu
