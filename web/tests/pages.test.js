@@ -102,7 +102,7 @@ test("50 MB of output and a diff of 7 MB put only a little on the page", async (
   });
   await daemon.ok("create_campaign", { kit: daemon.kit });
   await daemon.ok("add_lane", { campaign: 2, command: `[ $THERMITE_SESSION = 1 ] || sleep 600; ${flood}` });
-  await ended(daemon, 1);
+  await ended(daemon, 1, 150);
   const page = await signedInPage(t, daemon);
   const assertSmall = async () => {
     await settled(page);
