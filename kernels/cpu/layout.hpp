@@ -7,10 +7,9 @@
 // holds one tile after the other, and a tile holds, for each GGUF block:
 //   scale, min_scale    a half for each row (min_scale only with mins)
 //   scales, mins        a byte for each group and row (only in K-quants)
-//   runs of 32 codes    `bits` vectors each. A lane's four bytes belong to four neighbouring weights, a quad.
-//   The low
-//                       2, 4 or 8 bits of the run's eight quads fill the first vectors, and any higher bits
-//                       the rest.
+//   runs of 32 codes    `bits` vectors each. A lane's four bytes belong to four neighbouring weights, a
+//                       quad, and packing_of says where in those bytes each of the run's eight quads lies.
+// Reading the two tiles in turns, or at once, is slower: the prefetcher wants one stream.
 
 #include "format/blocks.hpp"
 
@@ -20,7 +19,6 @@ using std::size_t;
 
 struct TileLayout {
   Coding code;
-  int low_bits;
   int runs;
   int groups;
   // In bytes for each row.
@@ -33,7 +31,6 @@ struct TileLayout {
 // Always inlined: see simd/vector.hpp.
 [[gnu::always_inline]] constexpr TileLayout tile_layout(Type type) {
   TileLayout layout{.code = coding(type)};
-  layout.low_bits = layout.code.bits == 8 ? 8 : layout.code.bits == 3 ? 2 : 4;
   layout.runs = is_k_quant(type) ? 8 : 1;
   layout.groups = layout.runs * 32 / layout.code.group;
   layout.scales_at = layout.code.has_mins ? 4 : 2;
@@ -41,6 +38,48 @@ struct TileLayout {
   layout.codes_at = layout.mins_at + (layout.code.has_mins ? layout.groups : 0);
   layout.block_bytes = layout.codes_at + layout.runs * layout.code.bits * 4;
   return layout;
+}
+
+// Some bits of a code: `bits` of them, which lie from `at` in the bytes of a vector, and from `to` in the
+// code.
+struct Piece {
+  int vector = 0;
+  int at = 0;
+  int to = 0;
+  int bits = 0;
+
+  [[gnu::always_inline]] constexpr std::uint32_t mask() const {
+    return (((1U << bits) - 1) << to) * 0x01010101U;
+  }
+};
+
+struct Packing {
+  static constexpr int kMostPieces = 3;
+  Piece pieces[8][kMostPieces];
+};
+
+// Each piece costs a shift and a mask, so as many codes as can stay whole. The others share the bits left
+// over.
+consteval Packing packing_of(int bits) {
+  Packing packing;
+  const int whole = 8 / bits;
+  for (int quad = 0; quad < whole * bits; ++quad)
+    packing.pieces[quad][0] = {quad / whole, quad % whole * bits, 0, bits};
+  int vector = 0;
+  int at = whole * bits;
+  for (int quad = whole * bits; quad < 8; ++quad) {
+    for (int to = 0, piece = 0; to < bits; ++piece) {
+      const int taken = bits - to < 8 - at ? bits - to : 8 - at;
+      packing.pieces[quad][piece] = {vector, at, to, taken};
+      to += taken;
+      at += taken;
+      if (at == 8) {
+        ++vector;
+        at = whole * bits;
+      }
+    }
+  }
+  return packing;
 }
 
 // GEMV's activations, 256 at a time: x = scale * (128 * high + low). Two byte-wide dot products cost no time

@@ -6,25 +6,23 @@
 namespace thermite::kernels::cpu {
 namespace {
 
-// Gathers `kBits` bits, from `kShift` up, of each of a run's codes into `kBits` words.
-template <int kBits, int kShift>
-void put_plane(const std::uint8_t* codes, std::byte* lane, size_t lanes) {
-  constexpr int kQuadsInWord = 8 / kBits;
-  constexpr std::uint32_t kMask = ((1U << kBits) - 1) * 0x01010101U;
+template <int kBits>
+void put_run(const std::uint8_t* codes, std::byte* lane, size_t lanes) {
+  constexpr Packing kPacking = packing_of(kBits);
   std::uint32_t quads[8];
+  std::uint32_t words[kBits] = {};
   std::memcpy(quads, codes, sizeof quads);
-  for (int index = 0; index < kBits; ++index) {
-    std::uint32_t word = 0;
-    for (int i = 0; i < kQuadsInWord; ++i)
-      word |= (quads[index * kQuadsInWord + i] >> kShift & kMask) << (i * kBits);
-    std::memcpy(lane + index * lanes * 4, &word, 4);
+#pragma GCC unroll 24
+  for (int i = 0; i < 8 * Packing::kMostPieces; ++i) {
+    const Piece piece = kPacking.pieces[i % 8][i / 8];
+    words[piece.vector] |= (quads[i % 8] & piece.mask()) >> piece.to << piece.at;
   }
+  for (int vector = 0; vector < kBits; ++vector) std::memcpy(lane + vector * lanes * 4, &words[vector], 4);
 }
 
 template <Type kType>
 void repack_row(const std::byte* in, size_t width, std::byte* tile, size_t lane, size_t lanes) {
   constexpr TileLayout kLayout = tile_layout(kType);
-  constexpr int kHighBits = kLayout.code.bits - kLayout.low_bits;
   const TypeInfo& sizes = info(kType);
   Block block;
   for (size_t index = 0; index < width / sizes.block_weights; ++index) {
@@ -38,10 +36,7 @@ void repack_row(const std::byte* in, size_t width, std::byte* tile, size_t lane,
     }
     for (int run = 0; run < kLayout.runs; ++run) {
       std::byte* words = out + (kLayout.codes_at + run * kLayout.code.bits * 4) * lanes + 4 * lane;
-      put_plane<kLayout.low_bits, 0>(block.codes + 32 * run, words, lanes);
-      if constexpr (kHighBits > 0)
-        put_plane<kHighBits, kLayout.low_bits>(block.codes + 32 * run, words + kLayout.low_bits * 4 * lanes,
-                                               lanes);
+      put_run<kLayout.code.bits>(block.codes + 32 * run, words, lanes);
     }
   }
 }

@@ -10,6 +10,7 @@ template <Type kType>
 struct TileBlock {
   static constexpr TileLayout kLayout = tile_layout(kType);
   static constexpr Coding kCode = kLayout.code;
+  static constexpr Packing kPacking = packing_of(kCode.bits);
   static constexpr bool kHasGroups = is_k_quant(kType);
   static constexpr size_t kBytes = kLayout.block_bytes * kLanes;
   static constexpr size_t kWeights = 32 * kLayout.runs;
@@ -30,20 +31,17 @@ struct TileBlock {
 
   // One code in each byte.
   THERMITE_INLINE Bits codes(size_t run, int quad) const {
-    constexpr int kLow = kLayout.low_bits;
-    constexpr int kHigh = kCode.bits - kLow;
-    const Bits low =
-        load<Bits>(words(run) + quad * kLow / 8 * kVectorBytes) >> (quad * kLow % 8) & byte_mask(kLow);
-    if constexpr (kHigh == 0) return low;
-    const auto high = load<Bits>(words(run) + (kLow + quad * kHigh / 8) * kVectorBytes);
-    const int shift = quad * kHigh % 8 - kLow;
-    return low | ((shift < 0 ? high << -shift : high >> shift) & byte_mask(kHigh) << kLow);
+    Bits whole{};
+    THERMITE_UNROLL
+    for (const Piece& piece : kPacking.pieces[quad]) {
+      const auto word = load<Bits>(words(run) + piece.vector * kVectorBytes);
+      whole |= (piece.at < piece.to ? word << (piece.to - piece.at) : word >> (piece.at - piece.to)) &
+               piece.mask();
+    }
+    return whole;
   }
 
   const std::byte* at;
-
- private:
-  THERMITE_INLINE static std::uint32_t byte_mask(int bits) { return ((1U << bits) - 1) * 0x01010101U; }
 };
 
 // Calls work.operator()<type>() for a quantised type.
