@@ -19,7 +19,7 @@ cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
 
 add_library(thermite_kernels STATIC
   devices.cpp
-  format/blocks.cpp format/gguf.cpp format/half.cpp format/random_tensor.cpp
+  format/blocks.cpp format/gguf.cpp format/half.cpp format/random_tensor.cpp format/widening.cpp
   model/architecture.cpp model/assess.cpp model/generate.cpp model/model.cpp model/network.cpp model/session.cpp
   model/weights.cpp
   reference/host_device.cpp reference/reference_device.cpp

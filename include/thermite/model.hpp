@@ -62,6 +62,8 @@ class Session {
 
   // Reads the tokens, and picks the one to follow them.
   Token read(std::span<const Token> tokens, const Sampling& sampling = {});
+  // Those from which that token was just picked.
+  std::vector<float> logits();
   // Reads the tokens, and gives the logits after each.
   void read(std::span<const Token> tokens, const std::function<void(std::span<const float>)>& take_logits);
   // Picks a token to follow each of up to kSmallBatch, but reads none of them for good.

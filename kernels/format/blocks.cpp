@@ -28,7 +28,7 @@ void unpack_q8_0(Bytes in, Block& block) {
 
 // 32 bytes of high bits | 64 bytes of low pairs | 12 bytes of 6-bit scales | scale
 void unpack_q3_k(Bytes in, Block& block) {
-  block.scale = half_at(in + 108);
+  block.scale = half_at(in + scale_offset(Type::q3_k));
   for (int i = 0; i < 16; ++i) {
     const int low = in[96 + i % 8] >> (i / 8 * 4) & 15;
     const int high = in[104 + i % 4] >> (i / 4 * 2) & 3;
@@ -62,7 +62,7 @@ void unpack_with_mins(Bytes in, bool has_high_bits, Block& block) {
 
 // 128 bytes of nibbles | 64 bytes of high pairs | 16 signed scales | scale
 void unpack_q6_k(Bytes in, Block& block) {
-  block.scale = half_at(in + 208);
+  block.scale = half_at(in + scale_offset(Type::q6_k));
   std::memcpy(block.scales, in + 192, 16);
   for (int run = 0; run < 8; ++run) {
     const int half = run / 4;
@@ -112,6 +112,20 @@ void unpack(Type type, const std::byte* packed, Block& block) {
     default:
       throw Error("floats have no blocks to unpack");
   }
+}
+
+bool is_finite(const Tensor& tensor) {
+  const std::size_t step = info(tensor.type).block_bytes;
+  const unsigned exponent = tensor.type == Type::f32 ? 0x7f80 : 0x7c00;
+  const auto* first = reinterpret_cast<const std::uint8_t*>(tensor.data) +
+                      (tensor.type == Type::f32 ? 2 : scale_offset(tensor.type));
+  const std::size_t second = coding(tensor.type).has_mins ? 2 : 0;
+  const std::size_t bytes = tensor.bytes();
+  for (std::size_t at = 0; at < bytes; at += step) {
+    if ((half_at(first + at) & exponent) == exponent || (half_at(first + at + second) & exponent) == exponent)
+      return false;
+  }
+  return true;
 }
 
 void dequantise(Type type, const std::byte* blocks, std::span<float> out) {

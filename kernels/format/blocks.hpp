@@ -45,6 +45,14 @@ constexpr Coding coding(Type type) {
   }
 }
 
+// Where a block has its scale. A min_scale follows it.
+constexpr std::size_t scale_offset(Type type) {
+  return type == Type::q3_k ? 108 : type == Type::q6_k ? 208 : 0;
+}
+
+// Whether no weight is infinite or NaN.
+bool is_finite(const Tensor& tensor);
+
 void unpack(Type type, const std::byte* packed, Block& block);
 
 }  // namespace thermite::kernels

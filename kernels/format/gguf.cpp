@@ -9,6 +9,8 @@
 #include <bit>
 #include <cstring>
 
+#include "format/widening.hpp"
+
 namespace thermite::kernels {
 namespace {
 
@@ -21,29 +23,18 @@ constexpr std::uint64_t kMostEntries = 1 << 16;  // Keys, and tensors.
 constexpr std::uint64_t kLongestList = 1 << 22;
 constexpr std::uint64_t kLongestSide = 1 << 24;
 
-constexpr std::uint32_t kQ5_0 = 6;
-constexpr std::uint32_t kBf16 = 30;
-
 Type type_for(std::uint32_t id, std::string_view tensor) {
-  static const std::map<std::uint32_t, Type> known{
-      {0, Type::f32},   {1, Type::f16},   {2, Type::q4_0},  {kQ5_0, Type::q8_0}, {8, Type::q8_0},
-      {11, Type::q3_k}, {12, Type::q4_k}, {13, Type::q5_k}, {14, Type::q6_k},    {kBf16, Type::f32}};
+  static const std::map<std::uint32_t, Type> known{{0, Type::f32},   {1, Type::f16},   {2, Type::q4_0},
+                                                   {8, Type::q8_0},  {11, Type::q3_k}, {12, Type::q4_k},
+                                                   {13, Type::q5_k}, {14, Type::q6_k}};
   static const std::map<std::uint32_t, std::string> others{
-      {3, "Q4_1"},     {7, "Q5_1"},   {10, "Q2_K"},   {16, "IQ2_XXS"}, {17, "IQ2_XS"},
-      {18, "IQ3_XXS"}, {19, "IQ1_S"}, {20, "IQ4_NL"}, {21, "IQ3_S"},   {22, "IQ2_S"},
-      {23, "IQ4_XS"},  {29, "IQ1_M"}, {39, "MXFP4"}};
+      {10, "Q2_K"},  {16, "IQ2_XXS"}, {17, "IQ2_XS"}, {18, "IQ3_XXS"}, {19, "IQ1_S"},
+      {21, "IQ3_S"}, {22, "IQ2_S"},   {23, "IQ4_XS"}, {29, "IQ1_M"},   {39, "MXFP4"}};
   if (known.contains(id)) return known.at(id);
+  if (const Widening* widening = find_widening(id)) return widening->to;
   throw Error("the tensor " + quote(tensor) + " has the type " +
               (others.contains(id) ? others.at(id) : to_string(id)) +
-              ", which is not one of F32, F16, BF16, Q8_0, Q5_0, Q4_0, Q3_K, Q4_K, Q5_K and Q6_K");
-}
-
-// scale | 4 bytes of high bits | 16 bytes of nibbles, as in Q4_0
-void widen_q5_0(const std::uint8_t* in, std::byte* out) {
-  std::memcpy(out, in, 2);
-  for (int i = 0; i < 32; ++i)
-    out[2 + i] = static_cast<std::byte>(
-        ((in[6 + i % 16] >> (i / 16 * 4) & 15) | (in[2 + i / 8] >> i % 8 & 1) << 4) - 16);
+              ", which is not one of F32, F16, BF16, Q8_0, Q5_0, Q5_1, Q4_0, Q4_1, IQ4_NL and Q3_K to Q6_K");
 }
 
 }  // namespace
@@ -162,7 +153,10 @@ void Gguf::read_tensors(Reader& reader, std::uint64_t count) {
       stored.shape.type = type_for(stored.type, name);
       stored.offset = reader.take<std::uint64_t>();
     }
-    if (!is_sound || stored.shape.width % info(stored.shape.type).block_weights != 0)
+    if (!is_sound || stored.shape.width % (find_widening(stored.type) != nullptr
+                                               ? find_widening(stored.type)->block_weights
+                                               : info(stored.shape.type).block_weights) !=
+                         0)
       throw Error("it is corrupt: the tensor " + quote(name) + " has an impossible shape");
     if (!tensors_.emplace(name, stored).second)
       throw Error("it is corrupt: it has the tensor " + quote(name) + " twice");
@@ -173,10 +167,10 @@ void Gguf::read_tensors(Reader& reader, std::uint64_t count) {
   if (!std::has_single_bit(alignment)) throw Error("it is corrupt: its alignment is not a power of two");
   const std::uint64_t start = (file_.size() - reader.rest.size() + alignment - 1) / alignment * alignment;
   for (auto& [name, stored] : tensors_) {
-    const std::uint64_t whole = stored.shape.bytes();
-    const std::uint64_t bytes = stored.type == kBf16   ? whole / 2
-                                : stored.type == kQ5_0 ? whole / 34 * 22
-                                                       : whole;
+    const Widening* widening = find_widening(stored.type);
+    const std::uint64_t bytes = widening == nullptr ? stored.shape.bytes()
+                                                    : stored.shape.rows * stored.shape.width /
+                                                          widening->block_weights * widening->block_bytes;
     if (stored.offset % alignment != 0)
       throw Error("it is corrupt: the tensor " + quote(name) + " is out of place");
     if (stored.offset > file_.size() || start + stored.offset + bytes > file_.size())
@@ -242,12 +236,13 @@ Tensor Gguf::tensor(std::string_view name, std::vector<std::byte>& widened) cons
   const Stored& stored = tensors_.at(name);
   const auto* in = reinterpret_cast<const std::uint8_t*>(file_.data()) + stored.offset;
   tensor.data = reinterpret_cast<const std::byte*>(in);
-  if (stored.type != kBf16 && stored.type != kQ5_0) return tensor;
+  const Widening* widening = find_widening(stored.type);
+  if (widening == nullptr) return tensor;
   widened.assign(tensor.bytes(), {});
-  for (std::size_t i = 0; stored.type == kBf16 && i < widened.size() / 4; ++i)
-    std::memcpy(&widened[4 * i + 2], in + 2 * i, 2);
-  for (std::size_t i = 0; stored.type == kQ5_0 && i < widened.size() / 34; ++i)
-    widen_q5_0(in + 22 * i, &widened[34 * i]);
+  const std::size_t blocks = tensor.rows * tensor.width / widening->block_weights;
+  const std::size_t wide_bytes = widened.size() / blocks;
+  for (std::size_t i = 0; i < blocks; ++i)
+    widening->widen(in + i * widening->block_bytes, &widened[i * wide_bytes]);
   tensor.data = widened.data();
   return tensor;
 }

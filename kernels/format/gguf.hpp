@@ -27,7 +27,7 @@ class Gguf {
 
   std::vector<std::string_view> tensor_names() const;
   bool has_tensor(std::string_view name) const { return tensors_.contains(name); }
-  // BF16 and Q5_0 have no kernels, and are copied without loss to F32 and Q8_0 in `widened`.
+  // A type without kernels of its own is copied to `widened`, as one that has them.
   Tensor tensor(std::string_view name, std::vector<std::byte>& widened) const;
   // The same, without its data.
   Tensor shape(std::string_view name) const;

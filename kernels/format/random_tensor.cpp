@@ -9,25 +9,21 @@
 namespace thermite::kernels {
 namespace {
 
-struct ScaleField {
-  std::size_t offset;
-  float deviation;  // Of a block of random bytes, if the scale is 1.
-};
-
-ScaleField scale_field(Type type) {
+// Of a block of random bytes, if its scale is 1.
+float raw_deviation(Type type) {
   switch (type) {
     case Type::q4_0:
-      return {0, 4.6F};
+      return 4.6F;
     case Type::q8_0:
-      return {0, 74};
+      return 74;
     case Type::q3_k:
-      return {108, 43};
+      return 43;
     case Type::q4_k:
-      return {0, 260};
+      return 260;
     case Type::q5_k:
-      return {0, 530};
+      return 530;
     default:
-      return {208, 1370};
+      return 1370;
   }
 }
 
@@ -67,12 +63,11 @@ std::vector<std::byte> random_weights(Type type, std::size_t count, float deviat
     const std::uint64_t bits = random.bits();
     std::memcpy(&bytes[at], &bits, std::min<std::size_t>(8, bytes.size() - at));
   }
-  const ScaleField field = scale_field(type);
   const Coding code = coding(type);
   for (std::size_t at = 0; at < bytes.size(); at += sizes.block_bytes) {
     const float sign = code.has_mins || random.bits() % 2 == 0 ? 1 : -1;
-    const float scale = sign * deviation / field.deviation * (1 + random.normal() / 4);
-    put_half(&bytes[at + field.offset], scale);
+    const float scale = sign * deviation / raw_deviation(type) * (1 + random.normal() / 4);
+    put_half(&bytes[at + scale_offset(type)], scale);
     if (code.has_mins) put_half(&bytes[at + 2], scale * static_cast<float>((1 << code.bits) - 1) / 2);
   }
   return bytes;

@@ -42,9 +42,12 @@ std::vector<float> read_frequencies(const Keys& keys, size_t head_size) {
   const std::string_view scaling = keys.file.text(keys.prefix + "rope.scaling.type", "linear");
   if (scaling != "linear" && scaling != "none")
     throw Error("its RoPE scaling is " + quote(scaling) + ", and only linear is known");
-  const bool is_stretched =
-      scaling == "linear" && keys.file.number(keys.prefix + "rope.scaling.factor", 0) != 0;
-  const double stretch = is_stretched ? keys.positive("rope.scaling.factor") : 1;
+  if (keys.positive("rope.scaling.attn_factor", 1) != 1)
+    throw Error(keys.prefix + "rope.scaling.attn_factor must be 1");
+  const std::string factor =
+      keys.file.has(keys.prefix + "rope.scaling.factor") ? "rope.scaling.factor" : "rope.scale_linear";
+  const double stretch =
+      scaling == "linear" && keys.file.number(keys.prefix + factor, 0) != 0 ? keys.positive(factor) : 1;
   const double base = keys.positive("rope.freq_base", 10000);
   // Where qwen35 parts them into sections for images, text has the same position in each.
   std::vector<float> frequencies(keys.multiple("rope.dimension_count", 2, head_size, head_size) / 2);

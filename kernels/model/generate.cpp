@@ -10,6 +10,8 @@ namespace {
 using std::size_t;
 using Tokens = std::vector<Token>;
 
+constexpr size_t kMostPadding = 128;  // By which one family's vocabularies differ.
+
 // What followed the latest earlier copy of the text's ending, trying longer endings first.
 Tokens look_up(const Tokens& text, size_t count) {
   for (std::ptrdiff_t length = 4; length >= 2; --length) {
@@ -21,11 +23,18 @@ Tokens look_up(const Tokens& text, size_t count) {
   return {};
 }
 
+// What lies beyond the tokens that both models have is padding, and any token will do for a guess.
+Tokens within(std::span<const Token> tokens, Token shared) {
+  Tokens known(tokens.begin(), tokens.end());
+  for (Token& token : known) token = std::min(token, shared - 1);
+  return known;
+}
+
 // It samples with the same draws as the model that checks it, which makes them agree more often.
-Tokens ask(Session& drafter, const Tokens& text, size_t count, const Sampling& sampling) {
-  Tokens guesses{drafter.read(std::span(text).subspan(drafter.size()), sampling)};
+Tokens ask(Session& drafter, const Tokens& text, size_t count, const Sampling& sampling, Token shared) {
+  Tokens guesses{drafter.read(within(std::span(text).subspan(drafter.size()), shared), sampling)};
   while (guesses.size() < count) guesses.push_back(drafter.try_out(guesses, sampling).back());
-  return guesses;
+  return within(guesses, shared);
 }
 
 // The tokens that follow `last`: one, and one more for each guess that was right.
@@ -47,8 +56,9 @@ void check(const Model& model, std::span<const Token> prompt, const GenerateOpti
                 std::to_string(model.info().context));
   if (options.drafts >= kSmallBatch)
     throw Error("there can be at most " + std::to_string(kSmallBatch - 1) + " drafts");
-  if (options.drafter != nullptr && options.drafter->info().vocabulary != model.info().vocabulary)
-    throw Error("the drafter's vocabulary is not the model's");
+  if (options.drafter == nullptr) return;
+  const auto [least, most] = std::minmax(options.drafter->info().vocabulary, model.info().vocabulary);
+  if (most - least > kMostPadding) throw Error("the drafter's vocabulary is not the model's");
 }
 
 }  // namespace
@@ -60,12 +70,15 @@ Generation generate(const Model& model, std::span<const Token> prompt, const Gen
   std::optional<Session> drafter;
   if (options.drafter != nullptr && options.drafts > 0) drafter.emplace(*options.drafter, room);
 
+  const auto shared = static_cast<Token>(
+      std::min(model.info().vocabulary, (drafter ? *options.drafter : model).info().vocabulary));
+
   Generation made{.prompt_tokens = prompt.size()};
   Tokens text(prompt.begin(), prompt.end());
   Tokens fresh;
   made.prefill_seconds = seconds_for([&] {
     fresh = {session.read(prompt, options.sampling)};
-    if (drafter) drafter->read(prompt);
+    if (drafter) drafter->read(within(prompt, shared));
   });
   while (true) {
     for (const Token token : fresh) {
@@ -78,7 +91,7 @@ Generation generate(const Model& model, std::span<const Token> prompt, const Gen
     made.decode_seconds += seconds_for([&] {
       const size_t count = std::min(options.drafts, options.tokens - made.tokens.size() - 1);
       const Tokens guesses = count == 0 ? Tokens()
-                             : drafter  ? ask(*drafter, text, count, options.sampling)
+                             : drafter  ? ask(*drafter, text, count, options.sampling, shared)
                                         : look_up(text, count);
       fresh = advance(session, text.back(), guesses, options.sampling);
       made.drafted += guesses.size();

@@ -35,6 +35,7 @@ class Session::State {
                     to_string(model.info.vocabulary));
     }
     tried = 0;
+    has_picked = false;
   }
 
   void sample_with(const Sampling& wanted) {
@@ -58,6 +59,7 @@ class Session::State {
   Sampling sampling;
   size_t size = 0;
   size_t tried = 0;
+  bool has_picked = false;
 
  private:
   std::map<std::pair<Step, size_t>, Replay> replays_;
@@ -95,7 +97,15 @@ Token Session::read(std::span<const Token> tokens, const Sampling& sampling) {
     state.network.pick(1, true, state.sampling);
   });
   state.size += columns;
+  state.has_picked = true;
   return state.network.picks(1).front();
+}
+
+std::vector<float> Session::logits() {
+  if (!state_->has_picked) throw Error("no token was just picked");
+  std::vector<float> values(state_->model.info.vocabulary);
+  state_->network.download_logits(values);
+  return values;
 }
 
 void Session::read(std::span<const Token> tokens,

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <set>
+
+#include "format/blocks.hpp"
 
 namespace thermite::kernels {
 namespace {
@@ -22,7 +23,7 @@ class Loader {
   Weights load() {
     const size_t vocabulary = file_.shape(kEmbedding).rows;
     check(kEmbedding, vocabulary, model_.width);
-    if (device_ != nullptr) weights_.embedding = file_.tensor(kEmbedding, weights_.widened_embedding);
+    if (device_ != nullptr) weights_.embedding = read(kEmbedding, weights_.widened_embedding);
     std::vector<float> frequencies = model_.frequencies;
     if (file_.has_tensor("rope_freqs.weight"))
       std::ranges::transform(frequencies, floats("rope_freqs.weight", 1, frequencies.size()),
@@ -86,11 +87,18 @@ class Loader {
     return shape;
   }
 
+  Tensor read(const std::string& name, std::vector<std::byte>& widened) const {
+    const Tensor tensor = file_.tensor(name, widened);
+    if (!is_finite(tensor))
+      throw Error("it is corrupt: the tensor " + quote(name) + " holds what is not a number");
+    return tensor;
+  }
+
   Product product(const std::string& name, size_t rows, size_t width) {
     weights_.matrix_bytes += check(name + ".weight", rows, width).bytes();
     weights_.matrix_weights += rows * width;
     if (device_ == nullptr) return {};
-    return {weights_.matrices.emplace_back(device_->load(file_.tensor(name + ".weight", widened_))).get()};
+    return {weights_.matrices.emplace_back(device_->load(read(name + ".weight", widened_))).get()};
   }
 
   Product biased(const std::string& name, size_t rows, size_t width) {
@@ -105,11 +113,10 @@ class Loader {
 
   std::vector<float> floats(const std::string& name, size_t rows, size_t width) {
     check(name, rows, width);
-    const Tensor tensor = file_.tensor(name, widened_);
+    const Tensor tensor = read(name, widened_);
     std::vector<float> values(rows * width);
     dequantise(tensor.type, tensor.data, values);
-    if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
-      throw Error("it is corrupt: the tensor " + quote(name) + " holds what is not a number");
+
     return values;
   }
 

@@ -32,6 +32,15 @@ class Bench {
     return load({type, rows, width, random_weights(type, rows * width, 0.05F, random).data()});
   }
 
+  // As a model does: a small step is recorded first.
+  template <class Operation>
+  void run(const Operation& operation) {
+    if (operation.columns > kSmallBatch) return device.run(operation);
+    const Replay replay = device.record([&] { device.run(operation); });
+    replay();
+    device.wait();
+  }
+
   // Filled with noise, and followed by marks that show a write past its end.
   float* output(std::size_t count) {
     std::vector<float> values = random.normals(count);

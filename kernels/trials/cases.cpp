@@ -80,7 +80,7 @@ Case multiply_case(const Shape& shape) {
                         op.in = slice(bench, in, shape.width, first, count);
                         op.columns = count;
                         for (size_t i = 0; i < outputs.size(); ++i) op.products[i].out = outputs[i];
-                        bench.device.run(op);
+                        bench.run(op);
                       });
   };
   return {to_string(shape.matrices[0].second) + " x " + to_string(shape.width) + " x " +
@@ -109,20 +109,20 @@ std::vector<Case> multiply_cases(Type type, bool is_gemv) {
                      Combine::store,
                      true})};
   if (is_gemv) cases.push_back(multiply_case({{{type, 21}}, 17408, 2}));
+  if (type == Type::q4_0) cases.push_back(multiply_case({{{type, 4099}}, 64, columns(2, 9)}));
   return cases;
 }
 
 Case norm_case(size_t width, Input input) {
-  return {
-      to_string(width) + " wide",
-      [=](Bench& bench, size_t batch) {
-        const Norm norm = bench.norm(width);
-        const std::vector<float> in = activations(bench.random, 3 * width, input);
-        return in_batches(bench, 3, batch, {width}, [&](size_t first, size_t count, const auto& outputs) {
-          bench.device.run(RmsNorm{slice(bench, in, width, first, count), outputs[0], width, count, norm});
-        });
-      },
-      3, true};
+  return {to_string(width) + " wide",
+          [=](Bench& bench, size_t batch) {
+            const Norm norm = bench.norm(width);
+            const std::vector<float> in = activations(bench.random, 3 * width, input);
+            return in_batches(bench, 3, batch, {width}, [&](size_t first, size_t count, const auto& outputs) {
+              bench.run(RmsNorm{slice(bench, in, width, first, count), outputs[0], width, count, norm});
+            });
+          },
+          3, true};
 }
 
 Case rope_case(Rope op, size_t position, bool has_norm) {
@@ -138,7 +138,7 @@ Case rope_case(Rope op, size_t position, bool has_norm) {
                         rope.values = outputs[0];
                         rope.columns = count;
                         rope.position = bench.position(position + first);
-                        bench.device.run(rope);
+                        bench.run(rope);
                       });
   };
   return {"heads of " + to_string(op.head_size) + " at " + to_string(position), run, op.columns,
@@ -179,7 +179,7 @@ Case attention_case(const CacheShape& shape, size_t heads, size_t batch_size, bo
                         op.out = outputs[0];
                         op.columns = count;
                         op.position = bench.position(past + first);
-                        bench.device.run(op);
+                        bench.run(op);
                       });
   };
   return {to_string(heads) + " heads of " + to_string(shape.head_size) + " over " + to_string(shape.capacity),
@@ -211,7 +211,7 @@ Case delta_case(const DeltaShape& shape, size_t batch_size) {
                         for (const bool advances : {false, true}) {
                           op.advances = advances;
                           op.out = outputs[advances ? 1 : 0];
-                          bench.device.run(op);
+                          bench.run(op);
                         }
                       });
   };
@@ -230,8 +230,8 @@ Case sample_case(size_t vocabulary, const Sampling& sampling) {
     for (size_t first = 0; first < kSmallBatch; first += batch) {
       std::vector<Token> tokens(batch, -1);
       Token* out = bench.put(tokens);
-      bench.device.run(Sample{slice(bench, logits, vocabulary, first, batch), out, batch, vocabulary,
-                              sampling, bench.position(40 + first)});
+      bench.run(Sample{slice(bench, logits, vocabulary, first, batch), out, batch, vocabulary, sampling,
+                       bench.position(40 + first)});
       bench.device.download(tokens.data(), out, batch * sizeof(Token));
       for (const Token token : tokens) result.push_back({static_cast<float>(token + 1)});
     }
@@ -269,10 +269,12 @@ std::vector<Case> cases_of(const Kernel& kernel) {
                      .pairs_halves = true},
                     200'000, true)};
     case Family::attention:
-      return {attention_case({cache, 1, 16, 1}, 1, 1, false), attention_case({cache, 3, 64, 37}, 9, 8, false),
+      return {attention_case({cache, 1, 16, 1}, 1, 1, false),
+              attention_case({cache, 3, 64, 37}, 9, 8, false),
               attention_case({cache, 2, 256, 21}, 12, 3, true),
               attention_case({cache, 1, 48, 301}, 7, 2, false),
-              attention_case({cache, 2, 128, 75}, 2, 35, true)};
+              attention_case({cache, 2, 128, 75}, 2, 35, true),
+              attention_case({cache, 4, 16, 300}, 4, 70, false)};
     case Family::delta_rule:
       return {delta_case({1, 1, 16, 2}, 1), delta_case({2, 6, 128, 4}, 2), delta_case({1, 2, 256, 4}, 2),
               delta_case({3, 3, 48, kMaxConvolution}, 8), delta_case({2, 4, 32, 4}, 19)};

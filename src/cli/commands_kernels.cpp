@@ -110,8 +110,8 @@ ExitCode benchmark_whole_model(const Options& options, Device& device) {
 
 ExitCode infer(const Options& options, const std::stop_token& stop) {
   const KernelOptions& given = options.kernels;
-  const std::string prompt = given.text_file.empty() ? given.prompt : read_text(given.text_file);
   return on_device(options, stop, [&](Device& device) {
+    const std::string prompt = given.text_file.empty() ? given.prompt : read_text(given.text_file);
     std::optional<Model> model;
     std::optional<Model> drafter;
     while_showing("loading", [&] {
@@ -206,8 +206,9 @@ ExitCode time_kernels(const Options& options, const std::stop_token& stop) {
 
 ExitCode compare_models(const Options& options, const std::stop_token& stop) {
   const KernelOptions& given = options.kernels;
-  const std::string text = read_text(given.text_file);
   return on_device(options, stop, [&](Device& device) {
+    const std::string text = read_text(given.text_file);
+    if (text.empty()) throw BadInput("{} is empty", in_quotes(given.text_file));
     Divergence found;
     while_showing("comparing", [&] {
       // The original is the larger file, and seldom fits a GPU beside the other.

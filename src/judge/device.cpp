@@ -69,6 +69,7 @@ void lend_gpus(sandbox::Spec& spec, std::size_t count) {
   // The driver makes it on first use, which it cannot do from a sandbox.
   if (!fs::exists("/dev/nvidia-uvm"))
     throw Error("there is no /dev/nvidia-uvm yet; `thermited kernel list` has the driver make it");
+  spec.environment.emplace_back("CUDA_DEVICE_ORDER=PCI_BUS_ID");  // As nvidia-smi counts them.
   spec.environment.push_back("CUDA_VISIBLE_DEVICES=" + join(indices, ","));
 }
 

@@ -66,7 +66,7 @@ test("jobs check, time and generate, and their results outlive a restart", async
   for (const [pattern, given] of [
     [/no device .cuda:7.; there is cpu/, { kind: "check", device: "cuda:7" }], [/no kernel's name/, { kind: "check", kernel: "fft" }],
     [/a model and a prompt/, { kind: "generate", model }], [/only for generating/, { kind: "check", prompt }],
-    [/no file on the daemon's/, { kind: "benchmark", model: daemon.folder }], [/64 KiB/, { kind: "generate", model, prompt: "a".repeat(70_000) }],
+    [/no file on the daemon's/, { kind: "benchmark", model: daemon.folder }], [/no file on the daemon's/, { kind: "benchmark", model: `/${"m".repeat(300)}` }], [/64 KiB/, { kind: "generate", model, prompt: "a".repeat(70_000) }],
   ]) await daemon.refused(400, pattern, "queue_kernel_job", given);
   await daemon.stop();
   await daemon.start();

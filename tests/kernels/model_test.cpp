@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -61,7 +62,9 @@ TEST_P(EachArchitecture, AgreesWithTheReferenceAcrossBatchesAndWindows) {
   Session parted(model_, {700});
   parted.read(std::span(tokens).first(50));
   parted.clear();
-  whole.read(tokens);
+  const Token next = whole.read(tokens);
+  const std::vector<float> last = whole.logits();
+  EXPECT_EQ(next, std::ranges::max_element(last) - last.begin());
   for (std::size_t at = 0; at < tokens.size(); at += 6) parted.read(std::span(tokens).subspan(at, 6));
   std::vector<float> expected;
   Divergence apart;
@@ -77,6 +80,9 @@ TEST_P(EachArchitecture, SpeculationGivesTheSameTokensWhateverItGuesses) {
   ModelFile near = tiny_model(GetParam(), kAllTypes);
   for (const char* name : {"blk.1.ffn_down.weight", "blk.2.ffn_down.weight"})
     near.tensors[name] = tiny_model(GetParam(), kAllTypes, false, 2).tensors[name];
+  for (const char* name : {"token_embd.weight", "output.weight"}) {
+    if (near.tensors.contains(name)) near.tensors[name].rows -= 50;  // As if the other were padded.
+  }
   const TemporaryFile near_file(near);
   const Model drafter(near_file.path, *device_);
   const std::vector<Token> prompt = model_.encode(kTinyText);
@@ -137,6 +143,9 @@ TEST(Model, EachFaultOfAFileIsNamed) {
       {"no known place", [](ModelFile& file) { file.keys["qwen35.block_count"] = 3U; }},
       {"not a number",
        [](ModelFile& file) { std::ranges::fill(file.tensors["output_norm.weight"].data, std::byte{255}); }},
+      {"ffn_up.weight\" holds what is not a number",
+       [](ModelFile& file) { file.tensors["blk.1.ffn_up.weight"].data[181] = std::byte{255}; }},
+      {"attn_factor must be", [](ModelFile& file) { file.keys["qwen35.rope.scaling.attn_factor"] = 2.0F; }},
       {"lacks the key \"qwen35.block_count\"",
        [](ModelFile& file) { file.keys.erase("qwen35.block_count"); }},
       {"must be a number", [](ModelFile& file) { file.keys["qwen35.block_count"] = "four"; }},

@@ -119,8 +119,9 @@ TEST(Oracle, DequantisationIsTheSameBitForBit) {
   Random random(1);
   constexpr std::size_t kRows = 64;
   constexpr std::size_t kWidth = 1024;
-  for (const ggml_type type : {GGML_TYPE_F16, GGML_TYPE_BF16, GGML_TYPE_Q8_0, GGML_TYPE_Q5_0, GGML_TYPE_Q4_0,
-                               GGML_TYPE_Q3_K, GGML_TYPE_Q4_K, GGML_TYPE_Q5_K, GGML_TYPE_Q6_K}) {
+  for (const ggml_type type :
+       {GGML_TYPE_F16, GGML_TYPE_BF16, GGML_TYPE_Q8_0, GGML_TYPE_Q5_0, GGML_TYPE_Q5_1, GGML_TYPE_Q4_1,
+        GGML_TYPE_IQ4_NL, GGML_TYPE_Q4_0, GGML_TYPE_Q3_K, GGML_TYPE_Q4_K, GGML_TYPE_Q5_K, GGML_TYPE_Q6_K}) {
     // Half of the rows are quantised by ggml, and the rest are random bytes.
     std::vector<std::byte> data(kRows * ggml_row_size(type, kWidth));
     for (std::byte& byte : data) byte = static_cast<std::byte>(random.bits());

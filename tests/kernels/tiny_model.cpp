@@ -140,6 +140,7 @@ ModelFile tiny_model(const std::string& architecture, const std::vector<Type>& t
   key("attention.value_length", head);
   key("attention.layer_norm_rms_epsilon", 1e-6F);
   key("rope.freq_base", 50000.0F);
+  if (!is_qwen3) key(architecture == "llama" ? "rope.scale_linear" : "rope.scaling.factor", 2.0F);
   key("rope.dimension_count", is_hybrid ? 64U : head);
   if (is_hybrid) {
     key("rope.dimension_sections", std::vector<std::int32_t>{11, 11, 10, 0});

@@ -39,11 +39,8 @@ class LlamaModel {
   std::size_t vocabulary() const { return llama_vocab_n_tokens(llama_model_get_vocab(model_.get())); }
 
   std::string operator()(std::string_view request) const {
-    const auto prefill = [&](Tokens prompt) {
-      llama_memory_clear(llama_get_memory(context_.get()), false);
-      read(prompt);
-    };
-    return answer(request, prefill, [&](Tokens token, std::string& reply) { append(reply, read(token)); });
+    llama_memory_clear(llama_get_memory(context_.get()), false);
+    return answer(request, [&](Tokens tokens) { return read(tokens); });
   }
 
  private:

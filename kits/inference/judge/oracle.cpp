@@ -68,7 +68,7 @@ void score(const char* original) {
   for (std::size_t at = 0; at < got.size(); at += model.vocabulary() * sizeof(float)) {
     const std::vector<double> p = log_probabilities(&expected[at], model.vocabulary());
     const std::vector<double> q = log_probabilities(&got[at], model.vocabulary());
-    for (std::size_t i = 0; i < p.size(); ++i) kl += std::exp(p[i]) * (p[i] - q[i]) / kDecoded;
+    for (std::size_t i = 0; i < p.size(); ++i) kl += std::exp(p[i]) * (p[i] - q[i]) / (kDecoded + 1);
   }
   if (!std::isfinite(kl)) throw std::runtime_error("a logit is not a number");
   std::printf("METRIC kl=%.9g\n", std::max(kl, 0.0));

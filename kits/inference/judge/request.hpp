@@ -1,7 +1,7 @@
 #pragma once
 
 // A request is a list of tokens: a prompt, and then kDecoded that are read one by one. The reply is the
-// logits after each of those, as floats. They depend on the whole prompt, so they check the prefill too.
+// logits after the prompt and after each of those, as floats.
 
 #include <chrono>
 #include <cstdint>
@@ -25,25 +25,24 @@ inline std::vector<std::int32_t> parse(std::string_view request) {
   return tokens;
 }
 
-// `prefill` starts a new text. `decode` reads one token, and appends its logits to the reply.
-template <class Prefill, class Decode>
-std::string answer(std::string_view request, const Prefill& prefill, const Decode& decode) {
+// For a model that has read nothing yet. `read` takes tokens, and gives the logits after the last.
+template <class Read>
+std::string answer(std::string_view request, const Read& read) {
   using Clock = std::chrono::steady_clock;
   std::vector<std::int32_t> tokens = parse(request);
   const std::size_t prompt = tokens.size() - kDecoded;
   std::string reply;
+  const auto append = [&](std::span<const float> logits) {
+    reply.append(reinterpret_cast<const char*>(logits.data()), logits.size_bytes());
+  };
   const Clock::time_point start = Clock::now();
-  prefill(Tokens(tokens).first(prompt));
+  append(read(Tokens(tokens).first(prompt)));
   const Clock::time_point middle = Clock::now();
-  for (std::size_t i = prompt; i < tokens.size(); ++i) decode(Tokens(tokens).subspan(i, 1), reply);
+  for (std::size_t i = prompt; i < tokens.size(); ++i) append(read(Tokens(tokens).subspan(i, 1)));
   const std::chrono::duration<double, std::milli> first = middle - start;
   const std::chrono::duration<double, std::milli> second = Clock::now() - middle;
   std::fprintf(stderr, "METRIC prefill=%f\nMETRIC decode=%f\n", first.count(), second.count());
   return reply;
-}
-
-inline void append(std::string& reply, std::span<const float> logits) {
-  reply.append(reinterpret_cast<const char*>(logits.data()), logits.size_bytes());
 }
 
 }  // namespace inference

@@ -50,7 +50,7 @@ void check_request(const Call& call, const KernelJob& job) {
     throw BadInput("to generate, give a model and a prompt");
   if (job.prompt.size() > kMostPromptBytes || job.prompt.find('\0') != std::string::npos)
     throw BadInput("a prompt may have 64 KiB, and no NUL");
-  if (!job.model.empty() && !fs::is_regular_file(job.model))
+  if (std::error_code ignored; !job.model.empty() && !fs::is_regular_file(job.model, ignored))
     throw BadInput("the model {} is no file on the daemon's machine", in_quotes(job.model));
 
   const Json offer = call.service.kernel_runner().offer();
@@ -71,9 +71,10 @@ Result queue(Call& call) {
                 .kernel = call.text("kernel"),
                 .prompt = call.text("prompt"),
                 .author = call.caller.name};
-  if (!call.text("model").empty()) job.model = kit::resolve_path(".", call.text("model"));
+  if (!call.text("model").empty()) job.model = call.text("model");
   call.update("tokens", job.tokens);
   call.update("drafts", job.drafts);
+  if (!job.model.empty() && !job.model.starts_with('/')) job.model = kit::resolve_path(".", job.model);
   check_request(call, job);
   call.service.write([&](campaign::Lab& lab) {
     if (std::ssize(lab.ledger().open_kernel_jobs(kMostOpenJobs)) == kMostOpenJobs)
