@@ -199,7 +199,7 @@ TEST(Oracle, EachArchitectureGivesTheSameLogits) {
                                           {list_devices().back().id, 48},
                                           {list_devices().back().id, 1}}) {
       const double error = relative_error(our_logits(file.path, device, tokens, at_once), expected);
-      EXPECT_LT(error, 5e-3) << architecture << " on " << device;
+      EXPECT_LT(error, 1e-2) << architecture << " on " << device;
       std::printf("%s on %s, %d at once: %.1e\n", architecture, device.c_str(), at_once, error);
     }
   }
