@@ -11,13 +11,16 @@ endfunction()
 
 # It saves a clean build a quarter of its time, but hides a missing include and defeats ccache, so only CI has it.
 option(THERMITE_PRECOMPILE "Precompile the common headers" OFF)
+if(THERMITE_PRECOMPILE)
+  # A target of its own, because GCC refuses the header wherever one of its macros is missing.
+  file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+  add_library(thermite_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+  target_link_libraries(thermite_precompiled PRIVATE fmt::fmt)
+  target_precompile_headers(thermite_precompiled PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
+endif()
 function(thermite_precompile target)
-  if(NOT THERMITE_PRECOMPILE)
-    return()
-  elseif(NOT target STREQUAL thermite_base)
-    target_precompile_headers(${target} REUSE_FROM thermite_base)
-  else()
-    target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
+  if(THERMITE_PRECOMPILE)
+    target_precompile_headers(${target} REUSE_FROM thermite_precompiled)
   endif()
 endfunction()
 
