@@ -21,10 +21,10 @@ endfunction()
 
 thermite_tests(base SOURCES base_test.cpp)
 thermite_tests(stats SOURCES sequential_test_test.cpp simulation_test.cpp)
-thermite_tests(kit SOURCES manifest_test.cpp outputs_test.cpp pinned_kit_test.cpp)
+thermite_tests(kit SOURCES foreign_test.cpp manifest_test.cpp outputs_test.cpp pinned_kit_test.cpp)
 thermite_tests(repo SOURCES patch_test.cpp repository_test.cpp)
 thermite_tests(sandbox ON_DEVICE SOURCES box_test.cpp)
-thermite_tests(judge ON_DEVICE SOURCES cheats_test.cpp judge_test.cpp quality_test.cpp)
+thermite_tests(judge ON_DEVICE SOURCES cheats_test.cpp judge_test.cpp quality_test.cpp quotes_test.cpp)
 thermite_tests(ledger SOURCES ledger_test.cpp)
 thermite_tests(campaign SOURCES scheduler_test.cpp)
 thermite_tests(agents SOURCES crew_test.cpp simulation_test.cpp wire_test.cpp)
@@ -34,13 +34,13 @@ thermite_tests(http SOURCES message_test.cpp)
 target_link_libraries(http_tests PRIVATE thermite_http)
 
 # The daemon is tested from outside, in Node, where the official MCP client is. scripts/test installs their packages.
-foreach(name abuse access campaigns cli clis crash dashboard gateway lanes mcp roles running small-model)
+foreach(name abuse access campaigns cli clis crash dashboard gateway goals importing knowledge lanes mcp research roles running small-model)
   add_test(NAME Daemon.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/daemon/small-disk node --test ${name}.test.js WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/daemon)
   set_tests_properties(Daemon.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE SKIP_REGULAR_EXPRESSION "SKIPPED: " ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>)
 endforeach()
 
 # The dashboard, in Chromium. Where the distribution has none to install, these are skipped.
-foreach(name journey pages)
+foreach(name journey knowledge pages)
   add_test(NAME Browser.${name} COMMAND node --test tests/${name}.test.js WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/web)
   set_tests_properties(Browser.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>
     SKIP_REGULAR_EXPRESSION "skipped: there is no chromium")

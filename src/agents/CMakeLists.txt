@@ -1,6 +1,6 @@
 thermite_library(agents
   SOURCES agency.cpp builtin/agent.cpp builtin/hands.cpp
-          crew/auditor.cpp crew/brief.cpp crew/crew.cpp crew/instructions.cpp crew/orders.cpp crew/planner.cpp
+          crew/auditor.cpp crew/brief.cpp crew/crew.cpp crew/instructions.cpp crew/orders.cpp crew/planner.cpp crew/reviewer.cpp
           crew/roster.cpp crew/sessions.cpp crew/supervisor.cpp crew/switchboard.cpp crew/tasks.cpp
           session/checkout.cpp session/door.cpp session/errand.cpp session/gateway.cpp session/kit_draft.cpp session/output.cpp
           session/programs.cpp session/provider.cpp session/runner.cpp session/runtimes.cpp session/secrets.cpp

@@ -5,6 +5,8 @@ thermite_library(api
           operations/evidence.cpp operations/exports.cpp operations/lanes.cpp operations/models.cpp
           operations/research.cpp operations/submissions.cpp
           dashboard.cpp operations/charts.cpp operations/kit_setups.cpp operations/sign_in.cpp
+          markdown.cpp research_report.cpp sources.cpp operations/claims.cpp operations/goals.cpp operations/history.cpp
+          operations/knowledge.cpp
   USES agents
   LINKS Threads::Threads)
 target_link_libraries(thermite_api PUBLIC nlohmann_json::nlohmann_json)

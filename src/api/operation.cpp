@@ -68,7 +68,8 @@ const std::vector<Operation>& operations() {
                             evidence_operations, champion_operations, export_operations, model_operations,
                             lane_operations, research_operations, daemon_operations})
       std::ranges::move(part(), std::back_inserter(all));
-    for (const auto part : {chart_operations, kit_setup_operations, sign_in_operations})
+    for (const auto part : {chart_operations, kit_setup_operations, sign_in_operations, knowledge_operations,
+                            history_operations, goal_operations, claim_operations})
       std::ranges::move(part(), std::back_inserter(all));
     return all;
   }();

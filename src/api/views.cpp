@@ -52,6 +52,13 @@ Result written_page(const std::vector<Record>& records, std::optional<Id> next) 
   return {.written = text.close('}').take()};
 }
 
+// A campaign whose pinned kit is damaged must still be shown, to say so.
+Json mode_of(const Call& call, const ledger::Campaign& campaign) try {
+  return kit::to_string(manifest_of(call, campaign).mode);
+} catch (const Error&) {
+  return nullptr;
+}
+
 std::string waiting_for(const Call& call, const ledger::Attempt& attempt) {
   if (attempt.ruling) return {};
   if (attempt.state == "held") {
@@ -135,6 +142,7 @@ Json view(const Call& call, const ledger::Campaign& campaign) {
           {"target", or_null(campaign.limits.target)},
           {"max_ideas", campaign.most_ideas},
           {"needs_approval", campaign.needs_approval},
+          {"private", campaign.is_private},
           {"judging_seconds", seconds(campaign.judging_ms)},
           {"working_seconds", seconds(campaign.working_ms)},
           {"dollars", campaign.dollars},
@@ -177,12 +185,19 @@ Json noise_of(const judge::Judgement& check) {
   return all;
 }
 
+kit::Manifest manifest_of(const Call& call, const ledger::Campaign& campaign) {
+  return kit::load_manifest(
+      kit::PinnedKit::public_folder(call.service.lab().folder() / campaign::kKitsFolder, campaign.kit));
+}
+
 Json campaign_detail(const Call& call, Id id) {
   const ledger::Ledger& ledger = call.ledger();
   const ledger::Campaign campaign = ledger.campaign(id);
   Json detail = view(call, campaign);
   detail.update({{"progress", or_null(call.service.progress(id, {}))},
                  {"wins", ledger.count_wins(id)},
+                 {"mode", mode_of(call, campaign)},
+                 {"has_imports", !ledger.imported_runs(id, 0, 1).empty()},
                  {"held_out_looks", ledger.held_out_looks(id)},
                  {"noise", Json::array()},
                  {"weaknesses", Json::array()}});

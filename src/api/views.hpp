@@ -22,6 +22,8 @@ Json view(const Call& call, const ledger::Campaign& campaign);
 Json view(const ledger::Attempt& attempt);
 std::string to_text(const ledger::Event& event);
 Json view(const ledger::Token& token);
+kit::Manifest manifest_of(const Call& call, const ledger::Campaign& campaign);
+
 Json campaign_detail(const Call& call, Id id);
 Json attempt_detail(const Call& call, Id id);
 

@@ -1,5 +1,5 @@
 thermite_library(campaign
   SOURCES backup.cpp disk.cpp dispatcher.cpp holds.cpp inspection.cpp lab.cpp limits.cpp proposal.cpp scheduler.cpp steering.cpp tuner.cpp
-          climb.cpp kit_setups.cpp standing.cpp
+          claims.cpp climb.cpp history.cpp keep_audit.cpp kit_setups.cpp standing.cpp
   USES ledger rig
   LINKS Threads::Threads)

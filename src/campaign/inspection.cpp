@@ -76,6 +76,16 @@ std::optional<judge::Judgement> champion_check(const ledger::Ledger& ledger,
   return judge::parse_judgement(ledger.evidence_summary(check->id));
 }
 
+std::vector<judge::GoalResult> champion_goals(const ledger::Ledger& ledger,
+                                              const ledger::Campaign& campaign) {
+  if (campaign.champion_attempt) {
+    const ledger::Ruling win = ledger.ruling(*ledger.attempt(*campaign.champion_attempt).ruling);
+    std::vector<judge::GoalResult> goals = judge::parse_judgement(ledger.evidence_summary(win.id)).goals;
+    if (win.epoch == campaign.epoch && !goals.empty()) return goals;
+  }
+  return champion_check(ledger, campaign).value_or(judge::Judgement()).goals;
+}
+
 bool needs_repair(const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
   if (campaign.blocked_by.empty() || campaign.champion_attempt || campaign.forked_from ||
       ledger.is_calibrated(campaign.id))

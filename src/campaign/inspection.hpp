@@ -24,6 +24,8 @@ bool is_near_miss(const ledger::Attempt& attempt);
 // The last look at the champion under the present kit, without its samples.
 std::optional<judge::Judgement> champion_check(const ledger::Ledger& ledger,
                                                const ledger::Campaign& campaign);
+// In a goal list, how the champion stands. Empty before the judge's first look.
+std::vector<judge::GoalResult> champion_goals(const ledger::Ledger& ledger, const ledger::Campaign& campaign);
 // Whether the project has never yet built and passed its checks.
 bool needs_repair(const ledger::Ledger& ledger, const ledger::Campaign& campaign);
 

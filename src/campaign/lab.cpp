@@ -5,6 +5,7 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "campaign/claims.hpp"
 #include "judge/device.hpp"
 #include "judge/judgement_json.hpp"
 #include "judge/project.hpp"
@@ -64,6 +65,9 @@ ledger::BestChampions best_after(const kit::Manifest& kit, ledger::BestChampions
 }  // namespace
 
 std::string describe_goal(const kit::Manifest& kit) {
+  if (kit.mode == kit::Manifest::Mode::research) return kit.research.question;
+  if (kit.mode == kit::Manifest::Mode::goals)
+    return fmt::format("meet the {} of the kit's list", count_of(kit.goals.size(), "goal"));
   std::vector<std::string> goals;
   for (const kit::Metric& metric : kit.metrics) {
     if (metric.role == kit::Metric::Role::goal)
@@ -172,12 +176,14 @@ ledger::Campaign Lab::prepare_fork(ledger::Campaign source, const std::string& c
        .limits = source.limits,
        .needs_approval = source.needs_approval,
        .repaired = source.repaired,
-       .most_ideas = source.most_ideas},
+       .most_ideas = source.most_ideas,
+       .is_private = source.is_private},
       [&](repo::Repository& git, ledger::Campaign&) { repo::copy_history(from, commit, git); });
 }
 
 Id Lab::add_campaign(const ledger::Campaign& prepared, const ledger::BestChampions& best) {
-  const Id id = ledger_.add_campaign(prepared, best);
+  Id id = 0;
+  ledger_.atomically([&] { raise_kits_questions(*this, id = ledger_.add_campaign(prepared, best)); });
   publish(id);
   return id;
 }
@@ -213,10 +219,16 @@ Id Lab::submit(const Draft& draft) {
   const ledger::Campaign campaign = ledger_.campaign(draft.attempt.campaign);
   require_open(campaign);
   if (!draft.verdict) return enqueue(draft.attempt, draft.key);
+  return record(draft.attempt, *draft.verdict, draft.key);
+}
+
+Id Lab::record(const ledger::Attempt& attempt, const judge::Judgement& verdict,
+               const ledger::SubmissionKey& key) {
+  const ledger::Campaign campaign = ledger_.campaign(attempt.campaign);
   if (behind_.contains(campaign.id)) mend_references(campaign);
   return ledger_.add_finished_attempt(
-      draft.attempt, ruling_on({campaign.id, {}, campaign.champion, "", campaign.epoch}, *draft.verdict),
-      evidence_of(*draft.verdict), draft.key);
+      attempt, ruling_on({campaign.id, {}, campaign.champion, "", campaign.epoch}, verdict),
+      evidence_of(verdict), key);
 }
 
 judge::Job Lab::job(Id campaign_id, judge::Purpose purpose) {

@@ -79,6 +79,9 @@ class Lab {
   // A patch that cannot be applied is kept too, with its verdict. Throws Conflict if the campaign is stopped.
   Id submit(const Draft& draft);
   Id submit(Id campaign, Proposal proposal);
+  // Records an attempt that has its verdict already, whatever the campaign's state.
+  Id record(const ledger::Attempt& attempt, const judge::Judgement& verdict,
+            const ledger::SubmissionKey& key = {});
   // Queues an attempt whose commit exists.
   Id enqueue(const ledger::Attempt& attempt, const ledger::SubmissionKey& key = {});
 

@@ -18,7 +18,8 @@ std::string reached_target(Lab& lab, const ledger::Campaign& campaign, double ta
                                       *ledger.attempt(*campaign.champion_attempt).ruling))
                                 : champion_check(ledger, campaign);
   if (!measured) return {};
-  const std::vector<kit::Metric>& metrics = lab.kit(campaign.id).manifest().metrics;
+  const std::vector<kit::Metric> metrics = lab.kit(campaign.id).manifest().shown_metrics();
+  if (metrics.empty()) return {};
   const kit::Metric& goal = *std::ranges::find(metrics, kit::Metric::Role::goal, &kit::Metric::role);
   const auto result = std::ranges::find(measured->metrics, goal.name, &judge::MetricResult::name);
   if (result == measured->metrics.end()) return {};

@@ -18,6 +18,8 @@ constexpr auto kKindNames = std::to_array({"change", "clean_up", "finding"});
 void require_fit_parent(const ledger::Ledger& ledger, const repo::Repository& git,
                         const ledger::Campaign& campaign, const ledger::Attempt& parent) {
   if (!parent.withdrawn.empty()) throw Conflict("attempt {} was withdrawn: {}", parent.id, parent.withdrawn);
+  if (parent.kind == "audit")
+    throw Conflict("attempt {} is an audit of old code; write against the champion", parent.id);
   const bool is_standing = parent.verdict == "promoted" && !parent.is_undone;
   if (!is_standing && git.descends(campaign.champion, parent.commit) && !find_carrier(ledger, git, parent))
     throw Conflict("the change of attempt {} was rolled back; write against the champion", parent.id);

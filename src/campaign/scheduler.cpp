@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "campaign/holds.hpp"
 #include "campaign/inspection.hpp"
+#include "campaign/keep_audit.hpp"
 #include "campaign/limits.hpp"
 #include "campaign/standing.hpp"
 #include "judge/judgement_json.hpp"
@@ -20,6 +21,10 @@ constexpr std::int64_t kQueueLookahead = 16;
 constexpr int kBatchesAtATime = 4;
 // A verdict that took no time still costs its turn.
 constexpr double kLeastChargeSeconds = 0.01;
+
+bool is_audit(Lab& lab, const Case& subject) {
+  return subject.attempt && lab.ledger().attempt(*subject.attempt).kind == "audit";
+}
 
 }  // namespace
 
@@ -133,6 +138,14 @@ std::optional<Assignment> Scheduler::assign(const ledger::Attempt& attempt, Turn
     return std::nullopt;
   }
   repo::Repository& git = lab_.repository(attempt.campaign);
+  if (attempt.kind == "audit") {
+    subject.champion = job.baseline = job.champion = git.parent_of(attempt.commit);
+    job.candidate = attempt.commit;
+    job.best.clear();
+    ledger.set_state(attempt.id, "building", 1);
+    turn.judging[attempt.id] = git.tree_id(attempt.commit);
+    return Assignment{subject, rig, std::move(job)};
+  }
   const repo::Merge merge = git.merge(job.champion, attempt.commit);
   if (!merge.conflicts.empty()) {
     decide(subject,
@@ -198,7 +211,8 @@ void Scheduler::finish(const Assignment& assignment, judge::Judgement judgement)
   turn.used_seconds += std::max(judgement.seconds, kLeastChargeSeconds);
   turn.calibrating.erase(assignment.rig);
   turn.judging.erase(assignment.subject.attempt.value_or(0));
-  if (judgement.calibration) {
+  // An audit's is of old code.
+  if (judgement.calibration && !is_audit(lab_, assignment.subject)) {
     lab_.ledger().set_calibration(assignment.subject.campaign, assignment.rig,
                                   judge::to_json(*judgement.calibration));
   }
@@ -227,6 +241,9 @@ void Scheduler::finish_attempt(const Assignment& assignment, judge::Judgement ju
   const Case& subject = assignment.subject;
   const Id attempt = subject.attempt.value_or(0);
   Turn& turn = turns_.at(subject.campaign);
+  // Old code that no longer builds will not on another try.
+  if (is_audit(lab_, subject) && (judgement.verdict != Verdict::error || judgement.is_project_broken))
+    return decide(subject, judgement);
   const std::int64_t errors =
       1 + std::ranges::count(lab_.ledger().rulings_on(attempt), "error", &ledger::Ruling::verdict);
   if (judgement.verdict == Verdict::error && errors < kMostErrors) {
@@ -252,6 +269,8 @@ void Scheduler::finish_attempt(const Assignment& assignment, judge::Judgement ju
 }
 
 void Scheduler::decide(const Case& subject, const judge::Judgement& judgement) {
+  if (is_audit(lab_, subject))
+    return notify(Notice::Kind::decided, subject, settle_audit(lab_, subject, judgement));
   lab_.settle(subject, judgement);
   notify(Notice::Kind::decided, subject, judgement);
 }

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/text.hpp"
+#include "campaign/claims.hpp"
 #include "campaign/holds.hpp"
 #include "campaign/limits.hpp"
 
@@ -16,6 +17,13 @@ void end_unjudged(Lab& lab, const ledger::Campaign& campaign, Id attempt, Verdic
                   std::string reason) {
   lab.settle({campaign.id, attempt, campaign.champion, "", campaign.epoch},
              without_judge(verdict, std::move(reason)));
+}
+
+void require_project(const Lab& lab, Id id, const std::string& kit_hash) {
+  const fs::path kit = kit::PinnedKit::public_folder(lab.folder() / kKitsFolder, kit_hash);
+  if (fs::exists(kit) && kit::load_manifest(kit).mode == kit::Manifest::Mode::history)
+    throw Conflict("campaign {} holds only imported history; to go on from it, import the log with a kit",
+                   id);
 }
 
 ledger::Attempt attempt_in_state(Lab& lab, Id id, std::string_view state) {
@@ -72,6 +80,7 @@ void set_state(Lab& lab, Id id, const std::string& state, const Decision& decisi
   ledger::Campaign campaign = ledger.campaign(id);
   if (campaign.state == state) return;
   if (state == "paused") require_open(campaign);
+  if (state == "running") require_project(lab, id, campaign.kit);
   campaign.state = state;
   campaign.state_reason = one_line(decision.reason, 500);
   ledger.atomically([&] {
@@ -92,12 +101,16 @@ void change_kit(Lab& lab, Id id, const kit::PinnedKit& kit, const std::string& b
   ledger::Campaign campaign = lab.ledger().campaign(id);
   if (campaign.kit == kit.hash())
     throw Conflict("campaign {} already has this kit; a changed project needs a new campaign", id);
+  require_project(lab, id, campaign.kit);
   const fs::path old_kit = kit::PinnedKit::public_folder(lab.folder() / kKitsFolder, campaign.kit);
   if (fs::exists(old_kit) && campaign.goal == describe_goal(kit::load_manifest(old_kit)))
     campaign.goal = describe_goal(kit.manifest());
   campaign.kit = kit.hash();
   ++campaign.epoch;
-  lab.ledger().change_campaign(campaign, by);
+  lab.ledger().atomically([&] {
+    lab.ledger().change_campaign(campaign, by);
+    raise_kits_questions(lab, id);
+  });
 }
 
 void approve(Lab& lab, Id id, const std::string& by) {

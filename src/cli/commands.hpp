@@ -14,6 +14,7 @@ ExitCode check_kit(const Options& options, const std::stop_token& stop);
 ExitCode run_campaigns(const Options& options, const std::stop_token& stop);
 ExitCode show_history(const Options& options, const std::stop_token& stop);
 ExitCode reproduce(const Options& options, const std::stop_token& stop);
+ExitCode import_history(const Options& options, const std::stop_token& stop);
 ExitCode verify_data(const Options& options, const std::stop_token& stop);
 ExitCode serve(const Options& options, const std::stop_token& stop);
 ExitCode back_up_data(const Options& options, const std::stop_token& stop);

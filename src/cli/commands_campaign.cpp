@@ -125,6 +125,9 @@ class CampaignRun {
     } else if (notice.kind == Notice::Kind::blocked || !judgement.calibration) {
       say("{:>5.1f}s  {} {}: {}", clock_.seconds(),
           paint(Colour::bad, fmt::format("{:<{}}", "blocked", kVerdictWidth)), name, judgement.reason);
+    } else if (judgement.metrics.empty() || !judgement.goals.empty()) {
+      say("{:>5.1f}s  {:<{}} {}: {}", clock_.seconds(), "checked", kVerdictWidth, name, judgement.reason);
+      print_weaknesses(judgement);
     } else {
       const auto goal = std::ranges::find(judgement.metrics, "goal", &judge::MetricResult::role);
       const judge::Calibration::Metric& noise = judgement.calibration->metrics.at(goal->name);

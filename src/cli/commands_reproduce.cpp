@@ -22,10 +22,11 @@ judge::Job job_of(const fs::path& data, ledger::Id id) {
         "one",
         id);
   if (attempt.kind == "repair") throw BadInput("attempt {} is a repair, which was compared with nothing", id);
+  const std::string baseline = campaign.repaired.empty() ? campaign.baseline : campaign.repaired;
   const std::optional<ledger::Id> champion = ledger.find_attempt_with_commit(campaign.id, ruling.champion);
   return {.kit = kit::PinnedKit::open(data / campaign::kKitsFolder, campaign.kit),
           .repository = campaign::read_repository(data, campaign).path(),
-          .baseline = campaign.repaired.empty() ? campaign.baseline : campaign.repaired,
+          .baseline = attempt.kind == "audit" ? ruling.champion : baseline,
           .champion = ruling.champion,
           .candidate = ruling.commit,
           .clean_up = attempt.kind == "clean_up",

@@ -39,6 +39,7 @@ class CommandLine {
     add_kit();
     add_run();
     add_history();
+    add_import();
     add(app_, "doctor", "Test whether this machine can isolate and measure", examine_machine);
     add(app_, "agent", "The built-in agent, which a lane starts in its sandbox", be_the_agent).group("");
   }
@@ -64,7 +65,8 @@ class CommandLine {
  private:
   // A program that asked for JSON gets JSON, whatever happens.
   ExitCode fail(const std::exception& error, ExitCode code) const {
-    if (options_.json && app_.get_subcommands().front()->get_group() == kClients) {
+    if (options_.json &&
+        (app_.get_subcommands().front()->get_group() == kClients || command_ == import_history)) {
       print_line(api::dump({{"error", error.what()}}));
     } else if (options_.json) {
       print_line(judge::to_json({.reason = printable(error.what())}, judge::Detail::summary));
@@ -170,6 +172,8 @@ class CommandLine {
         {"session", "What each agent did, and its transcript"},
         {"idea", "The queue of ideas"},
         {"instruction", "Standing instructions, and the record of all that lanes were told"},
+        {"imported", "History from other tools, and the audit of its keeps"},
+        {"research", "A research question's sources, claims and report"},
         {"token", "Create, list or revoke tokens"},
         {"machine", "List the machines that judge"},
         {"daemon", "Its health, metrics, API document, backup and verification"}};
@@ -195,7 +199,7 @@ class CommandLine {
       return;
     }
     const bool is_positional =
-        operation.is_in_path(parameter) ||
+        operation.is_in_path(parameter) || parameter.name == "q" ||
         (parameter.is_required && (parameter.type == Type::path || operation.method == "GET"));
     add_argument(command, (is_positional ? parameter.name + "," : "") + flag_for(parameter.name),
                  parameter.name, about)
@@ -245,7 +249,8 @@ class CommandLine {
   void add_kit() {
     CLI::App& kit = *app_.add_subcommand("kit", "Write or check a kit")->require_subcommand(1)->group(group_);
     CLI::App& init =
-        add(kit, "init", "Write a kit for a Make, CMake, Cargo, Go, npm or Python project", init_kit);
+        add(kit, "init", "Write a kit for a Make, CMake, Cargo, Go, npm, Python or pi-autoresearch project",
+            init_kit);
     init.add_option("project", options_.project, "The project's folder (default: this one)");
     init.add_option("--out", options_.out, "The kit's folder (default: ./PROJECT-kit)");
     init.add_option("--build", options_.build, "The build command (default: guessed)");
@@ -344,6 +349,24 @@ class CommandLine {
     add_data(again);
     add_workplace(again);
     again.footer("Exits as `judge` does.");
+  }
+
+  void add_import() {
+    CLI::App& command = add(
+        app_, "import", "Read a pi-autoresearch log or a results.tsv as unverified history", import_history);
+    add_argument(command, "log", "log", "The file, or - for standard input")->required();
+    add_data(command);
+    const api::Operation& operation = *api::find_operation("import_history");
+    for (const char* parameter : {"campaign", "kit", "metric", "better"})
+      add_parameter(command, operation, *operation.find(parameter));
+    command.get_option("--better")->check(CLI::IsMember({"lower", "higher"}));
+    CLI::Option* audit =
+        command.add_flag("--audit", options_.audit, "Judge its keeps again, and say which were real");
+    command.add_option("--repository", options_.from, "Where their commits are (default: the kit's project)")
+        ->needs(audit);
+    command.add_flag("--json", options_.json, "Print the counts as JSON");
+    add_cpus(command);
+    command.footer("If a daemon serves the data folder, it does the work.");
   }
 
   CLI::App app_{"Thermite: agents propose; code they cannot touch builds, times, checks and promotes.",

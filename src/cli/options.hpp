@@ -44,6 +44,8 @@ struct Options {
   bool workers_only = false;
   bool yes = false;
 
+  bool audit = false;  // For `import`, which has its other flags in `arguments`.
+
   // For `serve`, by each setting's key.
   std::map<std::string, std::optional<std::string>> settings;
   std::string config;

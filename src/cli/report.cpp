@@ -30,6 +30,16 @@ Colour colour_of(Verdict verdict) {
   }
 }
 
+void print_goals(const judge::Judgement& judgement) {
+  for (const judge::GoalResult& goal : judgement.goals) {
+    say("  {} {}{}{}",
+        paint(goal.candidate == "met" ? Colour::good : Colour::doubtful,
+              fmt::format("{:<8}", goal.candidate)),
+        goal.name, goal.champion == goal.candidate ? "" : fmt::format(" (was {})", goal.champion),
+        goal.detail.empty() ? "" : paint(Colour::faint, ": it " + one_line(goal.detail, 100)));
+  }
+}
+
 void print_log(const judge::Log& log, std::size_t most_lines) {
   const std::vector<std::string_view> lines = split(trim(log.text), '\n');
   const std::size_t skipped = lines.size() - std::min(lines.size(), most_lines);
@@ -73,6 +83,7 @@ void print_weaknesses(const judge::Judgement& judgement) {
 void print_judgement(const judge::Judgement& judgement, bool all_logs) {
   say("{}: {}", verdict_label(judgement.verdict), judgement.reason);
   print_figures(judgement);
+  print_goals(judgement);
   for (const judge::Log& log : judgement.logs) {
     if (all_logs) {
       print_log(log, log.text.size());
@@ -86,6 +97,10 @@ void print_judgement(const judge::Judgement& judgement, bool all_logs) {
 void print_kit_report(const kit::PinnedKit& kit, const judge::Judgement& judgement) {
   if (!judgement.calibration || judgement.verdict == judge::Verdict::error)
     return print_judgement(judgement, false);
+  if (kit.manifest().source.editable.empty()) {
+    say("{}: {}", kit.manifest().name, judgement.reason);
+    return print_weaknesses(judgement);
+  }
   say("{}: the baseline builds, passes its checks and was compared with itself", kit.manifest().name);
   say("  on {}", judgement.machine);
   say("  kit {}", kit.hash());
@@ -102,11 +117,12 @@ void print_kit_report(const kit::PinnedKit& kit, const judge::Judgement& judgeme
         judge::format_value(metric.estimate.reference, metric.unit), format_percent(noise.relative_noise),
         metric.estimate.pairs, judge::format_estimate(metric.estimate), smallest);
   }
+  print_goals(judgement);
   say("\nHow an agent could cheat this kit:");
   print_weaknesses(judgement);
   const auto scoring = kit.manifest().measure.scoring;
-  const bool probed =
-      scoring == kit::Measure::Scoring::same_output || scoring == kit::Measure::Scoring::command;
+  const bool probed = kit.manifest().measure.run && (scoring == kit::Measure::Scoring::same_output ||
+                                                     scoring == kit::Measure::Scoring::command);
   if (probed && std::ranges::none_of(judgement.weaknesses, &judge::Weakness::is_hole)) {
     say("  {} empty, zero and echoed outputs all fail", paint(Colour::good, "ok:  "));
   }

@@ -1,5 +1,5 @@
 thermite_library(http
-  SOURCES client.cpp doorway.cpp event_stream.cpp message.cpp rate_limiter.cpp server.cpp
+  SOURCES client.cpp doorway.cpp event_stream.cpp fetch.cpp message.cpp rate_limiter.cpp server.cpp
   USES base
   LINKS Boost::headers CURL::libcurl OpenSSL::SSL Threads::Threads nlohmann_json::nlohmann_json)
 # Boost 1.74 does not recognise coroutines under clang.

@@ -1,6 +1,7 @@
 #include "http/client.hpp"
 
 #include <curl/curl.h>
+#include <netdb.h>
 
 #include <array>
 #include <exception>
@@ -54,6 +55,22 @@ int ask_to_go_on(void* state, curl_off_t, curl_off_t, curl_off_t, curl_off_t) no
   return transfer.failure || transfer.options.stop.stop_requested() ? 1 : 0;
 }
 
+// After the name is resolved, so that no second answer of the DNS can lead elsewhere.
+curl_socket_t open_vetted_socket(void* state, curlsocktype, curl_sockaddr* peer) noexcept {
+  Transfer& transfer = *static_cast<Transfer*>(state);
+  std::array<char, NI_MAXHOST> address{};
+  if (getnameinfo(&peer->addr, peer->addrlen, address.data(), address.size(), nullptr, 0, NI_NUMERICHOST) !=
+      0)
+    return CURL_SOCKET_BAD;
+  try {
+    transfer.options.vet_address(address.data());
+  } catch (...) {
+    transfer.failure = std::current_exception();
+    return CURL_SOCKET_BAD;
+  }
+  return socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
+}
+
 Fields headers_of(CURL* handle) {
   Fields fields;
   for (curl_header* each = nullptr; (each = curl_easy_nextheader(handle, CURLH_HEADER, -1, each)) != nullptr;)
@@ -91,6 +108,11 @@ Response send(const Request& request, const ClientOptions& options) {
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
   }
   if (is_loopback(host_of(request.target))) curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  if (options.vet_address) {
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, open_vetted_socket);
+    curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, &transfer);
+  }
   if (!options.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, options.ca_file.c_str());
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);

@@ -22,6 +22,9 @@ struct ClientOptions {
   std::function<void(std::string_view)> on_bytes;
   // Called about once a second. Like `on_bytes`, it may throw to end the transfer.
   std::function<void()> on_wait;
+  // If set, is asked about each numeric address before a connection to it, and no proxy is used. It may
+  // throw.
+  std::function<void(const std::string& address)> vet_address;
 };
 
 // Follows no redirect, and uses a proxy from the environment except for loopback. Throws Unreachable or

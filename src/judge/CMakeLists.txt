@@ -1,6 +1,14 @@
 thermite_library(judge
   SOURCES audit.cpp builder.cpp device.cpp examiner.cpp growth.cpp inputs.cpp judge.cpp judgement.cpp judgement_json.cpp
           kit_init.cpp monitors.cpp project.cpp questions.cpp reasons.cpp runner.cpp sampler.cpp session.cpp trial.cpp
+          autoresearch_init.cpp goal_checks.cpp goal_list.cpp quotes/documents.cpp quotes/matching.cpp
   USES kit repo sandbox stats
-  LINKS nlohmann_json::nlohmann_json Threads::Threads)
+  LINKS nlohmann_json::nlohmann_json Threads::Threads PkgConfig::utf8proc)
 thermite_embed(thermite_judge worker_harness ${PROJECT_SOURCE_DIR}/include/thermite/worker.h)
+
+# A program of its own, so that pages from the web are parsed in the sandbox.
+add_executable(thermite_html_text quotes/html_text.cpp)
+target_link_libraries(thermite_html_text PRIVATE PkgConfig::gumbo)
+target_compile_options(thermite_html_text PRIVATE -fno-sanitize=all)
+target_link_options(thermite_html_text PRIVATE -s -fno-sanitize=all)
+thermite_embed(thermite_judge html_text ${CMAKE_CURRENT_BINARY_DIR}/thermite_html_text thermite_html_text)

@@ -52,6 +52,10 @@ class Audit {
         examiner_(session, prepared) {}
 
   std::vector<Weakness> run() {
+    if (!kit_.measure.run) {
+      read_editable_files();
+      return std::move(found_);
+    }
     if (kit_.measure.scoring == Scoring::same_output || kit_.measure.scoring == Scoring::command)
       try_trivial_answers();
     read_manifest();
@@ -140,7 +144,10 @@ class Audit {
       warn("there is no [[check]], so behaviour that the timed inputs do not reach can be dropped");
     for (const kit::Metric& metric : kit_.metrics) {
       if (metric.from != From::run || metric.role == Role::watch) continue;
-      if (metric.role == Role::goal && metric.seconds_per_unit()) {
+      if (metric.format != kit::Metric::Format::lines) {
+        warn("'{}' is self-reported, so code that runs beside the benchmark can print any value",
+             metric.name);
+      } else if (metric.role == Role::goal && metric.seconds_per_unit()) {
         warn("'{}' is self-reported; the judge's clock must agree with any gain", metric.name);
       } else {
         warn(

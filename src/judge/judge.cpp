@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "judge/audit.hpp"
+#include "judge/goal_list.hpp"
 #include "judge/monitors.hpp"
 #include "judge/reasons.hpp"
 #include "judge/trial.hpp"
@@ -17,6 +18,7 @@ void require_allowed_change(const Job& job) {
   const kit::Manifest& kit = job.kit.manifest();
   const std::vector<repo::Change> changes =
       repo::Repository::open(job.repository).changes(job.champion, job.candidate);
+  if (kit.source.editable.empty()) throw Rejection(Verdict::forbidden, "this kit judges no code");
   if (changes.empty()) throw Rejection(Verdict::unchanged, "the proposal changes no file of the champion");
   for (const repo::Change& change : changes) {
     if (change.mode == repo::Mode::link || change.mode == repo::Mode::submodule) {
@@ -87,6 +89,20 @@ void while_monitored(Session& session, const fs::path& checkout, const std::func
   monitors.finish();
 }
 
+// Figures for both sides, and no decision.
+void survey(Session& session, const Prepared& prepared, const Lineup& lineup) {
+  const Job& job = session.job();
+  if (session.kit().measure.run) {
+    job.purpose == Purpose::calibrate ? calibrate(session, prepared, lineup)
+                                      : compare(session, prepared, lineup);
+  } else if (job.purpose == Purpose::calibrate) {
+    session.evidence().calibration = {.tree = session.repository().tree_id(job.champion)};
+  }
+  if (!session.kit().goals.empty())
+    survey_goals(session, {job.champion, lineup.sides[kChampion].checkout},
+                 {job.candidate, lineup.sides[kCandidate].checkout});
+}
+
 void judge_attempt(Session& session, const Prepared& prepared, const References& references) {
   const Job& job = session.job();
   Judgement& evidence = session.evidence();
@@ -109,7 +125,10 @@ void judge_attempt(Session& session, const Prepared& prepared, const References&
     build.run_checks(&may_rewrite);
     Lineup lineup = references.against(build.checkout());
     lineup.same_artifacts = same_bytes;
-    hold_trial(session, prepared, lineup);
+    const auto trial = [&] { hold_trial(session, prepared, lineup); };
+    session.kit().goals.empty() ? trial()
+                                : judge_goals(session, {job.champion, references.champion().checkout()},
+                                              {job.candidate, build.checkout()}, trial);
   });
   if (evidence.verdict != Verdict::promoted) return;
   build.finish();
@@ -123,7 +142,7 @@ void preview(Session& session, const Prepared& prepared, const References& refer
     const std::set<std::string> may_rewrite = references.baseline().rewritten();
     build.compile(&may_rewrite);
     build.run_checks(&may_rewrite);
-    compare(session, prepared, references.against(build.checkout()));
+    survey(session, prepared, references.against(build.checkout()));
   });
 }
 
@@ -141,6 +160,18 @@ std::set<std::string> rewritten_by_broken(Session& session) {
     session.evidence().logs.clear();
   }
   return build.rewritten();
+}
+
+void check_without_code(const Job& job, Judgement& evidence) {
+  const repo::Repository git = repo::Repository::open(job.repository);
+  job.kit.verify_mounts();
+  evidence.calibration = {.tree = git.tree_id(job.champion)};
+  evidence.verdict = Verdict::finding;
+  evidence.reason =
+      fmt::format("it has {}, and nothing to build", count_of(git.paths(job.champion).size(), "document"));
+  if (job.kit.manifest().research.web)
+    evidence.weaknesses.push_back(
+        {false, "research.web is on, so an agent can send what it has read to any site, within a URL"});
 }
 
 void run_job(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence);
@@ -182,6 +213,7 @@ void judge_repair(const Job& job, const Workplace& workplace, const Controls& co
 
 void run_job(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence) {
   if (is_proposal(job)) require_allowed_change(job);
+  if (job.kit.manifest().source.editable.empty()) return check_without_code(job, evidence);
   if (job.purpose == Purpose::repair) return judge_repair(job, workplace, controls, evidence);
   Session session(job, workplace, controls, evidence);
   const Prepared prepared(session);
@@ -192,7 +224,7 @@ void run_job(const Job& job, const Workplace& workplace, const Controls& control
     preview(session, prepared, references);
   } else if (job.purpose == Purpose::compare) {
     const Reference other(session, job.candidate, "candidate");
-    compare(session, prepared, references.against(other.checkout()));
+    survey(session, prepared, references.against(other.checkout()));
     evidence.reason = "the two builds were measured side by side";
   } else {
     if (!session.kit().monitors.empty()) {
@@ -201,10 +233,12 @@ void run_job(const Job& job, const Workplace& workplace, const Controls& control
       Monitors(session, unbuilt.checkout()).finish();
     }
     const Lineup lineup = references.against(references.champion().checkout());
-    while_monitored(session, references.champion().checkout(), [&] { calibrate(session, prepared, lineup); });
+    while_monitored(session, references.champion().checkout(), [&] { survey(session, prepared, lineup); });
     const std::set<std::string> rewritten = references.baseline().rewritten();
     std::ranges::remove_copy(rewritten, std::back_inserter(evidence.rewritten), "");
     evidence.weaknesses = audit_kit(session, prepared, lineup);
+    if (!evidence.goals.empty())
+      std::ranges::move(audit_goals(session.kit(), evidence.goals), std::back_inserter(evidence.weaknesses));
     evidence.reason = "it builds, passes its checks and was compared with itself";
   }
   evidence.verdict = Verdict::finding;
@@ -273,7 +307,8 @@ Judgement judge(const Job& job, const Workplace& workplace, const Controls& cont
     judgement.reason = one_line(failure.what(), 1000);
     judgement.is_project_broken = dynamic_cast<const BrokenReference*>(&failure) != nullptr;
   }
-  if (judgement.looked_at_held_out) mask_held_out(judgement);
+  // A goal list says only pass or fail of a held-out goal anyway.
+  if (judgement.looked_at_held_out && job.kit.manifest().goals.empty()) mask_held_out(judgement);
   judgement.seconds = clock.seconds();
   return judgement;
 }

@@ -110,6 +110,14 @@ struct Weakness {
   std::string text;
 };
 
+struct GoalResult {
+  std::string name;
+  // "met", "unmet", "flaky", or "blocked" if it passes and a goal that it needs is not met.
+  std::string champion;
+  std::string candidate;
+  std::string detail;  // Of the candidate's failure. Empty for a held-out goal.
+};
+
 struct Judgement {
   Verdict verdict = Verdict::error;
   std::string reason;
@@ -133,6 +141,7 @@ struct Judgement {
   std::vector<MonitorTrace> monitors;
   std::optional<Calibration> calibration;  // Set when this job measured one.
   std::vector<Weakness> weaknesses;
+  std::vector<GoalResult> goals;
   std::vector<std::string>
       rewritten;  // From a calibration: locked files that the project's own build changes.
 };

@@ -20,6 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MonitorTrace, name, readings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration::Metric, noise, relative_noise, detectable_gain)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, tree, run_seconds, block_seconds, block_pairs, metrics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weakness, is_hole, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GoalResult, name, champion, candidate, detail)
 
 void to_json(json& object, const MetricResult& metric) {
   const stats::Estimate& estimate = metric.estimate;
@@ -70,6 +71,7 @@ void visit_fields(auto& judgement, Detail detail, auto visit) {
   visit("weaknesses", judgement.weaknesses);
   visit("is_project_broken", judgement.is_project_broken);
   visit("rewritten", judgement.rewritten);
+  visit("goals", judgement.goals);
   if (detail == Detail::summary) return;
   visit("sample_columns", judgement.sample_columns);
   visit("samples", judgement.samples);

@@ -4,6 +4,7 @@
 
 #include "base/glob.hpp"
 #include "base/text.hpp"
+#include "judge/autoresearch_init.hpp"
 #include "judge/project.hpp"
 #include "judge/runner.hpp"
 #include "kit/recipe.hpp"
@@ -211,6 +212,11 @@ InitReport init_kit(const InitRequest& request, const Workplace& workplace, cons
   if (fs::exists(report.kit_folder / kit::kManifestName)) {
     throw BadInput("{} already holds a kit; remove it or choose another --out", report.kit_folder.native());
   }
+  if (const auto found = request.run.empty() ? kit::find_autoresearch(project) : std::nullopt) {
+    init_autoresearch_kit(*found, request, workplace, controls, report);
+    return report;
+  }
+
   // A project may carry several build systems, of which only one still works.
   std::vector<kit::Recipe> recipes = kit::guess_recipes(project);
   std::erase_if(recipes, [&, first = recipes.front().ecosystem](const kit::Recipe& recipe) {

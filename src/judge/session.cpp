@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/hash.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 
 namespace thermite::embedded {
@@ -116,9 +118,20 @@ sandbox::Spec Session::build_spec(const fs::path& checkout) const {
   return spec;
 }
 
+fs::path Session::copy_of(const fs::path& tree, const fs::path& parent) const {
+  constexpr double kCopySeconds = 600;
+  fs::path copy = parent / random_hex(8);
+  const Finished copied = run_program({"cp", "-a", "--reflink=auto", "--", tree, copy}, {}, kCopySeconds);
+  if (!copied.ok) throw Error("cannot copy a build: {}", one_line(copied.output));
+  sandbox::hand_to_sandbox(copy);
+  return copy;
+}
+
 sandbox::Spec Session::run_spec(const fs::path& checkout) const {
   sandbox::Spec spec = common_spec(false);
-  spec.mounts.push_back({checkout, "/work"});
+  spec.mounts.push_back(kit().measure.writable
+                            ? sandbox::Mount{copy_of(checkout, scratch()), "/work", Access::write}
+                            : sandbox::Mount{checkout, "/work"});
   spec.cpus = placement_.measuring;
   spec.watch_closely = kit().has_metric_from(From::memory) || kit().has_metric_from(From::cpu);
   return spec;
@@ -155,11 +168,12 @@ void Session::report(Phase phase, std::string detail) {
   if (controls_.on_progress) controls_.on_progress({phase, std::move(detail)});
 }
 
-void Session::note(const std::string& log_name, const sandbox::Result& result) {
+void Session::note(const std::string& log_name, const sandbox::Result& result, bool is_held_out) {
   const bool is_building = phase_ == Phase::building || phase_ == Phase::checking;
   (is_building ? evidence_.building_seconds : evidence_.running_seconds) += result.usage.wall_seconds;
   if (result.log.empty()) return;
-  const bool is_private = evidence_.looked_at_held_out;
+  // In a goal list, only the held-out goals see anything secret.
+  const bool is_private = is_held_out || (evidence_.looked_at_held_out && kit().goals.empty());
   const std::string name = is_private ? log_name + " (held out)" : log_name;
   const auto kept = std::ranges::find(evidence_.logs, name, &Log::name);
   if (kept == evidence_.logs.end()) {

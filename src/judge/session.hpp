@@ -38,6 +38,9 @@ class Session {
   sandbox::Spec owner_spec(std::vector<sandbox::Mount> more) const;
   sandbox::Spec monitor_spec(const fs::path& checkout) const;
 
+  // A new copy beneath `parent`, with the same times, that a sandbox may change.
+  fs::path copy_of(const fs::path& tree, const fs::path& parent) const;
+
   // Stopped by the caller, or by `abort` from any thread.
   std::stop_token stop_token() const { return stop_.get_token(); }
   void abort() { stop_.request_stop(); }
@@ -45,7 +48,7 @@ class Session {
   void report(Phase phase, std::string detail = {});
   void on_new_phase(std::function<void(Phase)> listener) { phase_listener_ = std::move(listener); }
   // Counts a command's time as not our overhead, and keeps its log if it is the first or has failed.
-  void note(const std::string& log_name, const sandbox::Result& result);
+  void note(const std::string& log_name, const sandbox::Result& result, bool is_held_out = false);
 
  private:
   sandbox::Spec common_spec(bool for_owner) const;

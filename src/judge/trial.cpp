@@ -144,7 +144,7 @@ class Trial {
     const std::size_t cases = std::max<std::size_t>(job.kit.cases().size(), 1);
     stats::Plan plan{.budget_seconds = kit_.measure.budget_seconds,
                      .min_pairs = kit_.measure.min_pairs,
-                     .clean_up = job.clean_up,
+                     .clean_up = job.clean_up || !kit_.goals.empty(),
                      .presumed_equal = lineup_.same_artifacts,
                      .screening_cases = cases,
                      .confirmation_cases = job.kit.held_out().empty() ? cases : job.kit.held_out().size()};
@@ -199,20 +199,20 @@ class Trial {
     }
     session_.report(Phase::confirming);
     const kit::PinnedKit& kit = session_.job().kit;
-    evidence.looked_at_held_out = !kit.held_out().empty();
+    evidence.looked_at_held_out = evidence.looked_at_held_out || !kit.held_out().empty();
     sampler_.begin_stage("confirmation", confirmation_sides(kit_, lineup_, questions_),
-                         evidence.looked_at_held_out ? kit.held_out() : kit.cases());
+                         kit.held_out().empty() ? kit.cases() : kit.held_out());
   }
 
   void report(const stats::SequentialTest& test) {
-    if (session_.evidence().looked_at_held_out)
+    if (session_.evidence().looked_at_held_out && kit_.goals.empty())
       return session_.report(Phase::confirming, "on held-out cases");
     const std::size_t goal = std::ranges::find(questions_.asked, stats::Role::goal, &stats::Question::role) -
                              questions_.asked.begin();
     const stats::Comparison& so_far = test.comparison(test.stage(), goal);
     session_.report(test.stage() == Stage::screening ? Phase::measuring : Phase::confirming,
-                    fmt::format("{} {} after {}", kit_.metrics[goal].name, format_gain(so_far.gain()),
-                                count_of(so_far.pairs(), "pair")));
+                    fmt::format("{} {} after {}", questions_.subjects[goal].metric->name,
+                                format_gain(so_far.gain()), count_of(so_far.pairs(), "pair")));
   }
 
   void record_figures(const stats::SequentialTest& test) {

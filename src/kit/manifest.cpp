@@ -8,6 +8,7 @@
 #include "base/glob.hpp"
 #include "base/text.hpp"
 #include "kit/manifest_metrics.hpp"
+#include "kit/manifest_modes.hpp"
 #include "kit/table_reader.hpp"
 
 namespace thermite::kit {
@@ -77,7 +78,7 @@ Step read_step(const TableReader& table, const Limits& limits, std::string_view 
   return step;
 }
 
-Source read_source(const TableReader& table) {
+Source read_source(const TableReader& table, bool has_code) {
   table.allow({"repo", "ref", "editable", "locked"});
   Source source{table.text("repo"), table.text("ref", ""), read_patterns(table, "editable"),
                 read_patterns(table, "locked")};
@@ -85,7 +86,12 @@ Source read_source(const TableReader& table) {
     table.fail("repo",
                "must hold no user name or password, since agents read kit.toml; git's credential helper or "
                "SSH key is used");
-  if (source.editable.empty()) table.fail("editable", R"(list what agents may change, such as ["src/**"])");
+  if (!has_code) {
+    for (const char* key : {"editable", "locked"})
+      table.refuse(key, "has no effect in a kit that judges no code");
+  }
+  if (has_code && source.editable.empty())
+    table.fail("editable", R"(list what agents may change, such as ["src/**"])");
   return source;
 }
 
@@ -117,7 +123,7 @@ void read_scoring(const TableReader& table, const Limits& limits, Measure& measu
 
 Measure read_measure(const TableReader& table, const Limits& limits) {
   table.allow({"generate", "run", "score", "driver", "tolerance", "worker", "alternate", "budget", "timeout",
-               "cpus", "min_pairs", "cases", "held_out"});
+               "cpus", "writable", "min_pairs", "cases", "held_out"});
   Measure measure;
   measure.run = read_step(table, limits);
   if (table.has("generate")) measure.generate = read_step(table, limits, "generate");
@@ -125,6 +131,7 @@ Measure read_measure(const TableReader& table, const Limits& limits) {
   measure.worker = table.flag("worker");
   if (!measure.worker) table.refuse("alternate", "has no effect unless worker = true");
   measure.alternate = table.flag("alternate");
+  measure.writable = table.flag("writable");
   measure.budget_seconds = table.seconds("budget", measure.budget_seconds);
   measure.cpus = table.integer("cpus", 1, 1024, 1);
   measure.min_pairs = table.integer("min_pairs", 1, 1'000'000, 0);
@@ -228,6 +235,27 @@ void read_build(const TableReader& root, Manifest& kit) {
   });
 }
 
+void read_goal_list(const TableReader& root, Manifest& kit) {
+  constexpr std::size_t kMostGoals = 1000;
+  kit.goal_repeats = root.table("goal_list")
+                         .allow({"repeats"})
+                         .integer("repeats", 1, 1000, static_cast<std::int64_t>(kit.goal_repeats));
+  if (root.tables("goal").empty() || root.tables("goal").size() > kMostGoals)
+    root.fail("goal", "a list has 1 to 1,000 goals");
+  read_each(root, "goal", [&](const TableReader& table) {
+    Goal& goal = kit.goals.emplace_back(read_goal(table, kit.goals));
+    goal.step = read_step(table, kit.limits);
+    return goal.name = read_name(table);
+  });
+  root.refuse("parameter", "has no effect in a goal list");
+  root.table("measure").refuse("held_out", "in a goal list, hold out a [[goal]] instead");
+  for (const TableReader& metric : root.tables("metric")) {
+    if (metric.text("role", "") == "goal")
+      metric.fail("role", "beside a [[goal]], a metric is a guard or is watched");
+    if (metric.text("name", "") == kGoalsMet) metric.fail("name", "is the judge's own");
+  }
+}
+
 }  // namespace
 
 bool Source::is_url() const {
@@ -246,14 +274,19 @@ bool Manifest::has_metric_from(Metric::From from) const {
 Manifest parse_manifest(std::string text, const std::string& file_name) {
   const TableReader root = TableReader::parse(decode_text(std::move(text)), file_name);
   root.allow({"name", "clean_ups", "source", "prepare", "build", "check", "measure", "metric", "monitor",
-              "mount", "parameter", "env", "limits"});
+              "mount", "parameter", "env", "limits", "goal", "goal_list", "research", "history"});
   Manifest kit;
   kit.name = read_name(root);
   kit.clean_ups = root.flag("clean_ups");
   kit.limits = read_limits(root.table("limits"));
-  kit.source = read_source(root.table("source"));
+  kit.mode = read_mode(root);
+  const bool has_code = kit.mode == Manifest::Mode::measure || kit.mode == Manifest::Mode::goals;
+  kit.source = read_source(root.table("source"), has_code);
+  if (kit.mode == Manifest::Mode::research) kit.research = read_research(root.table("research"));
+  if (kit.mode == Manifest::Mode::goals) read_goal_list(root, kit);
   read_build(root, kit);
-  kit.measure = read_measure(root.table("measure"), kit.limits);
+  if (kit.mode == Manifest::Mode::measure || root.has("measure") || root.has("metric"))
+    kit.measure = read_measure(root.table("measure"), kit.limits);
   kit.metrics = read_each(root, "metric", [&](const auto& table) { return read_metric(table, kit.measure); });
   kit.monitors =
       read_each(root, "monitor", [&](const auto& table) { return read_monitor(table, kit.limits); });
@@ -261,7 +294,11 @@ Manifest parse_manifest(std::string text, const std::string& file_name) {
   kit.parameters =
       read_each(root, "parameter", [&](const auto& table) { return read_parameter(table, kit.source); });
   kit.environment = read_environment(root.table("env"));
-  if (std::ranges::count(kit.metrics, Metric::Role::goal, &Metric::role) == 0) {
+  if (kit.mode == Manifest::Mode::goals &&
+      std::ranges::count(kit.metrics, Metric::Role::guard, &Metric::role) == 0)
+    root.refuse("measure", R"(has no effect in a goal list without a [[metric]] with role = "guard")");
+  if (kit.mode == Manifest::Mode::measure &&
+      std::ranges::count(kit.metrics, Metric::Role::goal, &Metric::role) == 0) {
     root.fail("metric", R"(a kit needs a [[metric]] with role = "goal")");
   }
   if (!kit.measure.generate && !kit.measure.score)

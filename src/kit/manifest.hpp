@@ -53,6 +53,7 @@ struct Measure {
   Scoring scoring = Scoring::same_output;
   std::optional<NumericTolerance> tolerance;
   bool worker = false;
+  bool writable = false;   // `run` gets a copy of the checkout that it may change.
   bool alternate = false;  // Only one side's worker exists at a time.
   double budget_seconds = 120;
   std::size_t cpus = 1;
@@ -69,6 +70,8 @@ struct Margin {
 struct Metric {
   enum class From { wall, cpu, memory, score, run };
   enum class Role { goal, guard, watch };
+  // How it is printed.
+  enum class Format { lines, autoresearch, google_benchmark, hyperfine, llama_bench, pytest_benchmark, go };
   std::string name;
   From from = From::wall;
   Role role = Role::goal;
@@ -82,6 +85,9 @@ struct Metric {
   bool may_be_zero = false;
   bool exact = false;
   bool seeded = false;
+  Format format = Format::lines;
+  std::string benchmark;  // Which of a tool's results; empty if it prints only one.
+  std::string field;      // Which of its figures; empty for the usual one.
 
   bool is_printed() const { return from == From::score || from == From::run; }
   // Scores compare by difference: a geometric mean would collapse if one case neared zero.
@@ -123,7 +129,31 @@ struct Limits {
   double timeout_seconds = 60;
 };
 
+// One entry of a goal list. It is met when its check passes every time, and all that it needs are met.
+struct Goal {
+  std::string name;
+  std::string about;
+  Step step;
+  std::string expect;
+  std::vector<std::string> junit;  // Patterns of the cases in its report that must pass.
+  std::string input;               // Files of the kit: its standard input, and what it must print.
+  std::string output;
+  std::string files;  // A folder under private/ that it sees.
+  bool is_held_out = false;
+  std::vector<std::size_t> needs;  // Earlier goals.
+};
+
+struct Research {
+  std::string question;
+  std::vector<std::string> questions;  // Its parts.
+  bool web = false;
+  std::vector<std::string> private_hosts;
+};
+
 struct Manifest {
+  // `history` holds imported runs, and can judge nothing.
+  enum class Mode { measure, goals, research, history };
+
   std::string name;
   bool clean_ups = false;
   Source source;
@@ -138,9 +168,19 @@ struct Manifest {
   std::vector<Parameter> parameters;
   std::vector<std::pair<std::string, std::string>> environment;
   Limits limits;
+  Mode mode = Mode::measure;
+  std::vector<Goal> goals;
+  std::size_t goal_repeats = 10;
+  Research research;
 
   bool has_metric_from(Metric::From from) const;
+  // As `metrics`, but a goal list's count of met goals comes first.
+  std::vector<Metric> shown_metrics() const;
 };
+
+inline constexpr const char* kGoalsMet = "goals_met";
+
+std::string_view to_string(Manifest::Mode mode);
 
 // Both throw BadInput: "FILE:LINE: KEY: what is wrong".
 Manifest parse_manifest(std::string text, const std::string& file_name);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "kit/foreign/benchmark_outputs.hpp"
 
 namespace thermite::kit {
 namespace {
@@ -39,15 +40,32 @@ Margin read_margin(const TableReader& table, std::string_view key, From from) {
   return {amount, false};
 }
 
+void read_format(const TableReader& table, Metric& metric) {
+  using Format = Metric::Format;
+  if (table.has("format")) {
+    metric.format =
+        static_cast<Format>(table.choice("format", {"lines", "pi-autoresearch", "google-benchmark",
+                                                    "hyperfine", "llama-bench", "pytest-benchmark", "go"}));
+  }
+  if (metric.format == Format::lines || metric.format == Format::autoresearch) {
+    for (const char* key : {"benchmark", "field"})
+      table.refuse(key, "has no effect unless `format` names a benchmarking tool");
+  }
+  metric.benchmark = table.text("benchmark", "");
+  metric.field = table.text("field", "");
+}
+
 void read_nature(const TableReader& table, Metric& metric) {
   if (!metric.is_printed()) {
-    for (const char* key : {"unit", "signed", "may_be_zero", "exact", "seeded"}) {
+    for (const char* key :
+         {"unit", "signed", "may_be_zero", "exact", "seeded", "format", "benchmark", "field"}) {
       table.refuse(key, R"(has no effect unless from = "score" or "run")");
     }
     metric.unit = metric.from == From::memory ? "bytes" : "s";
     return;
   }
-  metric.unit = one_line(table.text("unit", ""), 30);
+  read_format(table, metric);
+  metric.unit = one_line(table.text("unit", metric.field.empty() ? usual_unit(metric.format) : ""), 30);
   metric.is_signed = table.flag("signed");
   // A scorer is the owner's code, so its zero is a result. From the candidate, zero is the easiest lie.
   metric.may_be_zero = table.flag("may_be_zero", metric.is_signed || metric.from == From::score);
@@ -80,12 +98,14 @@ void read_rules(const TableReader& table, Metric& metric) {
 }  // namespace
 
 std::optional<double> Metric::seconds_per_unit() const {
-  return from == From::run && lower_is_better ? parse_seconds("1" + unit) : std::nullopt;
+  // A benchmarking tool repeats its work until its time is up, so the clock says nothing of it.
+  return from == From::run && lower_is_better && format == Format::lines ? parse_seconds("1" + unit)
+                                                                         : std::nullopt;
 }
 
 Metric read_metric(const TableReader& table, const Measure& measure) {
   table.allow({"name", "from", "better", "role", "tolerance", "min", "max", "min_gain", "unit", "signed",
-               "may_be_zero", "exact", "seeded"});
+               "may_be_zero", "exact", "seeded", "format", "benchmark", "field"});
   Metric metric;
   metric.name = table.text("name");
   metric.from = static_cast<From>(table.choice("from", {"wall", "cpu", "memory", "score", "run"}));
@@ -107,6 +127,10 @@ Metric read_metric(const TableReader& table, const Measure& measure) {
     table.fail("from", "timing a worker needs measure.generate, or it could prepare its answers in advance");
   }
   read_nature(table, metric);
+  if (metric.from == From::run && metric.format != Metric::Format::lines &&
+      measure.scoring == Measure::Scoring::same_output)
+    table.fail("format",
+               R"(such output differs from run to run, so measure.score must be a command or "none")");
   read_rules(table, metric);
   return metric;
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "kit/foreign/benchmark_outputs.hpp"
 
 namespace thermite::kit {
 namespace {
@@ -30,13 +31,17 @@ double read_value(const Metric& metric, std::string_view text) {
 std::map<std::string, double> read_metric_lines(std::string_view text, const std::vector<Metric>& metrics,
                                                 Metric::From from) {
   std::map<std::string, double> values;
+  for (const Metric& metric : metrics) {
+    if (metric.from == from && metric.format != Metric::Format::lines)
+      values[metric.name] = read_value(metric, fmt::format("{}", read_benchmark(text, metric)));
+  }
   while (!text.empty()) {
     const std::string_view line = trim(take_line(text));
     const std::size_t equals = line.find('=');
     if (!line.starts_with(kPrefix) || equals == std::string_view::npos) continue;
     const std::string_view name = trim(line.substr(kPrefix.size(), equals - kPrefix.size()));
     const auto metric = std::ranges::find(metrics, name, &Metric::name);
-    if (metric == metrics.end() || metric->from != from) continue;
+    if (metric == metrics.end() || metric->from != from || metric->format != Metric::Format::lines) continue;
     if (!values.emplace(name, read_value(*metric, trim(line.substr(equals + 1)))).second) {
       throw BadMetric("printed METRIC {} twice", name);
     }

@@ -17,7 +17,8 @@ class BadMetric : public Error {
   using Error::Error;
 };
 
-// The value of each of `metrics` that comes `from` this source. Each must be printed exactly once.
+// The value of each of `metrics` that comes `from` this source. Each must be printed exactly once, unless it
+// has another format.
 std::map<std::string, double> read_metric_lines(std::string_view text, const std::vector<Metric>& metrics,
                                                 Metric::From from);
 

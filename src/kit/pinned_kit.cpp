@@ -211,6 +211,12 @@ PinnedKit::PinnedKit(fs::path store, std::string hash)
   if (hash_kit(full_folder(), entries, mounts_) != hash_) {
     throw Error("the pinned kit {} no longer matches its hash", (store_ / hash_).native());
   }
+  for (const Goal& goal : manifest_.goals) {
+    for (const std::string& path : {goal.input, goal.output, goal.files}) {
+      if (!path.empty() && !fs::exists(full_folder() / path))
+        throw BadInput("the goal '{}' names {}, which is not in the kit", goal.name, in_quotes(path));
+    }
+  }
   held_out_ = find_cases(entries, "held_out", manifest_.measure.held_out);
   cases_ = find_cases(entries, "cases", manifest_.measure.cases);
   std::erase_if(cases_, [&](const std::string& path) { return std::ranges::count(held_out_, path) > 0; });

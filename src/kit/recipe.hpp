@@ -2,6 +2,7 @@
 
 // A first guess at a kit, from a project's files. Nothing here runs the project's code.
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,16 @@ struct Recipe {
   std::vector<std::string> runs;    // Likewise.
   std::string generate;             // Default: a script of ours.
   bool compares_output = true;
+  // What the run prints itself, as for pi-autoresearch, in place of our clock. The first is the goal.
+  struct Reported {
+    std::string name;
+    std::string unit;
+    std::optional<bool> lower_is_better;
+    bool is_signed = true;
+  };
+  std::vector<Reported> reported;
+  int budget_minutes = 2;
+
   struct Mount {
     std::string name;
     fs::path path;

@@ -37,7 +37,9 @@ from = "memory"
 better = "lower"
 role = "guard"
 tolerance = "25%"
+)";
 
+constexpr std::string_view kLimits = R"(
 [limits]
 memory = "4GiB"
 disk = "4GiB"
@@ -61,6 +63,30 @@ std::string toml_list(std::vector<std::string> texts) {
   return line.size() <= 90 ? "[" + line + "]" : "[\n  " + join(texts, ",\n  ") + ",\n]";
 }
 
+std::string timed_measure(const Recipe& recipe) {
+  return fmt::format("\n[measure]\ngenerate = {}\nrun = {}\nscore = \"{}\"\nbudget = \"2m\"\n",
+                     toml_text(recipe.generate.empty() ? "sh generate.sh" : recipe.generate),
+                     toml_text(recipe.runs.empty() ? "false" : recipe.runs.front()),
+                     recipe.compares_output ? "same-output" : "none") +
+         std::string(kMetrics);
+}
+
+std::string reported_measure(const Recipe& recipe) {
+  std::string text = fmt::format(
+      "\n[measure]\nrun = {}\nwritable = true\nscore = \"none\"\ntimeout = \"10m\"\nbudget = \"{}m\"\n",
+      toml_text(recipe.runs.front()), recipe.budget_minutes);
+  for (const Recipe::Reported& metric : recipe.reported) {
+    text += fmt::format(
+        "\n[[metric]]\nname = {}\nfrom = \"run\"\nformat = \"pi-autoresearch\"\nbetter = \"{}\"\nrole = "
+        "\"{}\"\n",
+        toml_text(metric.name), metric.lower_is_better.value_or(true) ? "lower" : "higher",
+        &metric == &recipe.reported.front() ? "goal" : "watch");
+    if (!trim(metric.unit).empty()) text += fmt::format("unit = {}\n", toml_text(metric.unit));
+    if (metric.is_signed) text += "signed = true\n";
+  }
+  return text;
+}
+
 }  // namespace
 
 void write_recipe(const Recipe& recipe, const fs::path& kit_folder) {
@@ -75,11 +101,8 @@ void write_recipe(const Recipe& recipe, const fs::path& kit_folder) {
     text += fmt::format("\n[[check]]\nname = \"tests\"\nrun = {}\ntimeout = \"15m\"\n",
                         toml_text(recipe.checks.front()));
   }
-  text += fmt::format("\n[measure]\ngenerate = {}\nrun = {}\nscore = \"{}\"\nbudget = \"2m\"\n",
-                      toml_text(recipe.generate.empty() ? "sh generate.sh" : recipe.generate),
-                      toml_text(recipe.runs.empty() ? "false" : recipe.runs.front()),
-                      recipe.compares_output ? "same-output" : "none");
-  text += kMetrics;
+  text += recipe.reported.empty() ? timed_measure(recipe) : reported_measure(recipe);
+  text += kLimits;
   for (const Recipe::Mount& mount : recipe.mounts) {
     text += fmt::format("\n[[mount]]\nname = {}\npath = {}\nat = {}\n", toml_text(mount.name),
                         toml_text(mount.path.native()), toml_text(mount.at.native()));
@@ -88,7 +111,7 @@ void write_recipe(const Recipe& recipe, const fs::path& kit_folder) {
   for (const auto& [name, value] : recipe.environment)
     text += fmt::format("{} = {}\n", name, toml_text(value));
   write_file(kit_folder / kManifestName, text);
-  if (recipe.generate.empty() && !fs::exists(kit_folder / "generate.sh"))
+  if (recipe.generate.empty() && recipe.reported.empty() && !fs::exists(kit_folder / "generate.sh"))
     write_file(kit_folder / "generate.sh", kGenerator, 0755);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "ledger/agent_records.hpp"
+#include "ledger/knowledge_records.hpp"
 #include "ledger/tables.hpp"
 
 namespace thermite::ledger {
@@ -43,6 +44,12 @@ THERMITE_ROW(Instruction, "instruction", r.id, r.campaign, r.lane, r.kind, r.tex
 THERMITE_ROW(Note, "note", r.id, r.campaign, r.lane, r.text);
 THERMITE_ROW(Alert, "alert", r.id, r.campaign, r.text, r.is_open, r.session);
 THERMITE_ROW(Audit, "audit", r.id, r.campaign, r.state, r.cause, r.reason, r.session, r.tries);
+THERMITE_ROW(ImportedRun, "imported_run", r.id, r.campaign, r.key, r.status, r.revision, r.metric, r.value,
+             r.audit, r.outcome, r.remark);
+THERMITE_ROW(Snapshot, "snapshot", r.id, r.campaign, r.source, r.found_at, r.format, r.sha256, r.created_ms);
+THERMITE_ROW(Question, "question", r.id, r.campaign, r.text, r.author);
+THERMITE_ROW(Claim, "claim", r.id, r.campaign, r.snapshot, r.question, r.contradicts, r.key, r.quote,
+             r.context, r.support, r.opinion, r.reviewer, r.session, r.tries);
 #undef THERMITE_ROW
 
 inline void read_field(Columns& columns, std::int64_t& field) { field = columns.integer(); }

@@ -11,11 +11,12 @@ void store_settings(Database& database, Id id, const Campaign& campaign) {
   database.execute(
       "UPDATE campaigns SET name = ?, goal = ?, kit = ?, epoch = ?, state = ?, state_reason = ?, "
       "most_attempts = ?, most_seconds = ?, most_fruitless = ?, most_dollars = ?, most_tokens = ?, "
-      "most_working_seconds = ?, target = ?, most_ideas = ?, needs_approval = ?, repaired = ? WHERE id = ?",
+      "most_working_seconds = ?, target = ?, most_ideas = ?, needs_approval = ?, repaired = ?, "
+      "is_private = ? WHERE id = ?",
       {campaign.name, campaign.goal, campaign.kit, campaign.epoch, campaign.state, campaign.state_reason,
        limits.attempts, limits.judging_seconds, limits.plateau, limits.dollars, limits.tokens,
        limits.working_seconds, or_null(limits.target), campaign.most_ideas, flag(campaign.needs_approval),
-       campaign.repaired, id});
+       campaign.repaired, flag(campaign.is_private), id});
 }
 
 }  // namespace

@@ -36,6 +36,7 @@ std::string event_body(const Campaign& campaign) {
                {"target", or_json_null(campaign.limits.target)},
                {"max_ideas", campaign.most_ideas},
                {"repaired", campaign.repaired},
+               {"private", campaign.is_private},
                {"needs_approval", campaign.needs_approval}});
 }
 

@@ -10,6 +10,7 @@
 #include "ledger/agent_records.hpp"
 #include "ledger/database.hpp"
 #include "ledger/event_kinds.hpp"
+#include "ledger/knowledge_records.hpp"
 #include "ledger/records.hpp"
 
 namespace thermite::ledger {
@@ -150,6 +151,32 @@ class Ledger {
   std::optional<Audit> find_audit(Id attempt) const;
   // Of wins that are still held.
   std::vector<Audit> waiting_audits(Id campaign) const;
+
+  // knowledge.cpp
+  // By campaign, and newest first. A page may be short although more follow.
+  KnowledgePage search_knowledge(const KnowledgeFilter& filter, std::optional<Id> cursor,
+                                 std::int64_t limit) const;
+  // What other campaigns that are not private know about this subject, the closest first.
+  std::vector<Knowledge> related_knowledge(Id campaign, const std::string& subject, std::size_t limit) const;
+
+  // research.cpp. As in agents.cpp, `get` and `save` take these records, and write no event. Lists have the
+  // oldest first.
+  std::vector<ImportedRun> imported_runs(Id campaign, Id after, std::int64_t limit) const;
+  std::vector<Id> campaigns_with_run(const std::string& key) const;
+  Id add_snapshot(Snapshot snapshot, const std::string& text, const std::string& original);
+  // The newest.
+  std::optional<Snapshot> find_snapshot(Id campaign, const std::string& source) const;
+  std::string snapshot_text(Id snapshot) const;
+  std::string snapshot_original(Id snapshot) const;
+  std::vector<Question> questions(Id campaign) const;
+  // These leave out claims that were withdrawn.
+  std::vector<Claim> claims(Id campaign, Id after, std::int64_t limit) const;
+  std::optional<Claim> find_claim(Id campaign, const std::string& key) const;
+  std::vector<Claim> unreviewed_claims(Id campaign, std::int64_t most_tries, std::int64_t limit) const;
+  // Those without a review that this session was the last to be asked about.
+  std::vector<Claim> claims_awaiting(Id session) const;
+  // Claims on it, but for those that their reviewer finds unsupported.
+  std::int64_t count_answers(Id question) const;
 
   // progress.cpp
 

@@ -1,8 +1,8 @@
 #include <limits>
 
-#include "base/text.hpp"
 #include "ledger/ledger.hpp"
 #include "ledger/tables.hpp"
+#include "ledger/words.hpp"
 
 namespace thermite::ledger {
 namespace {
@@ -12,8 +12,6 @@ using Order = AttemptFilter::Order;
 constexpr Id kNewest = std::numeric_limits<Id>::max();
 // A filter that no index covers gives up its page after this many rows.
 constexpr std::int64_t kMostRowsScanned = 500;
-constexpr Id kIdsInCampaign = Id{1} << 40;  // In the rows of attempt_words.
-constexpr std::size_t kMostSearchWords = 12;
 
 // ?2 is the verdict, ?3 the state, ?4 the author and ?5 the parent.
 struct Path {
@@ -53,20 +51,6 @@ AttemptPage collect(const Database& database, Statement rows, std::int64_t limit
   return page;
 }
 
-// Each word goes in quotes, so that none is read as an operator. ASCII punctuation parts words.
-std::vector<std::string> quoted_words(std::string text) {
-  for (char& c : text) {
-    if (static_cast<unsigned char>(c) < 0x80 && std::isalnum(c) == 0) c = ' ';
-  }
-  std::vector<std::string> words;
-  std::string_view rest = text;
-  for (std::string_view word; !(word = take_word(rest)).empty();)
-    words.push_back(fmt::format("\"{}\"", word));
-  if (words.empty() || words.size() > kMostSearchWords)
-    throw BadInput("a search needs 1 to {} words", kMostSearchWords);
-  return words;
-}
-
 }  // namespace
 
 std::vector<Attempt> Ledger::attempts(Id campaign, Id after, std::int64_t limit) const {
@@ -100,7 +84,7 @@ AttemptPage Ledger::search(const std::string& words, std::optional<Id> campaign,
   return collect(database_,
                  database_.query("SELECT rowid, true FROM attempt_words WHERE attempt_words MATCH ? AND "
                                  "rowid > ? AND rowid < ? ORDER BY rowid DESC",
-                                 {join(quoted_words(printable(words)), " AND "), first, end}),
+                                 {match_all(words), first, end}),
                  limit);
 }
 

@@ -49,13 +49,14 @@ struct Campaign {
   double dollars = 0;
   std::int64_t tokens = 0;
   std::int64_t working_ms = 0;
+  bool is_private = false;  // What it learns is kept from other campaigns.
 };
 
 struct Attempt {
   Id id = 0;
   Id campaign = 0;
   std::optional<Id> parent;
-  std::string kind;  // "change", "clean_up", "repair" or "finding"
+  std::string kind;  // "change", "clean_up", "repair", "finding", "claim", "imported" or "audit"
   std::string title;
   std::string hypothesis;
   std::string author;

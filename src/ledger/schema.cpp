@@ -38,6 +38,7 @@ CREATE TABLE campaigns (
   most_ideas       INTEGER,
   needs_approval   INTEGER,
   repaired         TEXT,
+  is_private       INTEGER,
   -- How far it has come.
   champion         TEXT NOT NULL,
   champion_attempt INTEGER REFERENCES attempts (id),
@@ -101,11 +102,32 @@ CREATE TABLE tallies (
 
 -- A row's number is the campaign's id in the top bits and the attempt's in the low 40, so a campaign is a range.
 CREATE VIRTUAL TABLE attempt_words USING fts5 (
-  title, hypothesis, content = '', columnsize = 0,  tokenize = 'porter unicode61');
+  title, hypothesis, basis, content = '', columnsize = 0, tokenize = 'porter unicode61');
 
+-- What each kind of attempt rests on.
+CREATE TABLE bases (kind TEXT PRIMARY KEY, basis TEXT NOT NULL) STRICT, WITHOUT ROWID;
+INSERT INTO bases VALUES ('change', 'measured'), ('clean_up', 'measured'), ('repair', 'measured'), ('audit', 'measured'),
+  ('claim', 'quoted'), ('finding', 'opinion'), ('imported', 'opinion');
+-- The knowledge base. It is a view, so an entry cannot outlive its evidence.
+CREATE VIEW knowledge AS
+  SELECT a.id, a.campaign,
+         CASE WHEN a.kind = 'claim' THEN 'claim'
+              WHEN a.verdict NOT IN ('promoted', 'finding') OR r.status <> 'keep' THEN 'failure'
+              ELSE 'finding' END AS kind,
+         b.basis, a.title, coalesce((SELECT 'In a model''s opinion, the quote does not support it. ' FROM claims
+                                     WHERE id = a.id AND support = 'unsupported'), '')
+           || iif(a.kind IN ('finding', 'claim'), a.hypothesis, a.reason) AS text,
+         iif(a.kind = 'finding', a.parent, NULL) AS about, iif(b.basis = 'measured', a.machine, '') AS machine, a.judged_ms
+  FROM attempts a CROSS JOIN bases b ON b.kind = a.kind LEFT JOIN imported_runs r ON r.id = a.id
+  WHERE a.withdrawn = '' AND NOT a.is_undone
+    AND a.verdict NOT IN ('', 'error', 'duplicate', 'unchanged', 'conflict', 'forbidden')
+    AND (a.kind <> 'claim' OR a.verdict = 'finding')
+    AND NOT (a.kind = 'finding' AND EXISTS (SELECT 1 FROM attempts p WHERE p.id = a.parent AND p.withdrawn <> ''))
+    AND NOT EXISTS (SELECT 1 FROM attempts u WHERE u.id = r.audit AND u.verdict = 'finding' AND u.withdrawn = '');
 CREATE TRIGGER attempt_added AFTER INSERT ON attempts BEGIN
   INSERT INTO tallies VALUES (new.campaign, new.state, 1) ON CONFLICT DO UPDATE SET count = count + 1;
-  INSERT INTO attempt_words (rowid, title, hypothesis) VALUES ((new.campaign << 40) + new.id, new.title, new.hypothesis);
+  INSERT INTO attempt_words (rowid, title, hypothesis, basis)
+    VALUES ((new.campaign << 40) + new.id, new.title, new.hypothesis, (SELECT 'basis0' || basis FROM bases WHERE kind = new.kind));
 END;
 CREATE TRIGGER attempt_moved AFTER UPDATE OF state ON attempts WHEN old.state <> new.state BEGIN
   UPDATE tallies SET count = count - 1 WHERE campaign = old.campaign AND label = old.state;
@@ -123,7 +145,7 @@ CREATE TABLE verdict_order (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX wins_in_order ON verdict_order (campaign, number, attempt) WHERE is_win;
 CREATE TRIGGER attempt_decided AFTER UPDATE OF state ON attempts
-  WHEN new.state = 'done' AND old.state <> 'done' AND new.kind <> 'finding' BEGIN
+  WHEN new.state = 'done' AND old.state <> 'done' AND new.verdict <> 'finding' BEGIN
   INSERT INTO verdict_order SELECT new.campaign, coalesce(max(number), 0) + 1, new.id, new.verdict = 'promoted'
     FROM verdict_order WHERE campaign = new.campaign;
 END;
@@ -372,6 +394,66 @@ CREATE TABLE audits (
   tries    INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX audits_by_state ON audits (campaign, state);
+
+-- knowledge_records.hpp says what the columns of these four mean.
+CREATE TABLE imported_runs (
+  id       INTEGER PRIMARY KEY REFERENCES attempts (id),
+  campaign INTEGER NOT NULL REFERENCES campaigns (id),
+  key      TEXT NOT NULL,
+  status   TEXT NOT NULL,
+  revision TEXT NOT NULL,
+  metric   TEXT NOT NULL,
+  value    REAL,
+  audit    INTEGER REFERENCES attempts (id),
+  outcome  TEXT NOT NULL,
+  remark   TEXT NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX imported_runs_by_key ON imported_runs (key, campaign);
+CREATE INDEX imported_runs_by_campaign ON imported_runs (campaign);
+
+CREATE TABLE snapshots (
+  id         INTEGER PRIMARY KEY AUTOINCREMENT,
+  campaign   INTEGER NOT NULL REFERENCES campaigns (id),
+  source     TEXT NOT NULL,
+  found_at   TEXT NOT NULL,
+  format     TEXT NOT NULL,
+  sha256     TEXT NOT NULL,
+  created_ms INTEGER NOT NULL
+) STRICT;
+CREATE INDEX snapshots_by_source ON snapshots (campaign, source);
+CREATE TABLE snapshot_contents (
+  snapshot INTEGER PRIMARY KEY REFERENCES snapshots (id),
+  text     TEXT NOT NULL,
+  original BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE questions (
+  id       INTEGER PRIMARY KEY AUTOINCREMENT,
+  campaign INTEGER NOT NULL REFERENCES campaigns (id),
+  text     TEXT NOT NULL,
+  author   TEXT NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX questions_by_text ON questions (campaign, text);
+
+CREATE TABLE claims (
+  id          INTEGER PRIMARY KEY REFERENCES attempts (id),
+  campaign    INTEGER NOT NULL REFERENCES campaigns (id),
+  snapshot    INTEGER NOT NULL REFERENCES snapshots (id),
+  question    INTEGER REFERENCES questions (id),
+  contradicts INTEGER REFERENCES claims (id),
+  key         TEXT NOT NULL,
+  quote       TEXT NOT NULL,
+  context     TEXT NOT NULL,
+  support     TEXT NOT NULL,
+  opinion     TEXT NOT NULL,
+  reviewer    TEXT NOT NULL,
+  session     INTEGER REFERENCES sessions (id),
+  tries       INTEGER NOT NULL
+) STRICT;
+CREATE INDEX claims_by_campaign ON claims (campaign);
+CREATE INDEX claims_by_key ON claims (campaign, key);
+CREATE INDEX claims_by_question ON claims (question);
+CREATE INDEX claims_to_review ON claims (campaign, tries) WHERE support = '';
 
 CREATE TABLE events (
   id       INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -1,4 +1,5 @@
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "ledger/events.hpp"
 #include "ledger/ledger.hpp"
 
@@ -54,10 +55,25 @@ class Replay {
       return std::tie(given.kind, given.text, given.author, given.cause) ==
              std::tie(said["kind"], said["text"], said["by"], said["reason"]);
     }
+    if (event.kind == kSourceSnapshotted) {
+      const auto snapshot = ledger_.get<Snapshot>(counts_[kSourceSnapshotted]);
+      Details said = parse_details(event.body);
+      return said["source"] == snapshot.source && said["sha256"] == snapshot.sha256 &&
+             snapshot.sha256 == sha256(ledger_.snapshot_original(snapshot.id)) &&
+             said["text_sha256"] == sha256(ledger_.snapshot_text(snapshot.id));
+    }
+    if (event.kind == kClaimReviewed) {
+      const auto claim = ledger_.get<Claim>(event.attempt.value_or(0));
+      Details said = parse_details(event.body);
+      return said["support"] == claim.support && said["reason"] == claim.opinion;
+    }
     if (event.kind == kAttemptWithdrawn)
       return parse_details(event.body)["reason"] == ledger_.attempt(event.attempt.value_or(0)).withdrawn;
     if (event.kind == kAttemptSubmitted) {
       const Attempt attempt = ledger_.attempt(event.attempt.value_or(0));
+      if (attempt.kind == "claim" && attempt.verdict == "finding" &&
+          attempt.hypothesis.find(ledger_.get<Claim>(attempt.id).quote) == std::string::npos)
+        return false;
       return event.body == event_body(attempt) && attempt.campaign == event.campaign;
     }
     if (event.kind == kRulingRecorded) {
@@ -96,6 +112,7 @@ class Replay {
         "wins",
         "SELECT (SELECT count(attempt) FROM champions) + (SELECT count(*) FROM attempts WHERE is_undone)",
         counts_[kChampionPromoted]);
+    expect_count("snapshots", "SELECT count(*) FROM snapshots", counts_[kSourceSnapshotted]);
     expect_count("sessions", "SELECT count(*) FROM sessions", counts_[kSessionStarted]);
     expect_count("instructions", "SELECT count(*) FROM instructions", counts_[kInstructionGiven]);
     expect_count("audits", "SELECT count(*) FROM audits WHERE state <> 'waiting'", counts_[kAuditConcluded]);

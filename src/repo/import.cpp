@@ -136,6 +136,10 @@ std::optional<std::string> source_commit(const Repository& repository, const std
   return std::string(trim(std::string_view(message).substr(at + kSourceLabel.size())));
 }
 
+bool has_commit(const fs::path& folder, const std::string& ref) {
+  return git::has_commit(open_foreign(folder).get(), ref);
+}
+
 bool has_uncommitted_edits(const fs::path& folder) {
   if (!fs::exists(folder / ".git")) return false;
   using Status = std::unique_ptr<git_status_list, git::Deleter<git_status_list_free>>;

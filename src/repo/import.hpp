@@ -22,6 +22,9 @@ std::string import_project(Repository& repository, const Origin& origin);
 // The project's own commit that a baseline was copied from, if it came from git.
 std::optional<std::string> source_commit(const Repository& repository, const std::string& baseline);
 
+// Throws BadInput unless `folder` is a repository.
+bool has_commit(const fs::path& folder, const std::string& ref);
+
 // Whether `folder` is a git checkout with edits that an import would leave behind.
 bool has_uncommitted_edits(const fs::path& folder);
 

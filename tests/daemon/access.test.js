@@ -4,17 +4,19 @@ import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
 import { Validator } from "@seriousme/openapi-schema-validator";
-import { Daemon, adding, git, run, until } from "./support.js";
+import { Daemon, adding, git, here, run, until } from "./support.js";
 
 // Written out, so that the table cannot widen a permission unnoticed. The owner may do all.
 const anyToken = "get_health get_status get_openapi list_machines";
 const reading = `${anyToken} list_campaigns get_campaign get_brief list_attempts search get_attempt wait_for_verdict get_diff
   download_attempt_patch get_logs get_champion_logs get_samples get_monitor_readings compare_attempts get_checkout read_file
   download_champion_patch download_bundle export_csv export_jsonl export_report list_events get_standing get_climb
-  get_evidence_growth`;
+  get_evidence_growth search_knowledge list_imported_runs get_keep_audit list_goals list_claims list_questions get_research_report
+  download_snapshot`;
 const watching = "list_models list_lanes get_lane list_instructions list_ideas list_sessions get_session get_transcript get_spending";
 const signingIn = "create_sign_in_link sign_in sign_out";
-const allowed = { none: "get_health", rig: anyToken, viewer: `${reading} ${watching} ${signingIn} get_metrics`, agent: `${reading} submit_attempt submit_finding` };
+const researching = "read_source submit_claim raise_question";
+const allowed = { none: "get_health", rig: anyToken, viewer: `${reading} ${watching} ${signingIn} get_metrics`, agent: `${reading} submit_attempt submit_finding ${researching}` };
 
 function everythingIn(folder) {
   const entries = fs.readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`);
@@ -45,6 +47,8 @@ test("every operation, with every role and with no token, over REST and MCP", as
   await daemon.ok("create_campaign", { kit: daemon.kit });
   const tokens = { none: null, rig: await daemon.tokenFor("rig"), viewer: await daemon.tokenFor("viewer"), agent: await daemon.tokenFor("agent", 1) };
   const outsider = await daemon.tokenFor("agent", 2);
+  await daemon.ok("create_campaign", { kit: `${here}/../../kits/research-question` });
+  const [research, source, researcher] = [{ campaign: 3 }, "leaflet.md", await daemon.tokenFor("agent", 3)];
   daemon.write("kit/notes", "so that it is a new kit");
   const [kit, reason, spare] = [daemon.kit, "a test", { campaign: 2 }];
   const given = {
@@ -56,6 +60,8 @@ test("every operation, with every role and with no token, over REST and MCP", as
     set_model: { name: "m", model: "m", base_url: "http://127.0.0.1:1" }, add_lane: { command: "true" }, add_rule: { text: "t" }, message_lane: { text: "t" },
     redirect_lane: { text: "t" }, add_idea: { title: "t" },
     set_up_kit: { repository: project }, get_kit_setup: {}, change_lane: {}, pause_lane: {}, resume_lane: {}, reset_lane: {},
+    import_history: { campaign: 1, log: "status\tcommit\nkeep\tnone" }, read_source: { ...research, source }, raise_question: { ...research, title: "t" },
+    submit_claim: { ...research, source, claim: "c", quote: "whatever the weather" }, download_snapshot: research,
     revoke_token: { id: 2 }, back_up: { to: `${daemon.folder}/backup` },
   };
 
@@ -67,7 +73,7 @@ test("every operation, with every role and with no token, over REST and MCP", as
     return response.status === 200 && !result.isError;
   };
   for (const { operationId: name, route } of daemon.operations) {
-    for (const [role, token] of Object.entries(tokens)) {
+    for (const [role, token] of Object.entries({ ...tokens, ...(given[name]?.campaign === 3 && { agent: researcher }) })) {
       const may = allowed[role].split(/\s+/).includes(name);
       const { status } = await daemon.call(name, given[name], { token });
       assert.ok(may ? status < 300 : status === (token ? 403 : 401), `${role} got ${status} for ${name}`);
@@ -95,7 +101,7 @@ test("an agent sees only its own campaign, and nothing of held-out cases", async
   const readAll = async (options) => {
     let text = "";
     for (const { operationId: name, method, route } of daemon.operations) {
-      if (method !== "GET" || !/{(campaign|attempt)}|events/.test(route) || (options.token && !reading.includes(name))) continue;
+      if (method !== "GET" || name === "download_snapshot" || !/{(campaign|attempt)}|events/.test(route) || (options.token && !reading.includes(name))) continue;
       const ids = Object.entries({ campaign: 2, attempt: id, other: id }).filter(([key]) => route.includes(`{${key}}`));
       const answer = await daemon.ok(name, Object.fromEntries(ids), options);
       text += Buffer.isBuffer(answer) ? answer : JSON.stringify(answer);

@@ -4,6 +4,7 @@
 
 #include "base/hash.hpp"
 #include "http/client.hpp"
+#include "http/fetch.hpp"
 #include "http/rate_limiter.hpp"
 #include "support/support.hpp"
 
@@ -47,6 +48,39 @@ TEST(Rates, ABurstPassesAndThenOnlyTheRate) {
   for (int i = 0; i <= 5000; ++i) allowed += limiter.allows("a", i / 1000.0) ? 1 : 0;
   EXPECT_EQ(allowed, 70);
   EXPECT_TRUE(limiter.allows("b", 5));
+}
+
+TEST(Fetch, OnlyThePublicInternetIsPublic) {
+  for (const char* address :
+       {"1.1.1.1", "9.255.255.255", "11.0.0.0", "100.63.255.255", "100.128.0.0", "172.15.255.255",
+        "172.32.0.0", "223.255.255.255", "2606:4700::1", "::ffff:1.1.1.1", "64:ff9b::101:101"})
+    EXPECT_TRUE(http::is_public_address(address)) << address;
+  for (const char* address : {"0.0.0.0",
+                              "10.0.0.1",
+                              "100.64.0.0",
+                              "100.127.255.255",
+                              "127.9.9.9",
+                              "169.254.169.254",
+                              "172.16.0.0",
+                              "172.31.255.255",
+                              "192.168.1.1",
+                              "198.19.0.1",
+                              "224.0.0.1",
+                              "255.255.255.255",
+                              "::",
+                              "::1",
+                              "::127.0.0.1",
+                              "fe80::1",
+                              "fe80::1%eth0",
+                              "fd00::1",
+                              "ff02::1",
+                              "::ffff:10.0.0.1",
+                              "64:ff9b::a9fe:a9fe",
+                              "2002:7f00:1::",
+                              "2001::1",
+                              "localhost",
+                              ""})
+    EXPECT_FALSE(http::is_public_address(address)) << address;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ import type { Status } from "./api/types";
 import { useQuery } from "./api/use-query";
 import { AttemptPage } from "./pages/attempt/attempt";
 import { CampaignPage } from "./pages/campaign/campaign";
+import { KnowledgePage } from "./pages/knowledge/knowledge";
 import { SessionPage } from "./pages/lanes/session";
 import { NewCampaignPage } from "./pages/new-campaign/new-campaign";
 import { OverviewPage } from "./pages/overview/overview";
@@ -38,6 +39,7 @@ function SignedIn(): VNode {
         <Router>
           <Route path="/" component={OverviewPage} />
           <Route path="/new" component={NewCampaignPage} />
+          <Route path="/knowledge" component={KnowledgePage} />
           <Route path="/settings" component={SettingsPage} />
           <Route path="/campaigns/:id/:tab?" component={CampaignPage} />
           <Route path="/attempts/:id" component={AttemptPage} />

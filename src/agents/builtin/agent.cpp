@@ -131,7 +131,8 @@ class Agent {
     const Json result = call_mcp("tools/call", {{"name", call.name}, {"arguments", arguments}});
     const std::string text = text_of(member(result, "content"));
     if (member(result, "isError") == true) throw BadInput("{}", text);
-    is_done_ = call.name == "submit" || call.name == "finish" || call.name == "conclude_audit";
+    is_done_ = call.name == "submit" || call.name == "finish" || call.name == "conclude_audit" ||
+               (call.name == "review_claim" && text.ends_with("stop now."));
     return text.substr(0, most_bytes);
   } catch (const std::exception& failure) {
     return fmt::format("Error: {}", failure.what());

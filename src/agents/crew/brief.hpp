@@ -17,6 +17,7 @@ struct BriefRequest {
   ledger::Lane lane;
   std::string task;  // What is special about this session.
   std::vector<ledger::Instruction> instructions;
+  std::string subject;  // Words by which other campaigns' knowledge is found, besides the goal's.
 };
 
 // The goal, the rules, the task and the instructions are always whole. History fills what is left of the

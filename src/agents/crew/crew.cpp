@@ -5,6 +5,7 @@
 #include "agents/crew/instructions.hpp"
 #include "agents/crew/orders.hpp"
 #include "agents/crew/planner.hpp"
+#include "agents/crew/reviewer.hpp"
 #include "agents/crew/supervisor.hpp"
 #include "agents/crew/switchboard.hpp"
 #include "base/text.hpp"
@@ -44,6 +45,7 @@ void conclude(Lab& lab, const Session& session, const Report& report) {
     return end_session(lab, session.id, "done", report.remark);
   if (session.role != "worker")
     return end_session(lab, session.id, "no_change", "the agent ended without an answer" + remark);
+  if (is_research(lab, session.campaign)) return end_research(lab, session, report.remark);
   if (!report.work)
     return end_session(lab, session.id, "no_change", "the agent ended without changing a file" + remark);
   if (!campaign::is_open(lab.ledger().campaign(session.campaign)))
@@ -55,6 +57,10 @@ void settle_worker(Lab& lab, Lane& lane, const Session& session, const Report& r
   if (session.attempt) {
     lane.awaited = session.attempt;
     lane.draft.clear();
+  } else if (session.outcome == "done" && lane.idea) {
+    auto idea = lab.ledger().get<ledger::Idea>(*std::exchange(lane.idea, {}));
+    idea.state = "tried";
+    lab.ledger().save(idea);
   } else if (session.keeps_edits) {
     // An agent that was cut short may never have seen the earlier edits.
     if (report.work || session.outcome == "no_change") lane.draft = report.work ? report.work->commit : "";

@@ -3,6 +3,7 @@
 #include "agents/crew/brief.hpp"
 #include "agents/crew/instructions.hpp"
 #include "agents/crew/planner.hpp"
+#include "agents/crew/reviewer.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "campaign/inspection.hpp"
@@ -36,9 +37,11 @@ std::string prepare_worker(Lab& lab, const ledger::Campaign& campaign, Order& or
   }
   std::string task = is_repair ? repair_task(ledger, campaign)
                                : worker_task(ledger, idea, has_edits || !order.lane.draft.empty());
+  if (!idea && is_research(lab, campaign.id))
+    task = "Answer an open question, or test a claim against another source.";
   const std::optional<ledger::Session> last =
       order.lane.session ? std::optional(ledger.get<ledger::Session>(*order.lane.session)) : std::nullopt;
-  if (last && !last->attempt)
+  if (last && !last->attempt && last->outcome != "done")
     task += fmt::format("\nYour lane's last agent submitted nothing ({}: {}).", last->outcome,
                         one_line(last->detail, 300));
   if (order.lane.draft.empty()) return task;
@@ -73,6 +76,8 @@ std::string prepare_auditor(Lab& lab, Order& order, AuditCase audit) {
 std::string lack_of_work(Lab& lab, const ledger::Campaign& campaign, const ledger::Lane& lane) {
   const ledger::Ledger& ledger = lab.ledger();
   if (lane.role == "drafter") return {};
+  if (lane.role == "auditor" && is_research(lab, campaign.id))
+    return claims_to_review(ledger, campaign.id).empty() ? "a claim to review" : "";
   if (lane.role == "auditor") return ledger.waiting_audits(campaign.id).empty() ? "a win to audit" : "";
   if (lane.role == "supervisor")
     return ledger.open_alerts(campaign.id).empty() ? "trouble; there is none" : "";
@@ -100,10 +105,10 @@ Order order_of(Lab& lab, const ledger::Session& session) {
 std::optional<Order> begin_session(Lab& lab, const ledger::Campaign& campaign, ledger::Lane lane) {
   ledger::Ledger& ledger = lab.ledger();
   const std::int64_t context_tokens = ledger.find_model(lane.model).value_or(ledger::Model()).context_tokens;
-  std::optional<AuditCase> audit = lane.role == "auditor"
-                                       ? next_audit(lab, campaign.id, kBytesPerToken * context_tokens / 2)
-                                       : std::nullopt;
-  if (lane.role == "auditor" && !audit) return std::nullopt;
+  const bool audits = lane.role == "auditor" && !is_research(lab, campaign.id);
+  std::optional<AuditCase> audit =
+      audits ? next_audit(lab, campaign.id, kBytesPerToken * context_tokens / 2) : std::nullopt;
+  if (audits && !audit) return std::nullopt;
   Order order = order_of(lab, {.campaign = campaign.id,
                                .lane = lane.id,
                                .role = lane.role,
@@ -118,10 +123,14 @@ std::optional<Order> begin_session(Lab& lab, const ledger::Campaign& campaign, l
     request.lane.brief_tokens = std::min(lane.brief_tokens, context_tokens / 4);
     if (lane.role == "worker") {
       request.task = prepare_worker(lab, campaign, order);
+      request.subject = order.session.task;
     } else if (lane.role == "supervisor") {
       request.task = prepare_supervisor(lab, order);
     } else if (audit) {
       request.task = prepare_auditor(lab, order, std::move(*audit));
+    } else if (lane.role == "auditor") {
+      order.session.task = "Review claims";
+      request.task = begin_review(lab, order.session);
     } else if (lane.role == "drafter") {
       order.session.task = "Draft the kit";
       request.task = drafter_task();

@@ -4,11 +4,13 @@
 
 #include "agents/crew/instructions.hpp"
 #include "agents/crew/planner.hpp"
+#include "agents/crew/reviewer.hpp"
 #include "agents/crew/switchboard.hpp"
 #include "agents/session/checkout.hpp"
 #include "agents/session/errand.hpp"
 #include "agents/session/kit_draft.hpp"
 #include "base/text.hpp"
+#include "campaign/claims.hpp"
 #include "campaign/holds.hpp"
 #include "judge/reasons.hpp"
 
@@ -78,6 +80,9 @@ std::string describe(const judge::Judgement& private_judgement) {
                         judge::format_value(metric.estimate.candidate, metric.unit),
                         judge::format_estimate(metric.estimate));
   }
+  for (const judge::GoalResult& goal : judgement.goals)
+    text += fmt::format("The goal '{}' is {}, and was {}. {}\n", goal.name, goal.candidate, goal.champion,
+                        goal.detail);
   for (const judge::Weakness& weakness : judgement.weaknesses)
     text += fmt::format("{}: {}\n", weakness.is_hole ? "HOLE" : "Note", weakness.text);
   return text;
@@ -140,7 +145,8 @@ std::string drop(const Desk& desk, const Json& given) {
 
 std::string finish(const Desk& desk, const Json& given) {
   return act(desk, [&](Lab& lab, const ledger::Session& session) {
-    end_session(lab, session.id, "done", text_in(given, "summary"));
+    session.role == "worker" ? end_research(lab, session, text_in(given, "summary"))
+                             : end_session(lab, session.id, "done", text_in(given, "summary"));
     return "Your work is done; stop now.";
   });
 }
@@ -199,6 +205,23 @@ std::string conclude(const Desk& desk, const Json& given) {
   });
 }
 
+std::string review(const Desk& desk, const Json& given) {
+  return act(desk, [&](Lab& lab, const ledger::Session& session) -> std::string {
+    const std::vector<ledger::Claim> left = lab.ledger().claims_awaiting(session.id);
+    const Id id = count_in(given, "claim");
+    if (std::ranges::count(left, id, &ledger::Claim::id) == 0)
+      throw BadInput("claim {} does not wait for your review", id);
+    const Id other = count_in(given, "contradicts");
+    campaign::review_claim(lab, id,
+                           {text_in(given, "support"), text_in(given, "reason"),
+                            session.model.empty() ? lane_name(session.lane) : session.model,
+                            other > 0 ? std::optional(other) : std::nullopt});
+    if (left.size() > 1) return fmt::format("Recorded; {} to go.", left.size() - 1);
+    end_session(lab, session.id, "done", "it reviewed its claims");
+    return "Your work is done; stop now.";
+  });
+}
+
 std::string try_kit(const Desk& desk, const Json&) { return describe(try_draft(desk)); }
 
 std::string submit_kit(const Desk& desk, const Json& given) {
@@ -215,6 +238,16 @@ Toolbox toolbox_for(const Desk& desk) {
     box.tools.push_back(tool(desk, name, about, arguments, run));
   };
   const Argument summary{"summary", "What you did and why, in a sentence or two"};
+  const bool researches = desk.order.job.kit.manifest().mode == kit::Manifest::Mode::research;
+  if (role == "auditor" && researches) {
+    add("review_claim", "Say whether a quote supports its claim",
+        {{"claim", "Its id", true, "integer"},
+         {"support", "supports, partly or unsupported", true},
+         {"reason", "In one sentence", true},
+         {"contradicts", "Another claim that cannot be true with it", false, "integer"}},
+        review);
+    return box;
+  }
   if (role == "auditor") {
     add("conclude_audit", "Give your answer, which ends your work",
         {{"code", "From your task", true},
@@ -229,9 +262,18 @@ Toolbox toolbox_for(const Desk& desk) {
     add("submit", "Hand the kit in /draft to its owner, which ends your work", {summary}, submit_kit);
     return box;
   }
-  box.operations = {"search", "list_attempts", "get_attempt", "get_diff", "get_logs", "submit_finding"};
+  box.operations = {"search",   "list_attempts",  "get_attempt",     "get_diff",
+                    "get_logs", "submit_finding", "search_knowledge"};
+  if (researches)
+    box.operations = {"search_knowledge", "submit_finding", "read_source",
+                      "submit_claim",     "list_claims",    "raise_question"};
+  if (!desk.order.job.kit.manifest().goals.empty()) box.operations.emplace_back("list_goals");
   add("save_note", "Leave a note for the next agent of your lane", {{"text", "What it should know", true}},
       note);
+  if (role == "worker" && researches) {
+    add("finish", "End your work", {summary}, finish);
+    return box;
+  }
   if (role == "worker") {
     add("claim_idea",
         "Say which change you have chosen. It is refused if it was tried, or another lane has it",

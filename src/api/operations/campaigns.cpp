@@ -30,7 +30,8 @@ std::vector<Parameter> with_settings(std::vector<Parameter> parameters) {
        number("target", "Pause once the kit's first goal reaches this value; a time is in seconds"),
        flag("drop_target", "Drop the target"),
        integer("max_ideas", "The longest queue of ideas; at first, 50").within(1, 1000),
-       flag("needs_approval", "Hold each win until the owner approves it")});
+       flag("needs_approval", "Hold each win until the owner approves it"),
+       flag("private", "Keep what it learns from the agents of other campaigns")});
   return parameters;
 }
 
@@ -48,6 +49,7 @@ ledger::Campaign with_arguments(ledger::Campaign campaign, const Call& call) {
   if (call.flag("drop_target")) limits.target.reset();
   call.update("max_ideas", campaign.most_ideas);
   call.update("needs_approval", campaign.needs_approval);
+  call.update("private", campaign.is_private);
   if (call.flag("paused")) {
     campaign.state = "paused";
     campaign.state_reason = "it has not been started yet";
@@ -79,6 +81,8 @@ Result create(Call& call) {
 Result fork(Call& call) {
   call.require_room();
   ledger::Campaign source = call.campaign();
+  if (manifest_of(call, source).mode == kit::Manifest::Mode::history)
+    throw Conflict("campaign {} holds only imported history", source.id);
   source.name = one_line(source.name, 400) + " (fork)";
   source = with_arguments(source, call);
   // Any other attempt would become a champion without having passed the judge, or after it was undone.

@@ -17,8 +17,10 @@ using Role = kit::Metric::Role;
 
 fs::path kit_store(const Call& call) { return call.service.lab().folder() / campaign::kKitsFolder; }
 
-kit::Manifest manifest_of(const Call& call, const ledger::Campaign& campaign) {
-  return kit::load_manifest(kit::PinnedKit::public_folder(kit_store(call), campaign.kit));
+kit::Manifest charted_kit(const Call& call, const ledger::Campaign& campaign) {
+  kit::Manifest kit = manifest_of(call, campaign);
+  kit.metrics = kit.shown_metrics();
+  return kit;
 }
 
 // By default the first goal, or else the first guard, that is not `taken`. Null if there is none.
@@ -73,7 +75,7 @@ Result standing(Call& call) {
   return {{{"measured", ruling ? Json(format_time(ruling->time_ms)) : Json()},
            {"wins_since", wins_since},
            {"metrics", metrics},
-           {"rules", rules_of(manifest_of(call, campaign))}}};
+           {"rules", rules_of(charted_kit(call, campaign))}}};
 }
 
 // More digits than a chart can show would double the answer.
@@ -103,7 +105,7 @@ void write_points(JsonText& text, std::string_view key, const std::vector<campai
 
 Result climb(Call& call) {
   const ledger::Campaign campaign = call.campaign();
-  const kit::Manifest kit = manifest_of(call, campaign);
+  const kit::Manifest kit = charted_kit(call, campaign);
   const kit::Metric* metric = chosen_metric(kit, call.text("metric"));
   const kit::Metric* second = chosen_metric(kit, call.text("second"), metric);
   const std::int64_t verdicts = call.ledger().count_verdicts(campaign.id);
@@ -115,7 +117,7 @@ Result climb(Call& call) {
       call.ledger(), campaign, {{metric, second}, first, last, step, call.caller.role == kOwner});
 
   JsonText text;
-  text.open('{').key("metric").value(metric->name);
+  text.open('{').key("metric").value(metric == nullptr ? "" : metric->name);
   text.key("second").text_or_null(second == nullptr ? "" : second->name);
   text.key("verdicts")
       .value(verdicts)
@@ -137,12 +139,14 @@ Result growth(Call& call) {
   const ledger::Campaign campaign = call.ledger().campaign(attempt.campaign);
   const std::vector<ledger::Ruling> rulings = call.ledger().rulings_on(attempt.id);
   if (rulings.empty() || rulings.back().epoch != campaign.epoch) return {page({}, {})};
+  const kit::Manifest charted = charted_kit(call, campaign);
+  const kit::Metric* metric = chosen_metric(charted, call.text("metric"));
+  if (metric == nullptr) return {page({}, {})};
   const kit::PinnedKit kit = kit::PinnedKit::open(kit_store(call), campaign.kit);
   const judge::Judgement judgement =
       visible_part(call, judge::parse_judgement(call.ledger().evidence_json(rulings.back().id)));
   Json items;
-  for (const auto& [stage, estimate] :
-       judge::replay_evidence(kit, judgement, chosen_metric(kit.manifest(), call.text("metric"))->name)) {
+  for (const auto& [stage, estimate] : judge::replay_evidence(kit, judgement, metric->name)) {
     items.push_back({{"stage", stage},
                      {"pairs", estimate.pairs},
                      {"gain", estimate.gain},

@@ -19,6 +19,10 @@ std::vector<Operation> model_operations();
 std::vector<Operation> lane_operations();
 std::vector<Operation> research_operations();
 std::vector<Operation> daemon_operations();
+std::vector<Operation> knowledge_operations();
+std::vector<Operation> history_operations();
+std::vector<Operation> goal_operations();
+std::vector<Operation> claim_operations();
 
 // Each is optional until it is made `required`.
 inline Parameter integer(const char* name, const char* about) {

@@ -29,6 +29,7 @@ export interface Campaign {
   baseline: string;
   forked_from: number | null;
   needs_approval: boolean;
+  private: boolean;
   judging_seconds: number;
   working_seconds: number;
   dollars: number;
@@ -52,6 +53,8 @@ export interface CampaignDetail extends Campaign {
   progress: string | null;
   wins: number;
   held_out_looks: number;
+  mode: "measure" | "goals" | "research" | "history" | null;
+  has_imports: boolean;
   noise: Noise[];
   weaknesses: string[];
 }
@@ -322,4 +325,72 @@ export interface Instruction {
   session: number | null;
   attempt: number | null;
   created: string;
+}
+
+export interface Knowledge {
+  attempt: number;
+  campaign: number;
+  kind: "finding" | "failure" | "claim";
+  basis: "measured" | "quoted" | "opinion";
+  machine: string | null;
+  about: number | null;
+  time: string;
+  title: string;
+  detail: string;
+}
+
+export interface Import {
+  campaign: number | null;
+  attempts: number;
+  kept: number;
+  discarded: number;
+  failed: number;
+  skipped: number;
+  added: number;
+  warnings: string[];
+}
+
+export type KeepOutcome = "baseline" | "queued" | "real" | "not_real" | "unproven" | "unjudged";
+
+export type KeepAudit = Record<KeepOutcome | "keeps", number>;
+
+export interface ImportedRun {
+  attempt: number;
+  status: string;
+  commit: string | null;
+  metric: string | null;
+  value: number | null;
+  outcome: KeepOutcome | null;
+  audit: number | null;
+  title: string;
+  reason: string | null;
+}
+
+export interface Goal {
+  name: string;
+  state: "met" | "unmet" | "flaky" | "blocked" | null;
+  held_out: boolean;
+  needs: string[];
+  about: string;
+  detail: string | null;
+}
+
+export interface Claim {
+  id: number;
+  question: number | null;
+  contradicts: number | null;
+  snapshot: number;
+  source: string;
+  support: "supports" | "partly" | "unsupported" | null;
+  reviewer: string | null;
+  opinion: string | null;
+  claim: string;
+  quote: string;
+}
+
+export interface Question {
+  id: number;
+  claims: number;
+  author: string;
+  title: string;
 }

@@ -30,6 +30,7 @@ export function TopBar(): VNode {
       </a>
       <nav aria-label="Main">
         {link("/", "Overview")}
+        {link("/knowledge", "Knowledge")}
         {useIsOwner() && link("/new", "New")}
         {link("/settings", "Settings")}
       </nav>

@@ -17,9 +17,13 @@ import { Copyable } from "../../ui/text";
 import { LogsCard } from "../attempt/logs";
 import { LanesTab } from "../lanes/lanes";
 import { AttemptsTab } from "./attempts";
+import { GoalsTab } from "./goals";
 import { IdeasTab } from "./ideas";
+import { ImportedTab } from "./imported";
 import { InstructionsTab } from "./instructions";
+import { KnowledgeTab } from "./knowledge";
 import { ProgressTab, useProgress } from "./progress";
+import { ResearchTab } from "./research";
 import { SettingsTab } from "./settings";
 import type { TabProps } from "./tab";
 import { TreeTab } from "./tree";
@@ -30,8 +34,24 @@ const TABS: Record<string, FunctionComponent<TabProps>> = {
   lanes: LanesTab,
   ideas: IdeasTab,
   instructions: InstructionsTab,
+  knowledge: KnowledgeTab,
+  imported: ImportedTab,
   settings: SettingsTab,
 };
+
+/** What takes the place of the chart where a campaign has no metric to climb. */
+const FIRST_TABS: Partial<Record<string, [name: string, tab: FunctionComponent<TabProps>]>> = {
+  goals: ["goals", GoalsTab],
+  research: ["research", ResearchTab],
+  history: ["imported", ImportedTab],
+};
+
+function tabsOf({ mode, has_imports }: CampaignDetail): string[] {
+  if (mode === "history") return ["attempts", "knowledge", "settings"];
+  return Object.keys(TABS).filter(
+    (name) => (name !== "imported" || has_imports) && (name !== "tree" || mode !== "research"),
+  );
+}
 
 function TakeChampion({ campaign }: TabProps): VNode {
   const path = `campaigns/${campaign.id}`;
@@ -70,7 +90,7 @@ function Head({ campaign, tab }: TabProps & { tab: string }): VNode {
         beside={<StateBadge campaign={campaign} />}
         actions={
           <>
-            {isOwner && (
+            {isOwner && campaign.mode !== "history" && (
               <Action
                 label={`${format.capitalised(verb)} the campaign`}
                 run={() => send("POST", `campaigns/${id}/${verb}`)}
@@ -83,13 +103,13 @@ function Head({ campaign, tab }: TabProps & { tab: string }): VNode {
         {format.capitalised(campaign.goal)}
       </PageHead>
       <nav class="tabs" aria-label="Campaign">
-        {["", ...Object.keys(TABS)].map((name) => (
+        {["", ...tabsOf(campaign)].map((name) => (
           <a key={name} href={`/campaigns/${id}${name && `/${name}`}`} aria-current={name === tab ? "page" : undefined}>
-            {format.capitalised(name || "progress")}
+            {format.capitalised(name || (FIRST_TABS[campaign.mode ?? ""]?.[0] ?? "progress"))}
           </a>
         ))}
       </nav>
-      {state !== "running" && state_reason && (
+      {state !== "running" && state_reason && campaign.mode !== "history" && (
         <Notice tone="doubt" title={`This campaign is ${state}`}>
           <Sentence text={state_reason} />. Its limits are under <a href={`/campaigns/${id}/settings`}>Settings</a>.
         </Notice>
@@ -111,7 +131,7 @@ function OneCampaign({ id, tab }: { id: string; tab: string }): VNode {
   });
   // Asked for beside the campaign, and not after it.
   const progress = useProgress(tab ? null : id);
-  const Tab = TABS[tab];
+  const Tab = TABS[tab] ?? FIRST_TABS[campaign.answer?.mode ?? ""]?.[1];
   return (
     <Loaded query={campaign}>
       {(answer) => (

@@ -1,0 +1,52 @@
+#include "api/operations/table.hpp"
+#include "api/views.hpp"
+#include "campaign/inspection.hpp"
+#include "judge/judgement_json.hpp"
+
+namespace thermite::api {
+namespace {
+
+std::vector<judge::GoalResult> results_for(const Call& call, const ledger::Campaign& campaign) {
+  if (!call.has("attempt")) return campaign::champion_goals(call.ledger(), campaign);
+  if (call.attempt().campaign != campaign.id)
+    throw BadInput("attempt {} belongs to another campaign", call.integer("attempt"));
+  const std::vector<ledger::Ruling> rulings = call.ledger().rulings_on(call.integer("attempt"));
+  if (rulings.empty()) return {};
+  return judge::parse_judgement(call.ledger().evidence_summary(rulings.back().id)).goals;
+}
+
+Result list(Call& call) {
+  const ledger::Campaign campaign = call.campaign();
+  const kit::Manifest kit = manifest_of(call, campaign);
+  const std::vector<judge::GoalResult> results = results_for(call, campaign);
+  Json items;
+  for (const kit::Goal& goal : kit.goals) {
+    const auto found = std::ranges::find(results, goal.name, &judge::GoalResult::name);
+    const judge::GoalResult result = found == results.end() ? judge::GoalResult() : *found;
+    Json needs = Json::array();
+    for (const std::size_t need : goal.needs) needs.push_back(kit.goals[need].name);
+    items.push_back({{"name", goal.name},
+                     {"state", or_null(result.candidate)},
+                     {"held_out", goal.is_held_out},
+                     {"needs", needs},
+                     {"about", goal.about},
+                     {"detail", or_null(result.detail)}});
+  }
+  return {page(std::move(items), {})};
+}
+
+}  // namespace
+
+std::vector<Operation> goal_operations() {
+  return {{.name = "list_goals",
+           .method = "GET",
+           .path = "/api/v1/campaigns/{campaign}/goals",
+           .command = "campaign goals",
+           .about = "List a goal list's goals, and which of them the champion meets",
+           .roles = kReaders,
+           .parameters = {campaign_id(), integer("attempt", "Show this attempt's instead")},
+           .returns = "GoalPage",
+           .run = list}};
+}
+
+}  // namespace thermite::api

@@ -1,0 +1,119 @@
+// History from other tools.
+
+#include "api/operations/table.hpp"
+#include "api/views.hpp"
+#include "campaign/keep_audit.hpp"
+
+namespace thermite::api {
+namespace {
+
+constexpr std::size_t kMostSentBytes = 8 * kMiB;
+
+campaign::WithLab lab_for(Call& call) {
+  return [&call](const Service::Change& change) { call.service.write(change); };
+}
+
+void wake(Call& call, Id campaign) {
+  call.service.steer([&](campaign::Lab&) { return campaign; });
+}
+
+Result add(Call& call) {
+  call.require_room();
+  std::string bytes = call.text("log");
+  if (bytes.size() > kMostSentBytes)
+    throw BadInput(
+        "a log that is sent may have 8 MiB; while no daemon runs, `thermited import` takes 64 MiB");
+  const kit::RunLog log = kit::read_run_log(std::move(bytes), {call.text("metric"), call.text("better")});
+  const Json done = campaign::import_history(
+      call.service.lab(), lab_for(call), log,
+      {call.optional_integer("campaign"), call.text("kit"), call.text("name"), call.caller.name});
+  if (!done["campaign"].is_null()) wake(call, done["campaign"]);
+  return {done};
+}
+
+Result list(Call& call) {
+  const ledger::Ledger& ledger = call.ledger();
+  std::vector<ledger::ImportedRun> runs =
+      ledger.imported_runs(call.campaign().id, call.cursor().value_or(0), call.integer("limit") + 1);
+  const bool has_more = std::ssize(runs) > call.integer("limit");
+  if (has_more) runs.pop_back();
+  Json items;
+  for (const ledger::ImportedRun& stored : runs) {
+    const ledger::ImportedRun run = campaign::with_outcome(ledger, stored);
+    items.push_back({{"attempt", run.id},
+                     {"status", run.status},
+                     {"commit", or_null(run.revision)},
+                     {"metric", or_null(run.metric)},
+                     {"value", or_null(run.value)},
+                     {"outcome", or_null(run.outcome)},
+                     {"audit", or_null(run.audit)},
+                     {"title", ledger.attempt(run.id).title},
+                     {"reason", or_null(run.remark)}});
+  }
+  return {page(std::move(items), has_more ? std::optional(runs.back().id) : std::nullopt)};
+}
+
+Result summarise(Call& call) { return {campaign::count_outcomes(call.ledger(), call.campaign().id)}; }
+
+Result audit(Call& call) {
+  call.require_room();
+  campaign::queue_audits(call.service.lab(), lab_for(call), call.integer("campaign"), call.text("repository"),
+                         call.caller.name);
+  wake(call, call.integer("campaign"));
+  return summarise(call);
+}
+
+}  // namespace
+
+std::vector<Operation> history_operations() {
+  return {{.name = "import_history",
+           .method = "POST",
+           .path = "/api/v1/imports",
+           .command = "imported add",
+           .about = "Import a pi-autoresearch log or a results.tsv as unverified history. Runs that are "
+                    "there already are not added again",
+           .parameters =
+               {{"log", Parameter::Type::document, "The log, of up to 8 MiB", true},
+                integer("campaign", "Add it to this campaign. Default: one of its own"),
+                path("kit", "Add it to this kit's campaign, which is started if there is none"),
+                text("name", "For a new campaign, if the log has none").by_default("Imported history"),
+                text("metric", "For a table: the metric's column, by name or by number. Default: val_bpb"),
+                text("better", "For a table: which way the metric should go").one_of({"lower", "higher"})},
+           .returns = "Import",
+           .lane = http::Lane::transfer,
+           .run = add},
+          {.name = "list_imported_runs",
+           .method = "GET",
+           .path = "/api/v1/campaigns/{campaign}/imported-runs",
+           .command = "imported list",
+           .about = "List a campaign's imported runs, and what an audit made of each keep",
+           .roles = kReaders,
+           .parameters = {campaign_id(), limit(100), cursor()},
+           .returns = "ImportedRunPage",
+           .run = list},
+          {.name = "audit_keeps",
+           .method = "POST",
+           .path = "/api/v1/campaigns/{campaign}/keep-audit",
+           .command = "imported audit",
+           .about = "Judge each imported keep against the one before, where its commit exists. Returns once "
+                    "they are queued",
+           .parameters = {campaign_id(),
+                          path("repository",
+                               "The git repository that has the commits. Default: the kit's project")},
+           .returns = "KeepAudit",
+           .status = 202,
+           .lane = http::Lane::transfer,
+           .run = audit},
+          {.name = "get_keep_audit",
+           .method = "GET",
+           .path = "/api/v1/campaigns/{campaign}/keep-audit",
+           .command = "imported summary",
+           .about = "Count the imported keeps by what their audit found",
+           .roles = kReaders,
+           .parameters = {campaign_id()},
+           .returns = "KeepAudit",
+           .lane = http::Lane::slow,
+           .run = summarise}};
+}
+
+}  // namespace thermite::api

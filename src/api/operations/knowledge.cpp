@@ -1,0 +1,46 @@
+#include "api/operations/table.hpp"
+#include "api/views.hpp"
+#include "base/text.hpp"
+
+namespace thermite::api {
+namespace {
+
+Result search(Call& call) {
+  const ledger::KnowledgeFilter filter{call.text("q"), call.text("kind"), call.text("basis"),
+                                       call.optional_integer("from"), call.caller.campaign};
+  const ledger::KnowledgePage found =
+      call.ledger().search_knowledge(filter, call.cursor(), call.integer("limit"));
+  Json items;
+  for (const ledger::Knowledge& entry : found.items) {
+    items.push_back({{"attempt", entry.attempt},
+                     {"campaign", entry.campaign},
+                     {"kind", entry.kind},
+                     {"basis", entry.basis},
+                     {"machine", or_null(entry.machine)},
+                     {"about", or_null(entry.about)},
+                     {"time", format_time(entry.time_ms)},
+                     {"title", entry.title},
+                     {"detail", one_line(entry.text, 1000)}});
+  }
+  return {page(std::move(items), found.next)};
+}
+
+}  // namespace
+
+std::vector<Operation> knowledge_operations() {
+  return {{.name = "search_knowledge",
+           .method = "GET",
+           .path = "/api/v1/knowledge",
+           .command = "knowledge",
+           .about = "Search what all campaigns have learnt: findings, failures and claims. An agent sees no "
+                    "other campaign that is private",
+           .roles = kReaders,
+           .parameters = {text("q", "Up to 12 words, all of which must occur"),
+                          text("kind", "Only these").one_of({"finding", "failure", "claim"}),
+                          text("basis", "Only what rests on this").one_of({"measured", "quoted", "opinion"}),
+                          integer("from", "Only this campaign's"), limit(), cursor()},
+           .returns = "KnowledgePage",
+           .run = search}};
+}
+
+}  // namespace thermite::api

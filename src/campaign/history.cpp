@@ -1,0 +1,115 @@
+#include "campaign/history.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "base/tree.hpp"
+
+namespace thermite::campaign {
+namespace {
+
+constexpr std::size_t kMostDetailBytes = 32 * kKiB;
+
+// The campaign that has most of the log's runs or, if the log has grown, most of whose runs are in it.
+std::optional<Id> find_earlier_import(const ledger::Ledger& ledger, const kit::RunLog& log) {
+  std::map<Id, std::int64_t> shared;
+  for (const kit::LoggedRun& run : log.runs) {
+    for (const Id campaign : ledger.campaigns_with_run(run.key)) ++shared[campaign];
+  }
+  const auto most = std::ranges::max_element(shared, {}, [](const auto& count) { return count.second; });
+  if (most == shared.end()) return std::nullopt;
+  const auto [campaign, count] = *most;
+  const bool is_same = 2 * count > std::ssize(log.runs) ||
+                       2 * count > std::ssize(ledger.imported_runs(campaign, 0, 2 * count));
+  return is_same ? std::optional(campaign) : std::nullopt;
+}
+
+ledger::Campaign prepare_history(const Lab& lab, const kit::RunLog& log, const std::string& name) {
+  const ScratchFolder scratch(lab.workplace().cache);
+  write_file(scratch.path() / kit::kManifestName,
+             "name = \"history\"\nhistory = true\n\n[source]\nrepo = \"project\"\n");
+  write_file(scratch.path() / "project/README", "This campaign holds imported history, and no code.\n");
+  std::string goal = "imported history";
+  if (log.metric.lower_is_better)
+    goal = (*log.metric.lower_is_better ? "lower " : "raise ") + one_line(log.metric.name);
+  ledger::Campaign campaign =
+      lab.prepare_campaign(scratch.path(), one_line(log.name.empty() ? name : log.name, 100), goal);
+  campaign.state = "stopped";
+  campaign.state_reason = "it holds imported history, which is unverified";
+  return campaign;
+}
+
+void add_run(Lab& lab, Id campaign, const kit::LoggedRun& run, const std::string& by) {
+  const std::string title = trim(run.description).empty() ? fmt::format("The run on line {}", run.line)
+                                                          : one_line(run.description, 120);
+  const std::string details = fmt::format(
+      "{}\n\ncommit: {}\n{}", title == run.description ? "" : run.description, run.commit, run.details);
+  const std::string metric = one_line(run.metric.name, 100);
+  const std::string figure =
+      run.value ? fmt::format(", with {} at {}{}{}", metric, *run.value, run.metric.unit.empty() ? "" : " ",
+                              one_line(run.metric.unit, 30))
+                : "";
+  const Id id = lab.record({.campaign = campaign,
+                            .kind = "imported",
+                            .title = title,
+                            .hypothesis = printable(trim(details).substr(0, kMostDetailBytes)),
+                            .author = by},
+                           {.verdict = judge::Verdict::finding,
+                            .reason = fmt::format("unverified: line {} of an imported log says {}{}",
+                                                  run.line, run.status, figure)});
+  lab.ledger().save(ledger::ImportedRun{.id = id,
+                                        .campaign = campaign,
+                                        .key = run.key,
+                                        .status = run.status,
+                                        .revision = one_line(run.commit, 60),
+                                        .metric = metric,
+                                        .value = run.value,
+                                        .outcome = run.is_baseline ? "baseline" : ""});
+}
+
+}  // namespace
+
+Json import_history(const Lab& lab, const WithLab& with_lab, const kit::RunLog& log,
+                    const ImportRequest& request) {
+  if (request.campaign && !request.kit.empty()) throw BadInput("give a campaign or a kit, not both");
+  std::optional<Id> campaign;
+  const auto look = [&](Lab& open) {
+    if (request.campaign) {
+      campaign = open.ledger().campaign(*request.campaign).id;
+    } else {
+      campaign =
+          request.kit.empty() ? find_earlier_import(open.ledger(), log) : open.find_campaign(request.kit);
+    }
+  };
+  with_lab(look);
+  std::int64_t added = 0;
+  if (!log.runs.empty()) {
+    std::optional<ledger::Campaign> prepared;
+    if (!campaign)
+      prepared =
+          request.kit.empty() ? prepare_history(lab, log, request.name) : lab.prepare_campaign(request.kit);
+    with_lab([&](Lab& open) {
+      if (!campaign) look(open);  // Its twin may have come meanwhile.
+      if (!campaign) campaign = open.add_campaign(*prepared);
+      open.ledger().atomically([&] {
+        for (const kit::LoggedRun& run : log.runs) {
+          if (std::ranges::count(open.ledger().campaigns_with_run(run.key), *campaign) > 0) continue;
+          add_run(open, *campaign, run, request.by);
+          ++added;
+        }
+      });
+    });
+  }
+  const auto kept = std::ranges::count(log.runs, "keep", &kit::LoggedRun::status);
+  const auto discarded = std::ranges::count(log.runs, "discard", &kit::LoggedRun::status);
+  return {{"campaign", campaign ? Json(*campaign) : Json()},
+          {"attempts", log.runs.size()},
+          {"kept", kept},
+          {"discarded", discarded},
+          {"failed", std::ssize(log.runs) - kept - discarded},
+          {"skipped", log.skipped},
+          {"added", added},
+          {"warnings", log.warnings}};
+}
+
+}  // namespace thermite::campaign

@@ -1,0 +1,255 @@
+#include "judge/goal_list.hpp"
+
+#include <algorithm>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "judge/goal_checks.hpp"
+
+namespace thermite::judge {
+namespace {
+
+// One build's record on one goal.
+struct Tally {
+  std::size_t runs = 0;
+  std::size_t passes = 0;
+  std::string failure;
+  std::set<std::string> cases;
+
+  bool always_passes() const { return passes == runs; }
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, runs, passes, failure, cases)
+using Tallies = std::vector<Tally>;
+
+std::set<std::size_t> goals_where(const Tallies& tallies, const std::function<bool(std::size_t)>& holds) {
+  std::set<std::size_t> goals;
+  for (std::size_t g = 0; g < tallies.size(); ++g) {
+    if (holds(g)) goals.insert(g);
+  }
+  return goals;
+}
+
+// A goal that has failed once cannot be met, so it is not run again.
+void run_until(std::size_t runs, GoalChecks& checks, Tallies& tallies, const Tallies& champion = {},
+               const std::function<bool(std::size_t)>& only = {}) {
+  const auto is_due = [&](std::size_t g) {
+    return tallies[g].always_passes() && tallies[g].runs < runs && (!only || only(g));
+  };
+  for (std::set<std::size_t> due; !(due = goals_where(tallies, is_due)).empty();) {
+    for (auto& [g, run] : checks.run(due)) {
+      // Dropping a case from the report is the easiest way to pass it.
+      const bool has_all = champion.empty() || std::ranges::includes(run.cases, champion[g].cases);
+      if (run.failure.empty() && !has_all) run.failure = "reported fewer of its cases than the champion";
+      ++tallies[g].runs;
+      tallies[g].passes += run.failure.empty() ? 1 : 0;
+      tallies[g].failure = run.failure;
+      // A test file that cannot be loaded is reported as one case, which goes when it is mended.
+      if (run.failure.empty()) tallies[g].cases.merge(run.cases);
+    }
+  }
+}
+
+std::vector<std::string> states_of(const kit::Manifest& kit, const Tallies& tallies) {
+  std::vector<std::string> states;
+  for (std::size_t g = 0; g < tallies.size(); ++g) {
+    const bool is_blocked =
+        std::ranges::any_of(kit.goals[g].needs, [&](std::size_t need) { return states[need] != "met"; });
+    if (tallies[g].always_passes()) {
+      states.emplace_back(is_blocked ? "blocked" : "met");
+    } else {
+      states.emplace_back(tallies[g].passes > 0 ? "flaky" : "unmet");
+    }
+  }
+  return states;
+}
+
+// Under the build's own key, so that a champion keeps the record by which it won.
+Tallies cached(Session& session, const std::string& commit, const std::function<Tallies()>& make) {
+  const CacheEntry entry(session, "goals of " + session.repository().tree_id(commit),
+                         [&](const fs::path& folder) { write_file(folder / "goals.json", dump(make())); });
+  return Json::parse(read_file(entry.folder() / "goals.json"));
+}
+
+Tallies reference_tallies(Session& session, const Contender& build) {
+  return cached(session, build.commit, [&] {
+    Tallies tallies(session.kit().goals.size());
+    GoalChecks checks(session, build.checkout, "the champion's");
+    run_until(session.kit().goal_repeats, checks, tallies);
+    return tallies;
+  });
+}
+
+void record(Session& session, const Tallies& champion, const Tallies& candidate) {
+  const kit::Manifest& kit = session.kit();
+  const std::vector<std::string> before = states_of(kit, champion);
+  const std::vector<std::string> after = states_of(kit, candidate);
+  Judgement& evidence = session.evidence();
+  evidence.goals.clear();
+  for (std::size_t g = 0; g < kit.goals.size(); ++g) {
+    std::string detail = candidate[g].failure;
+    if (after[g] == "flaky")
+      detail = fmt::format("passed {} and then {}", count_of(candidate[g].passes, "time"), detail);
+    if (after[g] == "blocked") {
+      const std::size_t need =
+          *std::ranges::find_if(kit.goals[g].needs, [&](std::size_t each) { return after[each] != "met"; });
+      detail = fmt::format("passes, but needs '{}'", kit.goals[need].name);
+    }
+    // Even the number of passes could spell out a case.
+    if (kit.goals[g].is_held_out && after[g] != "blocked") detail.clear();
+    evidence.goals.push_back({kit.goals[g].name, before[g], after[g], detail});
+  }
+
+  const auto was = static_cast<double>(std::ranges::count(before, "met"));
+  const auto is = static_cast<double>(std::ranges::count(after, "met"));
+  const double gain = (is - was) / std::max(was, 1.0);
+  const MetricResult count{kit::kGoalsMet, "", "goal", "champion", false, {was, is, gain, gain, gain, 1}};
+  std::erase_if(evidence.metrics, [](const MetricResult& metric) { return metric.name == kit::kGoalsMet; });
+  evidence.metrics.insert(evidence.metrics.begin(), count);
+  // It is all that agents see once a held-out goal has run, and no figure here is secret.
+  evidence.screening = evidence.metrics;
+  evidence.method = "goal list";
+  if (evidence.calibration) evidence.calibration->metrics[kit::kGoalsMet] = {};
+}
+
+std::string told(const GoalResult& goal) {
+  return fmt::format("'{}'{}{}", goal.name, goal.detail.empty() ? "" : ": it ", one_line(goal.detail, 300));
+}
+
+bool is_lost(const GoalResult& goal) { return goal.champion == "met" && goal.candidate != "met"; }
+bool is_gained(const GoalResult& goal) { return goal.champion != "met" && goal.candidate == "met"; }
+
+void require_progress(const Session& session, const std::vector<GoalResult>& goals) {
+  if (const auto lost = std::ranges::find_if(goals, is_lost); lost != goals.end())
+    throw Rejection(Verdict::guard_failed, "it no longer meets the goal {}", told(*lost));
+  if (session.job().clean_up || std::ranges::any_of(goals, is_gained)) return;
+  const auto newly = [&](const char* state) {
+    return std::ranges::find_if(
+        goals, [&](const GoalResult& goal) { return goal.candidate == state && goal.champion != state; });
+  };
+  if (const auto flaky = newly("flaky"); flaky != goals.end())
+    throw Rejection(Verdict::inconclusive, "it is flaky in the goal {}", told(*flaky));
+  if (const auto blocked = newly("blocked"); blocked != goals.end())
+    throw Rejection(Verdict::no_gain, "it meets no new goal, not even {}", told(*blocked));
+  throw Rejection(Verdict::no_gain, "it meets no new goal; {} of {} are met",
+                  std::ranges::count(goals, "met", &GoalResult::candidate), goals.size());
+}
+
+// A goal is lost only if the champion still passes it every time.
+void doubt_lost_goals(Session& session, const Contender& champion, Tallies& before, const Tallies& after) {
+  Tallies again = before;
+  for (std::size_t g = 0; g < again.size(); ++g) {
+    if (again[g].always_passes() && !after[g].always_passes()) again[g].runs = again[g].passes = 0;
+  }
+  GoalChecks checks(session, champion.checkout, "the champion's");
+  run_until(session.kit().goal_repeats, checks, again);
+  for (std::size_t g = 0; g < again.size(); ++g) {
+    if (!before[g].always_passes() || again[g].always_passes()) continue;
+    if (again[g].passes == 0) {
+      // So that a fault of the machine cannot excuse a real loss.
+      if (const GoalRun last = checks.run({g}).at(g); !last.failure.empty())
+        throw Error("the champion no longer passes the goal '{}', which it met: it {}",
+                    session.kit().goals[g].name, last.failure);
+    }
+    before[g].runs += again[g].runs;
+    before[g].passes += again[g].passes;
+  }
+}
+
+// If the champion passes a goal now and then, luck could pass for progress, so the candidate must show more.
+void doubt_gained_goals(Session& session, const Contender& champion, GoalChecks& checks, Tallies& before,
+                        Tallies& after) {
+  constexpr int kChampionRuns = 5;
+  constexpr std::size_t kTimesMore = 10;
+  const std::set<std::size_t> gained = goals_where(
+      after, [&](std::size_t g) { return after[g].always_passes() && !before[g].always_passes(); });
+  GoalChecks champions(session, champion.checkout, "the champion's");
+  for (int round = 0; round < kChampionRuns && session.kit().goal_repeats > 1; ++round) {
+    for (const auto& [g, run] : champions.run(gained)) {
+      ++before[g].runs;
+      before[g].passes += run.failure.empty() ? 1 : 0;
+    }
+  }
+  run_until(kTimesMore * session.kit().goal_repeats, checks, after, before,
+            [&](std::size_t g) { return gained.contains(g) && before[g].passes > 0; });
+}
+
+}  // namespace
+
+void survey_goals(Session& session, const Contender& champion, const Contender& candidate) {
+  const Tallies before = reference_tallies(session, champion);
+  if (session.job().purpose != Purpose::preview) {
+    const Tallies after = reference_tallies(session, candidate);
+    session.evidence().looked_at_held_out = false;  // No proposal's answer depends on it.
+    return record(session, before, after);
+  }
+  // A preview is not on record, so it gets no look at what is held out.
+  Tallies after(before.size());
+  for (std::size_t g = 0; g < after.size(); ++g) {
+    if (session.kit().goals[g].is_held_out) after[g] = before[g];
+  }
+  GoalChecks checks(session, candidate.checkout, "the");
+  run_until(1, checks, after, before);
+  record(session, before, after);
+}
+
+void judge_goals(Session& session, const Contender& champion, const Contender& candidate,
+                 const std::function<void()>& hold_guards) {
+  const kit::Manifest& kit = session.kit();
+  Judgement& evidence = session.evidence();
+  Tallies before = reference_tallies(session, champion);
+  Tallies after(kit.goals.size());
+  GoalChecks checks(session, candidate.checkout, "the");
+  // A hopeless attempt ends after one round.
+  for (const std::size_t runs : {std::size_t{1}, kit.goal_repeats}) {
+    run_until(runs, checks, after, before);
+    record(session, before, after);
+    if (std::ranges::any_of(evidence.goals, is_lost)) doubt_lost_goals(session, champion, before, after);
+    record(session, before, after);
+    require_progress(session, evidence.goals);
+  }
+  doubt_gained_goals(session, champion, checks, before, after);
+  record(session, before, after);
+  require_progress(session, evidence.goals);
+
+  evidence.verdict = Verdict::promoted;
+  if (std::ranges::any_of(
+          kit.metrics, [](const kit::Metric& metric) { return metric.role == kit::Metric::Role::guard; })) {
+    evidence.metrics.clear();
+    evidence.screening.clear();
+    hold_guards();
+    record(session, before, after);
+  }
+  if (evidence.verdict == Verdict::slower) evidence.verdict = Verdict::guard_failed;
+  if (evidence.verdict != Verdict::promoted) return;
+
+  std::vector<std::string> gained;
+  for (const GoalResult& goal : evidence.goals) {
+    if (is_gained(goal)) gained.push_back(fmt::format("'{}'", goal.name));
+  }
+  evidence.reason =
+      fmt::format("it {} in each of {}; {} of {} goals are met",
+                  gained.empty() ? "keeps every goal" : "newly meets " + one_line(join(gained, ", "), 300),
+                  count_of(kit.goal_repeats, "run"),
+                  std::ranges::count(evidence.goals, "met", &GoalResult::candidate), kit.goals.size());
+  cached(session, candidate.commit, [&] { return after; });
+}
+
+std::vector<Weakness> audit_goals(const kit::Manifest& kit, const std::vector<GoalResult>& results) {
+  std::vector<Weakness> found;
+  if (std::ranges::none_of(kit.goals, &kit::Goal::is_held_out))
+    found.push_back(
+        {false, "no goal is held out, so an agent can write code that knows only the checks' cases"});
+  if (kit.goal_repeats == 1) found.push_back({false, "goal_list.repeats is 1, so a flaky check is rewarded"});
+  for (std::size_t g = 0; g < kit.goals.size(); ++g) {
+    const kit::Goal& goal = kit.goals[g];
+    if (goal.expect.empty() && goal.junit.empty() && goal.output.empty())
+      found.push_back({false, fmt::format("the goal '{}' has only an exit code, so code that exits early may "
+                                          "meet it; add expect, output or junit",
+                                          goal.name)});
+    if (results[g].candidate == "flaky")
+      found.push_back({false, fmt::format("the champion is flaky in the goal {}", told(results[g]))});
+  }
+  return found;
+}
+
+}  // namespace thermite::judge

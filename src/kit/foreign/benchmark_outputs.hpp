@@ -1,0 +1,24 @@
+#pragma once
+
+// What other benchmarking tools print. docs/importing.md lists the names and fields of each.
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "kit/manifest.hpp"
+
+namespace thermite::kit {
+
+// The median of the metric's samples in `text`, which may hold other output too. Times are in seconds. Throws
+// BadMetric if the benchmark is missing, ambiguous or failed.
+double read_benchmark(std::string_view text, const Metric& metric);
+
+// The unit of a format's usual field.
+std::string usual_unit(Metric::Format format);
+
+// METRIC lines as pi-autoresearch reads them, in the order of their first appearance.
+std::vector<std::pair<std::string, double>> read_autoresearch_metrics(std::string_view text);
+
+}  // namespace thermite::kit

@@ -1,0 +1,235 @@
+// results.tsv. Agents write it without quoting, and spreadsheets save it with, so no CSV library reads both.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "kit/foreign/run_log.hpp"
+
+namespace thermite::kit {
+namespace {
+
+constexpr std::size_t kMostColumns = 200;
+constexpr std::size_t kMostQuotedBytes = 64 * kKiB;
+constexpr std::size_t kRowsSampled = 200;
+constexpr std::size_t kNone = std::string::npos;
+
+struct Row {
+  std::size_t line = 0;
+  std::vector<std::string> cells;
+
+  std::string at(std::size_t column) const { return column < cells.size() ? cells[column] : ""; }
+  bool has_status() const {
+    return std::ranges::any_of(cells, [](const std::string& cell) { return !status_in(cell).empty(); });
+  }
+};
+
+// With its quotes. Zero where a quote is just the first character of a text.
+std::size_t quoted_length(std::string_view text, char separator) {
+  if (!text.starts_with('"')) return 0;
+  bool is_on_later_line = false;
+  for (std::size_t i = 1; i < std::min(text.size(), kMostQuotedBytes); ++i) {
+    is_on_later_line = is_on_later_line || text[i] == '\n';
+    // A stray quote must not swallow the next row.
+    if (text[i] == '\t' && separator == '\t' && is_on_later_line) return 0;
+    if (text[i] != '"') continue;
+    if (++i == text.size() || text[i] == separator || text[i] == '\n') return i;
+    if (text[i] != '"') return 0;
+  }
+  return 0;
+}
+
+// Gives the rows that are not blank, one at a time.
+class RowReader {
+ public:
+  RowReader(std::string_view text, char separator) : text_(text), separator_(separator) {}
+
+  std::optional<Row> next() {
+    while (!text_.empty()) {
+      Row row{line_};
+      while (take_cell(row)) {
+      }
+      if (!join(row.cells, "").empty() && !row.cells.front().starts_with("```")) return row;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  // False after a row's last.
+  bool take_cell(Row& row) {
+    const std::size_t quoted = quoted_length(text_, separator_);
+    const std::string ends = row.cells.size() < kMostColumns ? std::string{separator_, '\n'} : "\n";
+    const std::size_t end = std::min(text_.find_first_of(ends, quoted), text_.size());
+    const std::string cell = quoted > 0 ? replace_all(text_.substr(1, quoted - 2), "\"\"", "\"")
+                                        : std::string(text_.substr(0, end));
+    row.cells.emplace_back(trim(cell));
+    const std::string_view taken = text_.substr(0, end + 1);
+    line_ += std::ranges::count(taken, '\n');
+    text_.remove_prefix(taken.size());
+    return taken.size() > end && taken.back() == separator_;
+  }
+
+  std::string_view text_;
+  char separator_;
+  std::size_t line_ = 1;
+};
+
+std::vector<Row> first_rows(std::string_view text, char separator) {
+  std::vector<Row> rows;
+  RowReader reader(text, separator);
+  for (std::optional<Row> row; rows.size() < kRowsSampled && (row = reader.next());)
+    rows.push_back(std::move(*row));
+  return rows;
+}
+
+std::optional<double> number_in(std::string_view cell) {
+  constexpr std::size_t kLongest = 100;
+  if (cell.size() > kLongest) return std::nullopt;
+  std::string text = folded(cell);
+  // 1,234 could be either, and stays unread.
+  const std::size_t comma = text.find(',');
+  if (comma != kNone && (text.size() - comma != 4 || text.starts_with("0,"))) text[comma] = '.';
+  const std::optional<double> value = parse_number(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::string column_name(std::string_view cell) { return replace_all(folded(cell), " ", "_"); }
+
+bool is_header(const Row& row) {
+  return row.cells.size() > 1 && !row.has_status() &&
+         std::ranges::any_of(row.cells,
+                             [](const std::string& cell) { return column_name(cell) == "status"; });
+}
+
+struct Layout {
+  std::size_t header_line = 0;
+  std::vector<std::string> names;
+  std::size_t status = kNone;
+  std::size_t commit = kNone;
+  std::size_t description = kNone;
+  std::size_t metric = kNone;
+
+  std::size_t find(std::initializer_list<std::string_view> choices) const {
+    const auto found = std::ranges::find_first_of(names, choices);
+    return found == names.end() ? kNone : found - names.begin();
+  }
+};
+
+// The column whose cells score most, if any scores at all.
+std::size_t best_column(const std::vector<Row>& rows, std::size_t (*score)(const std::string& cell)) {
+  std::map<std::size_t, std::size_t> totals;
+  for (const Row& row : rows) {
+    for (std::size_t c = 0; c < row.cells.size(); ++c) totals[c] += score(row.cells[c]);
+  }
+  const auto best = std::ranges::max_element(totals, {}, [](const auto& total) { return total.second; });
+  return best == totals.end() || best->second == 0 ? kNone : best->first;
+}
+
+Layout layout_of(std::vector<Row> rows) {
+  Layout layout;
+  if (const auto header = std::ranges::find_if(rows, is_header);
+      header < std::ranges::find_if(rows, &Row::has_status)) {
+    layout.header_line = header->line;
+    std::ranges::transform(header->cells, std::back_inserter(layout.names), column_name);
+    layout.status = layout.find({"status"});
+    layout.commit = layout.find({"commit", "hash", "sha", "git_commit"});
+    layout.description = layout.find({"description", "desc", "notes", "note", "change", "experiment"});
+    return layout;
+  }
+  std::erase_if(rows, [](const Row& row) { return !row.has_status(); });
+  for (const Row& row : rows) {
+    while (layout.names.size() < row.cells.size())
+      layout.names.push_back(fmt::format("column_{}", layout.names.size() + 1));
+  }
+  layout.status = best_column(
+      rows, [](const std::string& cell) -> std::size_t { return status_in(cell).empty() ? 0 : 1; });
+  layout.commit = best_column(rows, [](const std::string& cell) -> std::size_t {
+    return cell == "HEAD" || (cell.size() >= 7 && cell.find_first_not_of("0123456789abcdef") == kNone) ? 1
+                                                                                                       : 0;
+  });
+  layout.description =
+      best_column(rows, [](const std::string& cell) -> std::size_t { return std::ranges::count(cell, ' '); });
+  return layout;
+}
+
+void choose_metric(Layout& layout, const TableHints& hints, RunLog& log) {
+  const std::optional<std::int64_t> number = parse_integer(hints.metric);
+  layout.metric = layout.find({hints.metric.empty() ? "val_bpb" : column_name(hints.metric)});
+  if (number >= 1 && number <= std::ssize(layout.names)) layout.metric = *number - 1;
+  if (layout.metric == kNone && !hints.metric.empty())
+    throw BadInput("the table has no column {}; it has {}", in_quotes(hints.metric),
+                   one_line(join(layout.names, ", ")));
+  if (layout.metric == kNone) {
+    log.warnings.emplace_back(
+        "the table does not say which column is its metric, so all are kept as text; `metric` names one");
+    return;
+  }
+  log.metric.name = layout.names[layout.metric];
+  if (!hints.better.empty() || log.metric.name == "val_bpb")
+    log.metric.lower_is_better = hints.better != "higher";
+}
+
+void read_row(Row row, const Layout& layout, char separator, RunLog& log) {
+  const std::string status = status_in(row.at(layout.status));
+  if (status.empty()) {
+    return log.skip(row.line, layout.status < row.cells.size()
+                                  ? fmt::format("its status {} is not keep, discard, crash or checks_failed",
+                                                in_quotes(row.at(layout.status)))
+                                  : fmt::format("it has {}, and the status is in column {}",
+                                                count_of(row.cells.size(), "column"), layout.status + 1));
+  }
+  // An unquoted description may hold the separator.
+  for (; row.cells.size() > layout.names.size() && layout.description + 1 == layout.names.size();
+       row.cells.pop_back()) {
+    if (!row.cells.back().empty()) row.cells.end()[-2] += separator + row.cells.back();
+  }
+  LoggedRun run{.line = row.line,
+                .status = status,
+                .commit = row.at(layout.commit),
+                .description = row.at(layout.description),
+                .metric = log.metric,
+                .value = number_in(row.at(layout.metric))};
+  const bool has_failed = status == "crash" || status == "checks_failed";
+  if (has_failed && run.value == 0) run.value.reset();
+  if (!has_failed && !run.value && layout.metric != kNone)
+    log.warn(row.line, fmt::format("its {} {} is not a plain number, so the run has no figure",
+                                   one_line(log.metric.name, 60), in_quotes(row.at(layout.metric))));
+
+  std::vector<double> numbers;
+  for (std::size_t c = 0; c < row.cells.size(); ++c) {
+    if (c == layout.status || c == layout.commit || c == layout.description || row.cells[c].empty()) continue;
+    run.details += fmt::format("{}: {}\n", c < layout.names.size() ? layout.names[c] : "more", row.cells[c]);
+    if (const std::optional<double> number = number_in(row.cells[c])) numbers.push_back(*number);
+  }
+  std::ranges::sort(numbers);
+  for (const double number : numbers) run.key += fmt::format("{} ", number);
+  log.add(std::move(run));
+}
+
+}  // namespace
+
+RunLog read_table_log(std::string_view text, const TableHints& hints) {
+  const char separator = std::ranges::max({'\t', ';', ','}, {}, [&](char each) {
+    return std::ranges::count_if(first_rows(text, each), [](const Row& row) {
+      return row.cells.size() > 1 && (row.has_status() || is_header(row));
+    });
+  });
+  Layout layout = layout_of(first_rows(text, separator));
+  if (layout.status == kNone || layout.names.size() < 2) {
+    throw BadInput(
+        "the log is neither pi-autoresearch's JSON lines nor a table with a column of keep, discard and "
+        "crash");
+  }
+  RunLog log;
+  choose_metric(layout, hints, log);
+  RowReader reader(text, separator);
+  while (std::optional<Row> row = reader.next()) {
+    if (row->line > layout.header_line && column_name(row->at(layout.status)) != "status")
+      read_row(std::move(*row), layout, separator, log);
+  }
+  return log;
+}
+
+}  // namespace thermite::kit

@@ -1,0 +1,145 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+#include "base/text.hpp"
+#include "ledger/ledger.hpp"
+#include "ledger/tables.hpp"
+#include "ledger/words.hpp"
+
+namespace thermite::ledger {
+namespace {
+
+constexpr Id kNewest = std::numeric_limits<Id>::max();
+constexpr std::int64_t kMostRowsScanned = 2000;  // For one page.
+
+// FTS5's own ranking reads every match. These bounds keep a brief's cost apart from the ledger's size.
+constexpr std::size_t kMostKeywords = 16;
+constexpr std::size_t kMatchesInCampaign = 40;
+constexpr std::size_t kMatchesOfKeyword = 400;
+constexpr std::size_t kMostCandidatesRead = 200;
+
+constexpr Table<Knowledge> kKnowledge{"entry",
+                                      "SELECT id, campaign, kind, basis, title, substr(text, 1, 4000), "
+                                      "about, machine, judged_ms FROM knowledge t",
+                                      [](Columns c) {
+                                        return Knowledge{
+                                            c.integer(), c.integer(),          c.text(), c.text(),   c.text(),
+                                            c.text(),    c.optional_integer(), c.text(), c.integer()};
+                                      }};
+
+std::optional<Knowledge> find_entry(const Database& database, Id row) {
+  std::vector<Knowledge> found = kKnowledge.where(database, "id = ?", {row % kIdsInCampaign});
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
+std::set<Id> private_campaigns(const Database& database) {
+  std::set<Id> ids;
+  for (Statement row = database.query("SELECT id FROM campaigns WHERE is_private"); row.step();)
+    ids.insert(row.integer(0));
+  return ids;
+}
+
+enum class Next { row, campaign, stop };
+
+// Visits the index's rows between `first` and `end` that match, from the highest down.
+void scan(const Database& database, const std::string& match, Id first, Id end,
+          const std::function<Next(Id row)>& visit) {
+  for (Next next = Next::campaign; next == Next::campaign;) {
+    Statement rows = database.query(
+        "SELECT rowid FROM attempt_words WHERE attempt_words MATCH ? AND rowid > ? AND rowid < ? ORDER BY "
+        "rowid DESC",
+        {match, first, end});
+    for (next = Next::row; next == Next::row && rows.step();) {
+      next = visit(rows.integer(0));
+      end = rows.integer(0) / kIdsInCampaign * kIdsInCampaign;
+    }
+  }
+}
+
+std::vector<std::string> keywords_of(const std::string& subject) {
+  constexpr std::string_view kCommon =
+      " about all and any are been but can does each faster for from has have how into its keep less lower "
+      "make more "
+      "not only our raise should than that the their them then they this use was what when which while who "
+      "why "
+      "will with without ";
+  std::vector<std::string> keywords;
+  for (const std::string& quoted : quoted_words(subject.substr(0, 4000))) {
+    const std::string word = quoted.substr(1, quoted.size() - 2);
+    if (word.size() > 2 && kCommon.find(" " + word + " ") == std::string_view::npos &&
+        std::ranges::count(keywords, quoted) == 0 && keywords.size() < kMostKeywords)
+      keywords.push_back(quoted);
+  }
+  return keywords;
+}
+
+}  // namespace
+
+KnowledgePage Ledger::search_knowledge(const KnowledgeFilter& filter, std::optional<Id> cursor,
+                                       std::int64_t limit) const {
+  std::vector<std::string> terms;
+  if (!trim(filter.words).empty()) terms.push_back(match_all(filter.words));
+  // Claims are few, and are all that is quoted.
+  const std::string basis = filter.basis.empty() && filter.kind == "claim" ? "quoted" : filter.basis;
+  if (!basis.empty()) terms.push_back(match_all("basis0" + basis));
+  if (terms.empty()) terms.emplace_back("basis0measured OR basis0quoted OR basis0opinion");
+
+  std::set<Id> hidden = filter.reader ? private_campaigns(database_) : std::set<Id>();
+  hidden.erase(filter.reader.value_or(0));
+  const Id first = filter.campaign ? campaign(*filter.campaign).id * kIdsInCampaign : 0;
+  const Id end = std::min(cursor.value_or(kNewest), filter.campaign ? first + kIdsInCampaign : kNewest);
+
+  KnowledgePage page;
+  Id last = 0;
+  std::int64_t scanned = 0;
+  scan(database_, join(terms, " AND "), first, end, [&](Id row) {
+    if (hidden.contains(row / kIdsInCampaign)) return Next::campaign;
+    std::optional<Knowledge> entry = find_entry(database_, row);
+    const bool matches = entry && (filter.kind.empty() || filter.kind == entry->kind) &&
+                         (basis.empty() || basis == entry->basis);
+    if (scanned++ == kMostRowsScanned + limit || (matches && std::ssize(page.items) == limit)) {
+      page.next = last;
+      return Next::stop;
+    }
+    last = row;
+    if (matches) page.items.push_back(std::move(*entry));
+    return Next::row;
+  });
+  return page;
+}
+
+std::vector<Knowledge> Ledger::related_knowledge(Id campaign, const std::string& subject,
+                                                 std::size_t limit) const {
+  std::set<Id> hidden = private_campaigns(database_);
+  hidden.insert(campaign);
+  std::map<Id, double> scores;  // By row.
+  for (const std::string& keyword : keywords_of(subject)) {
+    std::vector<Id> rows;
+    std::map<Id, std::size_t> counts;  // By campaign.
+    scan(database_, keyword, 0, kNewest, [&](Id row) {
+      if (hidden.contains(row / kIdsInCampaign) || ++counts[row / kIdsInCampaign] > kMatchesInCampaign)
+        return Next::campaign;
+      rows.push_back(row);
+      return rows.size() < kMatchesOfKeyword ? Next::row : Next::stop;
+    });
+    // A rare word says more than a common one.
+    for (const Id row : rows)
+      scores[row] += std::log(1 + double{kMatchesOfKeyword} / static_cast<double>(rows.size()));
+  }
+
+  std::vector<std::pair<double, Id>> ranked;
+  ranked.reserve(scores.size());
+  for (const auto& [row, score] : scores) ranked.emplace_back(score, row % kIdsInCampaign);
+  std::ranges::sort(ranked, std::greater());
+  ranked.resize(std::min(ranked.size(), kMostCandidatesRead));
+  std::vector<Knowledge> entries;
+  for (std::size_t i = 0; i < ranked.size() && entries.size() < limit; ++i) {
+    if (std::optional<Knowledge> entry = find_entry(database_, ranked[i].second))
+      entries.push_back(std::move(*entry));
+  }
+  return entries;
+}
+
+}  // namespace thermite::ledger
