@@ -1,4 +1,4 @@
-"""make_small_model.py FILE: fetches SmolLM2-135M-Instruct (Hugging Face, Apache-2.0) and writes it as GGUF."""
+"""make_small_model.py FILE: fetches SmolLM2-135M-Instruct (Hugging Face, Apache-2.0) and writes it as GGUF, in F32."""
 
 import json
 import sys
@@ -53,8 +53,7 @@ def main(target: str) -> None:
     for name, weights in read_tensors(folder / "model.safetensors").items():
         if "q_proj" in name or "k_proj" in name:
             weights = pair_rows(weights, config["num_attention_heads" if "q_proj" in name else "num_key_value_heads"])
-        kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
-        writer.add_tensor(names.get_name(name, (".weight",)), gguf.quantize(weights, kind), raw_dtype=kind)
+        writer.add_tensor(names.get_name(name, (".weight",)), np.ascontiguousarray(weights))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
