@@ -155,22 +155,29 @@ void doubt_lost_goals(Session& session, const Contender& champion, Tallies& befo
   }
 }
 
-// If the champion passes a goal now and then, luck could pass for progress, so the candidate must show more.
+// A goal is new only if the champion fails it five more times. If it also passes in between, the candidate
+// must go as many runs as the champion had without a failure. Two builds that are equally flaky do both in
+// under 1% of tries.
 void doubt_gained_goals(Session& session, const Contender& champion, GoalChecks& checks, Tallies& before,
                         Tallies& after) {
-  constexpr int kChampionRuns = 5;
-  constexpr std::size_t kTimesMore = 10;
+  constexpr std::size_t kFailuresNeeded = 5;
+  const std::size_t most_runs = 10 * session.kit().goal_repeats;
   const std::set<std::size_t> gained = goals_where(
       after, [&](std::size_t g) { return after[g].always_passes() && !before[g].always_passes(); });
+  Tallies fresh(before.size());
+  const auto is_open = [&](std::size_t g) {
+    return gained.contains(g) && fresh[g].runs - fresh[g].passes < kFailuresNeeded;
+  };
   GoalChecks champions(session, champion.checkout, "the champion's");
-  for (int round = 0; round < kChampionRuns && session.kit().goal_repeats > 1; ++round) {
-    for (const auto& [g, run] : champions.run(gained)) {
-      ++before[g].runs;
-      before[g].passes += run.failure.empty() ? 1 : 0;
+  for (std::size_t round = 0; round < most_runs; ++round) {
+    for (const auto& [g, run] : champions.run(goals_where(fresh, is_open))) {
+      ++fresh[g].runs;
+      fresh[g].passes += run.failure.empty() ? 1 : 0;
     }
   }
-  run_until(kTimesMore * session.kit().goal_repeats, checks, after, before,
-            [&](std::size_t g) { return gained.contains(g) && before[g].passes > 0; });
+  for (const std::size_t g : gained) before[g] = is_open(g) ? after[g] : fresh[g];
+  run_until(most_runs, checks, after, before,
+            [&](std::size_t g) { return gained.contains(g) && !is_open(g) && fresh[g].passes > 0; });
 }
 
 }  // namespace
@@ -207,7 +214,7 @@ void judge_goals(Session& session, const Contender& champion, const Contender& c
     record(session, before, after);
     require_progress(session, evidence.goals);
   }
-  doubt_gained_goals(session, champion, checks, before, after);
+  if (kit.goal_repeats > 1) doubt_gained_goals(session, champion, checks, before, after);
   record(session, before, after);
   require_progress(session, evidence.goals);
 

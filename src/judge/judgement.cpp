@@ -33,6 +33,7 @@ Judgement for_agents(Judgement judgement) {
   std::erase_if(judgement.samples, [](const Sample& sample) { return sample.stage == "confirmation"; });
   // Time and monitors are channels too: a candidate could spell out a case by how long it sleeps.
   judgement.seconds = judgement.measuring_seconds = judgement.running_seconds = 0;
+  if (!judgement.goals.empty()) judgement.building_seconds = 0;
   judgement.monitors.clear();
   return judgement;
 }

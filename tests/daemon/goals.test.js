@@ -57,6 +57,11 @@ test("a flaky check is seen, and wins nothing", async (t) => {
   assert.match(last.reason, /it is flaky in the goal .*: it passed \d+ times? and then exited/);
 });
 
+test("mending a flaky check wins", async (t) => {
+  const daemon = await withGoals(t, "[goal_list]\nrepeats = 8\n" + goal("steady", "test -e src/mended || test $((THERMITE_SEED % 6)) = 0"));
+  await daemon.expect("mended", 1, /^promoted/);
+});
+
 test("a case that vanishes, a report that is missing, and an early exit meet no goal", async (t) => {
   const report = `echo "<testsuite>$(for c in $CASES; do echo "<testcase name=\\"$c\\"/>"; done)</testsuite>" > $THERMITE_JUNIT`;
   const script = `CASES="old.a old.b"\nfor f in src/*.cases; do [ -e "$f" ] && . "$f"; done\n${report}\n`;

@@ -58,8 +58,9 @@ echo "METRIC cost=1"
 echo "METRIC cost=$(cat out/cost)"
 echo "METRIC files=$(ls src | wc -l)" >&2
 `;
+const CHECK = "test ! -e src/broken\n";
 const LAYOUTS = {
-  current: { script: ".auto/measure.sh", checks: ".auto/checks.sh", prompt: ".auto/prompt.md", log: ".auto/log.jsonl" },
+  current: { script: ".auto/measure.sh", checks: ".auto/checks.sh", helper: ".auto/helper.sh", prompt: ".auto/prompt.md", log: ".auto/log.jsonl" },
   flat: { script: "autoresearch.sh", checks: "autoresearch.checks.sh", prompt: "autoresearch.md", log: "autoresearch.jsonl" },
 };
 
@@ -83,7 +84,8 @@ async function piFolder(daemon, names) {
   keep("a commit that is gone", "0123abc");
   await git(project, "reset", "-q", "--hard", rows[1].commit);
   daemon.write(`project/${names.script}`, MEASURE);
-  daemon.write(`project/${names.checks}`, "test ! -e src/broken\n");
+  daemon.write(`project/${names.checks}`, names.helper ? `. ${names.helper}\n` : CHECK);
+  if (names.helper) daemon.write(`project/${names.helper}`, CHECK);
   daemon.write(`project/${names.prompt}`, "# Autoresearch: cost\n\n## Files in Scope\n- `src/` — all of it\n\n## Constraints\n- none\n");
   const log = daemon.write(`project/${names.log}`, rows.map((row) => JSON.stringify(row)).join("\n"));
 

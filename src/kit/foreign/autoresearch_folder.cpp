@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/glob.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/tree.hpp"
 
 namespace thermite::kit {
 namespace {
@@ -59,6 +61,23 @@ std::vector<std::string> paths_in(std::string_view section, const fs::path& proj
   return paths;
 }
 
+// The scripts, and the helpers that lie in their folder.
+void copy_scripts(const AutoresearchFolder& found, const fs::path& target) {
+  const auto copy = [&](const fs::path& path) {
+    write_file(target / path, read_file(found.project / path), 0755);
+  };
+  copy(found.benchmark);
+  if (!found.checks.empty()) copy(found.checks);
+  const fs::path folder = fs::path(found.benchmark).parent_path();
+  if (folder.empty()) return;
+  walk_tree(found.project / folder, [&](const std::string& path, const struct stat& info) {
+    const bool is_record = any_glob_matches({"*.jsonl", "*.md", "*.log", "*config.json"}, path);
+    if (S_ISREG(info.st_mode) && !is_record && static_cast<std::uint64_t>(info.st_size) <= kMiB)
+      copy(folder / path);
+    return false;
+  });
+}
+
 // "- **Primary**: total_ms (ms, lower is better)"
 LoggedMetric metric_in(std::string_view prompt) {
   for (const std::string_view line : split_lines(section_of(prompt, "metric"))) {
@@ -109,10 +128,7 @@ Recipe autoresearch_recipe(const AutoresearchFolder& found, const fs::path& kit_
   recipe.locked.insert(recipe.locked.end(), {".auto", "**/autoresearch.*"});
 
   // They may be untracked, and they expect to lie at their place in the project.
-  for (const std::string& script : {found.benchmark, found.checks}) {
-    if (!script.empty())
-      write_file(kit_folder / kScriptsFolder / script, read_file(found.project / script), 0755);
-  }
+  copy_scripts(found, kit_folder / kScriptsFolder);
   const auto running = [](const std::string& script) {
     return fmt::format("cp -Rf \"$KIT/{}/.\" . && bash {}", kScriptsFolder, script);
   };

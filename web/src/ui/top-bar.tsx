@@ -18,8 +18,8 @@ export function TopBar(): VNode {
   const { path } = useLocation();
   const isLive = useStore(connection) === "live";
   const other = useStore(isDark) ? "light" : "dark";
-  const link = (href: string, label: string): VNode => (
-    <a href={href} aria-current={path === href ? "page" : undefined}>
+  const link = (href: string, label: string, look?: string): VNode => (
+    <a href={href} class={look} aria-current={path === href ? "page" : undefined}>
       {label}
     </a>
   );
@@ -29,7 +29,8 @@ export function TopBar(): VNode {
         <Brand />
       </a>
       <nav aria-label="Main">
-        {link("/", "Overview")}
+        {/* A phone has no room for it, and the logo leads there too. */}
+        {link("/", "Overview", "wide-only")}
         {link("/knowledge", "Knowledge")}
         {useIsOwner() && link("/new", "New")}
         {link("/settings", "Settings")}
