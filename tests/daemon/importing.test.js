@@ -60,7 +60,7 @@ echo "METRIC files=$(ls src | wc -l)" >&2
 `;
 const CHECK = "test ! -e src/broken\n";
 const LAYOUTS = {
-  current: { script: ".auto/measure.sh", checks: ".auto/checks.sh", helper: ".auto/helper.sh", prompt: ".auto/prompt.md", log: ".auto/log.jsonl" },
+  current: { script: ".auto/measure.sh", checks: ".auto/checks.sh", helper: ".auto/lib/helper.sh", prompt: ".auto/prompt.md", log: ".auto/log.jsonl" },
   flat: { script: "autoresearch.sh", checks: "autoresearch.checks.sh", prompt: "autoresearch.md", log: "autoresearch.jsonl" },
 };
 

@@ -134,9 +134,9 @@ QuotableText QuotableText::of_quote(std::string_view quote) {
 bool QuotableText::is_space_significant(std::size_t at) const {
   const auto is_in_number = [&](std::size_t i) { return std::strchr(".,-", bare_[i]) != nullptr; };
   if (classes_[at - 1] != '.' && classes_[at] != '.') return true;
-  if (classes_[at] == '0')
-    return is_in_number(at - 1) &&
-           !(bare_[at - 1] == '-' && at > 1 && classes_[at - 2] != '.' && joints_[at - 1] == Joint::none);
+  const bool follows_hyphen =
+      bare_[at - 1] == '-' && at > 1 && classes_[at - 2] != '.' && joints_[at - 1] == Joint::none;
+  if (classes_[at] == '0') return is_in_number(at - 1) && !follows_hyphen;
   return is_in_number(at) && at + 1 < bare_.size() && classes_[at + 1] == '0' &&
          joints_[at + 1] == Joint::none && classes_[at - 1] != '.';
 }

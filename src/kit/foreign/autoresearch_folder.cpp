@@ -12,6 +12,7 @@ namespace thermite::kit {
 namespace {
 
 constexpr const char* kScriptsFolder = "autoresearch";  // In the kit.
+constexpr std::uint64_t kMostHelperBytes = 16 * kMiB;
 
 bool has_current_layout(const fs::path& folder) {
   return std::ranges::any_of(std::to_array({"log.jsonl", "prompt.md", "ideas.md", "measure.sh", "checks.sh",
@@ -70,11 +71,17 @@ void copy_scripts(const AutoresearchFolder& found, const fs::path& target) {
   if (!found.checks.empty()) copy(found.checks);
   const fs::path folder = fs::path(found.benchmark).parent_path();
   if (folder.empty()) return;
+  std::uint64_t bytes = 0;
   walk_tree(found.project / folder, [&](const std::string& path, const struct stat& info) {
-    const bool is_record = any_glob_matches({"*.jsonl", "*.md", "*.log", "*config.json"}, path);
-    if (S_ISREG(info.st_mode) && !is_record && static_cast<std::uint64_t>(info.st_size) <= kMiB)
-      copy(folder / path);
-    return false;
+    if (any_glob_matches({"*.jsonl", "*.md", "*.log", "*config.json", "*hooks", "**/.*", "**/target",
+                          "**/node_modules", "**/__pycache__"},
+                         path))
+      return false;
+    const auto size = static_cast<std::uint64_t>(info.st_size);
+    if (!S_ISREG(info.st_mode) || size > kMiB) return true;
+    bytes += std::max(size, 4 * kKiB);
+    if (bytes <= kMostHelperBytes) copy(folder / path);
+    return true;
   });
 }
 
@@ -125,7 +132,8 @@ Recipe autoresearch_recipe(const AutoresearchFolder& found, const fs::path& kit_
     recipe.editable = std::move(scope);
   std::ranges::copy(paths_in(section_of(prompt, "off limits"), found.project),
                     std::back_inserter(recipe.locked));
-  recipe.locked.insert(recipe.locked.end(), {".auto", "**/autoresearch.*"});
+  // Prompts often put the benchmark itself in scope.
+  recipe.locked.insert(recipe.locked.end(), {".auto", "**/autoresearch.*", "**/bench*", "**/bench*/"});
 
   // They may be untracked, and they expect to lie at their place in the project.
   copy_scripts(found, kit_folder / kScriptsFolder);

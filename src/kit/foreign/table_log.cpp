@@ -35,7 +35,8 @@ std::size_t quoted_length(std::string_view text, char separator) {
     // A stray quote must not swallow the next row.
     if (text[i] == '\t' && separator == '\t' && is_on_later_line) return 0;
     if (text[i] != '"') continue;
-    if (++i == text.size() || text[i] == separator || text[i] == '\n') return i;
+    ++i;
+    if (i == text.size() || text[i] == separator || text[i] == '\n') return i;
     if (text[i] != '"') return 0;
   }
   return 0;
