@@ -13,7 +13,7 @@ constexpr size_t kWidth = 5120;
 constexpr size_t kRows = 17408;
 // Several times any last cache, so that weights come from memory, as they do in a model.
 constexpr size_t kColdBytes = size_t{768} << 20;
-constexpr int kRounds = 7;
+constexpr int kRounds = 11;
 
 struct Load {
   std::string shape;
@@ -120,6 +120,14 @@ double seconds_of(Device& device, const Replay& work) {
 }
 
 }  // namespace
+
+double measure_bandwidth(Device& device) {
+  const size_t bytes = std::min<std::uint64_t>(kColdBytes, device.free_bytes() >> 21 << 20);
+  const Buffer plain = device.allocate(bytes);
+  std::vector<double> rounds(kRounds);
+  for (double& seconds : rounds) seconds = seconds_of(device, [&] { device.stream(plain.get(), bytes); });
+  return static_cast<double>(bytes) / median(rounds);
+}
 
 std::vector<KernelTiming> benchmark_kernels(Device& device, std::string_view prefix) {
   const std::vector<Kernel> kernels = find_kernels(prefix);

@@ -115,6 +115,7 @@ sandbox::Spec Session::common_spec(bool for_owner) const {
 sandbox::Spec Session::build_spec(const fs::path& checkout) const {
   sandbox::Spec spec = project_spec(job_, workplace_, checkout, scratch());
   spec.cpus = cpus_;
+  lend_gpus(spec, kit().measure.gpus);
   return spec;
 }
 
@@ -133,6 +134,7 @@ sandbox::Spec Session::run_spec(const fs::path& checkout) const {
                             ? sandbox::Mount{copy_of(checkout, scratch()), "/work", Access::write}
                             : sandbox::Mount{checkout, "/work"});
   spec.cpus = placement_.measuring;
+  lend_gpus(spec, kit().measure.gpus);
   spec.watch_closely = kit().has_metric_from(From::memory) || kit().has_metric_from(From::cpu);
   return spec;
 }
@@ -154,11 +156,7 @@ sandbox::Spec Session::monitor_spec(const fs::path& checkout) const {
   sandbox::Spec spec = common_spec(false);
   spec.limits = {};
   spec.mounts.push_back({checkout, "/work"});
-  if (fs::exists("/sys")) spec.mounts.push_back({"/sys", "/sys"});
-  for (const auto& entry : fs::directory_iterator("/dev")) {
-    if (entry.path().filename().native().starts_with("nvidia"))
-      spec.mounts.push_back({entry, entry, Access::device});
-  }
+  show_gpus(spec);
   return spec;
 }
 

@@ -50,6 +50,9 @@ THERMITE_ROW(Snapshot, "snapshot", r.id, r.campaign, r.source, r.found_at, r.for
 THERMITE_ROW(Question, "question", r.id, r.campaign, r.text, r.author);
 THERMITE_ROW(Claim, "claim", r.id, r.campaign, r.snapshot, r.question, r.contradicts, r.key, r.quote,
              r.context, r.support, r.opinion, r.reviewer, r.session, r.tries);
+THERMITE_ROW(KernelJob, "kernel_job", r.id, r.kind, r.device, r.kernel, r.model, r.prompt, r.tokens, r.drafts,
+             r.author, r.state, r.reason, r.machine, r.result, r.created_ms, r.ended_ms);
+
 #undef THERMITE_ROW
 
 inline void read_field(Columns& columns, std::int64_t& field) { field = columns.integer(); }

@@ -34,6 +34,7 @@ inline constexpr const char* kClaimReviewed = "claim.reviewed";
 inline constexpr const char* kQuestionRaised = "question.raised";
 inline constexpr const char* kTokenCreated = "token.created";
 inline constexpr const char* kTokenRevoked = "token.revoked";
+inline constexpr const char* kKernelJobChanged = "kernel_job.changed";
 inline constexpr const char* kDiskLow = "disk.low";
 inline constexpr const char* kDiskRecovered = "disk.recovered";
 

@@ -13,7 +13,7 @@ const reading = `${anyToken} list_campaigns get_campaign get_brief list_attempts
   download_champion_patch download_bundle export_csv export_jsonl export_report list_events get_standing get_climb
   get_evidence_growth search_knowledge list_imported_runs get_keep_audit list_goals list_claims list_questions get_research_report
   download_snapshot`;
-const watching = "list_models list_lanes get_lane list_instructions list_ideas list_sessions get_session get_transcript get_spending";
+const watching = "list_models list_lanes get_lane list_instructions list_ideas list_sessions get_session get_transcript get_spending list_kernels list_kernel_jobs get_kernel_job";
 const signingIn = "create_sign_in_link sign_in sign_out";
 const researching = "read_source submit_claim raise_question";
 const allowed = { none: "get_health", rig: anyToken, viewer: `${reading} ${watching} ${signingIn} get_metrics`, agent: `${reading} submit_attempt submit_finding ${researching}` };
@@ -45,6 +45,7 @@ test("every operation, with every role and with no token, over REST and MCP", as
   await daemon.ok("pause_campaign");
   await daemon.submit("queued.n", 1);
   await daemon.ok("create_campaign", { kit: daemon.kit });
+  await daemon.ok("queue_kernel_job", { kind: "check", kernel: "rope" });
   const tokens = { none: null, rig: await daemon.tokenFor("rig"), viewer: await daemon.tokenFor("viewer"), agent: await daemon.tokenFor("agent", 1) };
   const outsider = await daemon.tokenFor("agent", 2);
   await daemon.ok("create_campaign", { kit: `${here}/../../kits/research-question` });
@@ -62,7 +63,7 @@ test("every operation, with every role and with no token, over REST and MCP", as
     set_up_kit: { repository: project }, get_kit_setup: {}, change_lane: {}, pause_lane: {}, resume_lane: {}, reset_lane: {},
     import_history: { campaign: 1, log: "status\tcommit\nkeep\tnone" }, read_source: { ...research, source }, raise_question: { ...research, title: "t" },
     submit_claim: { ...research, source, claim: "c", quote: "whatever the weather" }, download_snapshot: research,
-    revoke_token: { id: 2 }, back_up: { to: `${daemon.folder}/backup` },
+    queue_kernel_job: { kind: "benchmark" }, cancel_kernel_job: { job: 2 }, revoke_token: { id: 2 }, back_up: { to: `${daemon.folder}/backup` },
   };
 
   const overMcp = async (name, token) => {

@@ -33,6 +33,7 @@ export function TopBar(): VNode {
         {link("/", "Overview", "wide-only")}
         {link("/knowledge", "Knowledge")}
         {useIsOwner() && link("/new", "New")}
+        {link("/kernels", "Kernels")}
         {link("/settings", "Settings")}
       </nav>
       <span class="connection" data-tone={isLive ? "win" : "doubt"}>
