@@ -139,6 +139,7 @@ TEST_F(Campaigns, AChampionIsMeasuredAgainstItsBaselineWhenNothingWaitsOrAfterMa
   EXPECT_EQ(idle.job.purpose, judge::Purpose::compare);
   EXPECT_EQ(idle.job.champion, idle.job.baseline);
   EXPECT_EQ(idle.job.candidate, lab().ledger().campaign(campaign).champion);
+  scheduler().finish(scheduler().next("b").value(), calibrated());
   EXPECT_FALSE(scheduler().next("b"));
 
   for (int i = 0; i < Scheduler::kAttemptsBetweenComparisons; ++i) add_file(campaign, fmt::format("c{}", i));
