@@ -39,6 +39,7 @@ class CommandLine {
     add_kit();
     add_run();
     add_history();
+    add_import();
     add_inference();
     add_kernels();
     add(app_, "doctor", "Test whether this machine can isolate and measure", examine_machine);
@@ -68,7 +69,7 @@ class CommandLine {
   ExitCode fail(const std::exception& error, ExitCode code) const {
     const CLI::App& command = *app_.get_subcommands().front();
     if (options_.json && (command.get_group() == kClients || command.get_name() == "infer" ||
-                          command.get_name() == "kernel")) {
+                          command.get_name() == "kernel" || command.get_name() == "import")) {
       print_line(api::dump({{"error", error.what()}}));
     } else if (options_.json) {
       print_line(judge::to_json({.reason = printable(error.what())}, judge::Detail::summary));
@@ -174,6 +175,8 @@ class CommandLine {
         {"session", "What each agent did, and its transcript"},
         {"idea", "The queue of ideas"},
         {"instruction", "Standing instructions, and the record of all that lanes were told"},
+        {"imported", "History from other tools, and the audit of its keeps"},
+        {"research", "A research question's sources, claims and report"},
         {"token", "Create, list or revoke tokens"},
         {"kernel-job", "Check, time or generate with the kernel library, on the daemon's machine"},
         {"machine", "List the machines that judge"},
@@ -200,7 +203,7 @@ class CommandLine {
       return;
     }
     const bool is_positional =
-        operation.is_in_path(parameter) ||
+        operation.is_in_path(parameter) || parameter.name == "q" ||
         (parameter.is_required && (parameter.type == Type::path || operation.method == "GET"));
     add_argument(command, (is_positional ? parameter.name + "," : "") + flag_for(parameter.name),
                  parameter.name, about)
@@ -250,7 +253,8 @@ class CommandLine {
   void add_kit() {
     CLI::App& kit = *app_.add_subcommand("kit", "Write or check a kit")->require_subcommand(1)->group(group_);
     CLI::App& init =
-        add(kit, "init", "Write a kit for a Make, CMake, Cargo, Go, npm or Python project", init_kit);
+        add(kit, "init", "Write a kit for a Make, CMake, Cargo, Go, npm, Python or pi-autoresearch project",
+            init_kit);
     init.add_option("project", options_.project, "The project's folder (default: this one)");
     init.add_option("--out", options_.out, "The kit's folder (default: ./PROJECT-kit)");
     init.add_option("--build", options_.build, "The build command (default: guessed)");
@@ -349,6 +353,24 @@ class CommandLine {
     add_data(again);
     add_workplace(again);
     again.footer("Exits as `judge` does.");
+  }
+
+  void add_import() {
+    CLI::App& command = add(
+        app_, "import", "Read a pi-autoresearch log or a results.tsv as unverified history", import_history);
+    add_argument(command, "log", "log", "The file, or - for standard input")->required();
+    add_data(command);
+    const api::Operation& operation = *api::find_operation("import_history");
+    for (const char* parameter : {"campaign", "kit", "metric", "better"})
+      add_parameter(command, operation, *operation.find(parameter));
+    command.get_option("--better")->check(CLI::IsMember({"lower", "higher"}));
+    CLI::Option* audit =
+        command.add_flag("--audit", options_.audit, "Judge its keeps again, and say which were real");
+    command.add_option("--repository", options_.from, "Where their commits are (default: the kit's project)")
+        ->needs(audit);
+    command.add_flag("--json", options_.json, "Print the counts as JSON");
+    add_cpus(command);
+    command.footer("If a daemon serves the data folder, it does the work.");
   }
 
   CLI::App& add_on_device(CLI::App& parent, const char* name, const char* about, Command command) {

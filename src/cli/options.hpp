@@ -67,6 +67,8 @@ struct Options {
 
   KernelOptions kernels;
 
+  bool audit = false;  // For `import`, which has its other flags in `arguments`.
+
   // For `serve`, by each setting's key.
   std::map<std::string, std::optional<std::string>> settings;
   std::string config;

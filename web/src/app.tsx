@@ -8,6 +8,7 @@ import { useQuery } from "./api/use-query";
 import { AttemptPage } from "./pages/attempt/attempt";
 import { CampaignPage } from "./pages/campaign/campaign";
 import { KernelsPage } from "./pages/kernels/kernels";
+import { KnowledgePage } from "./pages/knowledge/knowledge";
 import { SessionPage } from "./pages/lanes/session";
 import { NewCampaignPage } from "./pages/new-campaign/new-campaign";
 import { OverviewPage } from "./pages/overview/overview";
@@ -40,6 +41,7 @@ function SignedIn(): VNode {
           <Route path="/" component={OverviewPage} />
           <Route path="/new" component={NewCampaignPage} />
           <Route path="/kernels" component={KernelsPage} />
+          <Route path="/knowledge" component={KnowledgePage} />
           <Route path="/settings" component={SettingsPage} />
           <Route path="/campaigns/:id/:tab?" component={CampaignPage} />
           <Route path="/attempts/:id" component={AttemptPage} />
