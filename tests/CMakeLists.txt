@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_compile_options(-O1) # Tests take longer to compile than to run.
+
 add_library(test_support STATIC support/known_kit.cpp support/support.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" THERMITED="$<TARGET_FILE:thermited>")

@@ -31,6 +31,8 @@ Row columns_of(const std::string& shape) {
     return {"name", "role", "against", "champion", "candidate", "pairs", "gain", "low", "high"};
   if (shape == "KernelJob")
     return {"id", "kind", "device", "state", "kernel", "model", "decode_tps", "reason"};
+  if (shape == "Knowledge") return {"attempt", "campaign", "kind", "basis", "title"};
+  if (shape == "Claim") return {"id", "question", "support", "source", "claim"};
   if (shape == "Ruling") return {"time", "verdict", "reason"};
   if (shape == "Model") return {"id", "name", "model", "api", "base_url", "key", "fallback", "trouble"};
   if (shape == "Lane") return {"id", "role", "runtime", "model", "state", "activity"};

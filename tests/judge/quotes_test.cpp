@@ -152,8 +152,8 @@ bool alter(Words& words, std::mt19937& random) {
 // The quotes come from what other readers made of the same files.
 TEST_F(Quotes, InRealDocumentsTrueOnesAreFoundAndAlteredOnesAreNot) {
   constexpr int kQuotesInDocument = 300;
-  const fs::path samples = source_folder() / "../shared/samples/documents";
-  if (!fs::exists(samples)) GTEST_SKIP() << "there is no " << samples;
+  const fs::path samples = source_folder() / "build/tools/documents";
+  if (!fs::exists(samples)) GTEST_SKIP() << "scripts/setup-documents fetches the documents";
   std::mt19937 random(2024);
   std::map<std::string, std::pair<int, int>> found;  // Of how many, by format.
   int altered = 0;
