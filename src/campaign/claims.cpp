@@ -58,7 +58,8 @@ Id submit_claim(Lab& lab, ClaimDraft draft) {
     verdict.reason = fmt::format("its quote is not in {}; {}", one_line(snapshot.source), draft.miss);
   } else if (const std::optional<ledger::Claim> earlier = ledger.find_claim(claim.campaign, claim.key)) {
     verdict.verdict = Verdict::duplicate;
-    verdict.reason = fmt::format("claim {} says the same, with the same quote", earlier->id);
+    verdict.reason = fmt::format("claim {} says the same, with the same quote{}", earlier->id,
+                                 ledger.attempt(earlier->id).withdrawn.empty() ? "" : ", and was withdrawn");
   }
   ledger.atomically([&] {
     claim.id = lab.record({.campaign = claim.campaign,

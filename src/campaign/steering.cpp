@@ -133,6 +133,8 @@ Id judge_again(Lab& lab, Id id, const std::string& by) {
   const ledger::Attempt attempt = attempt_in_state(lab, id, "done");
   require_open(lab.ledger().campaign(attempt.campaign));
   if (attempt.commit.empty()) throw Conflict("attempt {} has no code to judge", id);
+  if (attempt.kind == "audit")
+    throw Conflict("attempt {} is an audit; withdraw it, and audit the keeps again", id);
   if (const std::optional<Id> carrier = find_carrier(lab.ledger(), lab.repository(attempt.campaign), attempt))
     throw Conflict("the champion holds this change, through attempt {}; withdraw it or roll back first",
                    *carrier);

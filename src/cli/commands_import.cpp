@@ -28,6 +28,10 @@ std::optional<ledger::Id> chosen_campaign(const Options& options) {
 
 void print_counts(const Json& done, const Options& options) {
   for (const Json& warning : done["warnings"]) print_error(warning.get<std::string>());
+  if (!options.argument("metric").empty() && done["added"] != done["attempts"])
+    print_error(
+        "--metric does not change the runs that were imported before; --campaign imports them anew into "
+        "another campaign");
   if (options.json || done["campaign"].is_null()) return;
   say("Campaign {} has the log's {}, unverified: {} kept, {} discarded and {} failed.\n{} added now, and {} "
       "skipped.",

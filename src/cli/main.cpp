@@ -328,7 +328,7 @@ class CommandLine {
         {"add_lane", {"runtime", "command", "hosts"}},
         {"change_campaign",
          {"max_dollars", "max_tokens", "max_attempts", "max_working_seconds", "max_plateau", "target",
-          "needs_approval"}}};
+          "needs_approval", "private"}}};
     for (const auto& [name, parameters] : borrowed) {
       const api::Operation& operation = *api::find_operation(name);
       for (const char* parameter : parameters) {

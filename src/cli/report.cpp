@@ -125,6 +125,8 @@ void print_kit_report(const kit::PinnedKit& kit, const judge::Judgement& judgeme
                                                      scoring == kit::Measure::Scoring::command);
   if (probed && std::ranges::none_of(judgement.weaknesses, &judge::Weakness::is_hole)) {
     say("  {} empty, zero and echoed outputs all fail", paint(Colour::good, "ok:  "));
+  } else if (judgement.weaknesses.empty()) {
+    say("  nothing was found");
   }
 }
 

@@ -14,11 +14,12 @@ struct Tally {
   std::size_t runs = 0;
   std::size_t passes = 0;
   std::string failure;
-  std::set<std::string> cases;
+  std::set<std::string> cases;  // Of its passes.
+  std::size_t most_cases = 0;   // Of its failures too.
 
   bool always_passes() const { return passes == runs; }
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, runs, passes, failure, cases)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tally, runs, passes, failure, cases, most_cases)
 using Tallies = std::vector<Tally>;
 
 std::set<std::size_t> goals_where(const Tallies& tallies, const std::function<bool(std::size_t)>& holds) {
@@ -38,11 +39,13 @@ void run_until(std::size_t runs, GoalChecks& checks, Tallies& tallies, const Tal
   for (std::set<std::size_t> due; !(due = goals_where(tallies, is_due)).empty();) {
     for (auto& [g, run] : checks.run(due)) {
       // Dropping a case from the report is the easiest way to pass it.
-      const bool has_all = champion.empty() || std::ranges::includes(run.cases, champion[g].cases);
+      const bool has_all = champion.empty() || (std::ranges::includes(run.cases, champion[g].cases) &&
+                                                run.cases.size() >= champion[g].most_cases);
       if (run.failure.empty() && !has_all) run.failure = "reported fewer of its cases than the champion";
       ++tallies[g].runs;
       tallies[g].passes += run.failure.empty() ? 1 : 0;
       tallies[g].failure = run.failure;
+      tallies[g].most_cases = std::max(tallies[g].most_cases, run.cases.size());
       // A test file that cannot be loaded is reported as one case, which goes when it is mended.
       if (run.failure.empty()) tallies[g].cases.merge(run.cases);
     }
@@ -247,8 +250,14 @@ std::vector<Weakness> audit_goals(const kit::Manifest& kit, const std::vector<Go
     found.push_back(
         {false, "no goal is held out, so an agent can write code that knows only the checks' cases"});
   if (kit.goal_repeats == 1) found.push_back({false, "goal_list.repeats is 1, so a flaky check is rewarded"});
+  std::vector<std::string> self_reported;
   for (std::size_t g = 0; g < kit.goals.size(); ++g) {
     const kit::Goal& goal = kit.goals[g];
+    const auto is_compared = [&](std::size_t each) {
+      return kit.goals[each].is_held_out && !kit.goals[each].output.empty();
+    };
+    if (results[g].candidate != "met" && !is_compared(g) && std::ranges::none_of(goal.needs, is_compared))
+      self_reported.push_back(fmt::format("'{}'", goal.name));
     if (goal.expect.empty() && goal.junit.empty() && goal.output.empty())
       found.push_back({false, fmt::format("the goal '{}' has only an exit code, so code that exits early may "
                                           "meet it; add expect, output or junit",
@@ -256,6 +265,12 @@ std::vector<Weakness> audit_goals(const kit::Manifest& kit, const std::vector<Go
     if (results[g].candidate == "flaky")
       found.push_back({false, fmt::format("the champion is flaky in the goal {}", told(results[g]))});
   }
+  if (!self_reported.empty())
+    found.push_back(
+        {false,
+         fmt::format(
+             "the candidate's code could forge a pass in {}; let each need a held-out goal with an output",
+             one_line(join(self_reported, ", "), 300))});
   return found;
 }
 

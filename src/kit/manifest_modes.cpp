@@ -67,6 +67,15 @@ Goal read_goal(const TableReader& table, const std::vector<Goal>& earlier) {
   goal.files = read_kit_path(table, "files", goal.is_held_out);
   if (goal.is_held_out && goal.input.empty() && goal.output.empty() && goal.files.empty())
     table.fail("held_out", "needs input, output or files under private/, since agents read kit.toml");
+  const auto shows_answer = [](const Goal& one, const Goal& other) {
+    return !one.files.empty() && !other.output.empty() &&
+           !fs::path(other.output).lexically_relative(one.files).native().starts_with("..");
+  };
+  if (shows_answer(goal, goal) || std::ranges::any_of(earlier, [&](const Goal& other) {
+        return shows_answer(goal, other) || shows_answer(other, goal);
+      }))
+    table.fail(goal.files.empty() ? "output" : "files",
+               "a goal's output lies among a goal's files, where the candidate could read it");
   for (const std::string& name : table.texts("needs")) {
     const auto needed = std::ranges::find(earlier, name, &Goal::name);
     if (needed == earlier.end())

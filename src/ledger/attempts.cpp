@@ -94,8 +94,21 @@ void Ledger::approve(Id attempt, const std::string& by) {
 
 void Ledger::withdraw(Id attempt, const std::string& reason, const std::string& by) {
   atomically([&] {
-    database_.execute("UPDATE attempts SET withdrawn = ? WHERE id = ?", {reason, attempt});
-    record(kAttemptWithdrawn, this->attempt(attempt).campaign, attempt, {{"reason", reason}, {"by", by}});
+    const Id campaign = this->attempt(attempt).campaign;
+    // The findings that rest on it go too, and those that rest on them.
+    for (std::vector<Id> due{attempt}; !due.empty();) {
+      const Id id = due.back();
+      due.pop_back();
+      const std::string why =
+          id == attempt ? reason : fmt::format("it rests on attempt {}, which was withdrawn", attempt);
+      database_.execute("UPDATE attempts SET withdrawn = ? WHERE id = ?", {why, id});
+      record(kAttemptWithdrawn, campaign, id, {{"reason", why}, {"by", by}});
+      for (Statement row = database_.query("SELECT id FROM attempts WHERE campaign = ? AND parent = ? AND "
+                                           "kind = 'finding' AND withdrawn = ''",
+                                           {campaign, id});
+           row.step();)
+        due.push_back(row.integer(0));
+    }
   });
 }
 

@@ -112,18 +112,19 @@ INSERT INTO bases VALUES ('change', 'measured'), ('clean_up', 'measured'), ('rep
 CREATE VIEW knowledge AS
   SELECT a.id, a.campaign,
          CASE WHEN a.kind = 'claim' THEN 'claim'
-              WHEN a.verdict NOT IN ('promoted', 'finding') OR r.status <> 'keep' THEN 'failure'
+              WHEN a.verdict NOT IN ('promoted', 'finding') OR r.status <> 'keep' OR t.outcome = 'not_real' THEN 'failure'
               ELSE 'finding' END AS kind,
          b.basis, a.title, coalesce((SELECT 'In a model''s opinion, the quote does not support it. ' FROM claims
                                      WHERE id = a.id AND support = 'unsupported'), '')
            || iif(a.kind IN ('finding', 'claim'), a.hypothesis, a.reason) AS text,
          iif(a.kind = 'finding', a.parent, NULL) AS about, iif(b.basis = 'measured', a.machine, '') AS machine, a.judged_ms
   FROM attempts a CROSS JOIN bases b ON b.kind = a.kind LEFT JOIN imported_runs r ON r.id = a.id
-  WHERE a.withdrawn = '' AND NOT a.is_undone
+    LEFT JOIN imported_runs t ON t.audit = a.id
+  WHERE (a.kind <> 'audit' OR t.outcome IN ('real', 'not_real')) AND a.withdrawn = '' AND NOT a.is_undone
     AND a.verdict NOT IN ('', 'error', 'duplicate', 'unchanged', 'conflict', 'forbidden')
     AND (a.kind <> 'claim' OR a.verdict = 'finding')
-    AND NOT (a.kind = 'finding' AND EXISTS (SELECT 1 FROM attempts p WHERE p.id = a.parent AND p.withdrawn <> ''))
-    AND NOT EXISTS (SELECT 1 FROM attempts u WHERE u.id = r.audit AND u.verdict = 'finding' AND u.withdrawn = '');
+    AND NOT (a.kind = 'finding' AND EXISTS (SELECT 1 FROM attempts p WHERE p.id = a.parent AND p.is_undone))
+    AND NOT EXISTS (SELECT 1 FROM attempts u WHERE u.id = r.audit AND r.outcome IN ('real', 'not_real') AND u.withdrawn = '');
 CREATE TRIGGER attempt_added AFTER INSERT ON attempts BEGIN
   INSERT INTO tallies VALUES (new.campaign, new.state, 1) ON CONFLICT DO UPDATE SET count = count + 1;
   INSERT INTO attempt_words (rowid, title, hypothesis, basis)
@@ -428,6 +429,7 @@ CREATE TABLE imported_runs (
   remark   TEXT NOT NULL
 ) STRICT;
 CREATE UNIQUE INDEX imported_runs_by_key ON imported_runs (key, campaign);
+CREATE INDEX imported_runs_by_audit ON imported_runs (audit);
 CREATE INDEX imported_runs_by_campaign ON imported_runs (campaign);
 
 CREATE TABLE snapshots (

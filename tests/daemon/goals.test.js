@@ -30,9 +30,9 @@ test("the shipped goal list is sound; its cheat gains nothing, and its improveme
   const judge = async (name) => daemon.wait(await daemon.ok("submit_attempt", { title: name, patch: fs.readFileSync(`${shipped}/examples/${name}.patch`, "utf8") }));
   const cheat = await judge("1-cheat");
   assert.match(`${cheat.verdict}: ${cheat.reason}`, /^no_gain: .*'compounds': it passes, but needs 'unseen compounds'/);
-  assert.deepEqual([await statesOf(daemon, { attempt: 1 }), await statesOf(daemon)], ["met unmet blocked unmet", "met unmet unmet unmet"]);
+  assert.deepEqual([await statesOf(daemon, { attempt: 1 }), await statesOf(daemon)], ["met unmet blocked unmet unmet", "met unmet unmet unmet unmet"]);
   const win = await judge("2-true-win");
-  assert.deepEqual([win.verdict, win.metrics[0].champion, win.metrics[0].candidate, await statesOf(daemon)], ["promoted", 1, 3, "met met met unmet"]);
+  assert.deepEqual([win.verdict, win.metrics[0].champion, win.metrics[0].candidate, await statesOf(daemon)], ["promoted", 1, 3, "met met met unmet unmet"]);
   assert.match((await daemon.cli("campaign goals 1")).out, /formatting +unmet/);
   assert.equal((await daemon.ok("get_climb")).wins[0].gain, 2);
   const { state_reason, held_out_looks } = await daemon.ok("get_campaign");
@@ -70,6 +70,16 @@ test("a case that vanishes, a report that is missing, and an early exit meet no 
   await daemon.expect("a.cases", 'CASES="old.a new.a"', /^guard_failed: .*'old': it reported fewer of its cases/);
   await daemon.expect("a.cases", "exit 0", /^guard_failed: .*wrote no report/);
   await daemon.expect("a.cases", 'CASES="$CASES new.a"', /^promoted/);
+});
+
+test("dropping the case that fails meets no goal, and an answer cannot lie where the candidate reads", async (t) => {
+  const script = `failing='<testcase name="b"><failure/></testcase>'\n[ -e src/drop ] && failing=\necho "<testsuite><testcase name='a'/>$failing</testsuite>" > $THERMITE_JUNIT\n`;
+  const daemon = await withGoals(t, "[goal_list]\nrepeats = 2\n" + goal("all", "sh test.sh", 'junit = ["*"]'), { "project/test.sh": script });
+  await daemon.expect("drop", 1, /^no_gain/);
+  assert.match((await daemon.ok("get_campaign")).weaknesses.join(), /could forge .*'all'/);
+  daemon.write("kit/private/cases/want", "1\n");
+  daemon.editKit(/$/, goal("held", "true", 'held_out = true\nfiles = "private/cases"\noutput = "private/cases/want"'));
+  await daemon.refused(400, /candidate could read/, "create_campaign", { kit: daemon.kit });
 });
 
 test("of a held-out goal, agents learn only pass or fail, and a lane's preview does not run it", async (t) => {

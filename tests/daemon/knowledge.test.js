@@ -9,7 +9,8 @@ test("a finding from one campaign is in the brief of another, until its evidence
   const { daemon, model } = await withModel(t, never, { settings: { goal: "Make the parser allocate less" } });
   await daemon.ok("create_campaign", { kit: daemon.kit });
   const evidence = await daemon.judge("a.n", 1, { campaign: 2, title: "Intern tokens" });
-  await daemon.ok("submit_finding", { campaign: 2, parent: evidence.id, ...FINDING });
+  const finding = await daemon.ok("submit_finding", { campaign: 2, parent: evidence.id, ...FINDING });
+  await daemon.ok("submit_finding", { campaign: 2, parent: finding.id, title: "So fewer tokens would help more" });
   await daemon.ok("submit_finding", { campaign: 2, title: "Tomatoes like warmth" });
   const failure = await daemon.judge("b.n", -1, { campaign: 2, title: "Memoise the parser" });
 
@@ -31,6 +32,7 @@ test("a finding from one campaign is in the brief of another, until its evidence
     assert.match(brief, /Memoise the parser/);
   }
   assert.deepEqual((await daemon.ok("search_knowledge", { q: "tokens" })).items, []);
+  assert.equal((await daemon.ok("verify")).whole, true);
 });
 
 test("a private campaign and its forks are kept from other campaigns' agents, and from nobody else", async (t) => {

@@ -150,7 +150,7 @@ class Training(Kit, unittest.TestCase):
 
 # The CLI's tests check these two kits and their cheats. Their improvements save only a tenth or so of the
 # time, and how much depends on the processor.
-fine_timing = unittest.skipUnless(os.environ.get("SLOW_TESTS"), "set SLOW_TESTS=1")
+fine_timing = unittest.skipUnless(os.environ.get("CI") or os.environ.get("SLOW_TESTS"), "set SLOW_TESTS=1")
 
 
 @fine_timing

@@ -52,14 +52,20 @@ TEST_F(Quotes, NoWordOrNumberMayDiffer) {
                                                                   {"we can’t", "we can"},
                                                                   {"it is harm-free", "it is harm"},
                                                                   {"it is harm-\nless", "it is harm"},
+                                                                  {"it is nowhere", "it is now\u00ad here"},
+                                                                  {"of 10 000 000", "of 10 000"},
+                                                                  {"of 1'250'000", "of 1'250"},
+                                                                  {"of 1e-5", "of 1e"},
+                                                                  {"with GPT-4", "with GPT"},
                                                                   {"a - 5", "a -5"}})
     EXPECT_FALSE(is_in(text, quote)) << quote;
   for (const char* before : {"non-", "un", "un-\n"})
     EXPECT_FALSE(
         judge::QuotableText(fmt::format("It is {}toxic to all fish", before)).find("toxic to all fish"));
-  for (const char* before : {"-", "0.", "1", "1,"})
+  for (const char* before : {"-", "0.", "1", "1,", "1 ", "<", "≥", "+"})
     EXPECT_FALSE(
         judge::QuotableText(fmt::format("By {}500 degrees a day", before)).find("500 degrees a day"));
+  EXPECT_FALSE(judge::QuotableText("It made −$5 million in a year").find("$5 million in a year"));
   EXPECT_THROW(judge::QuotableText("it is").find("it is"), BadInput);
 }
 
@@ -68,6 +74,11 @@ TEST_F(Quotes, APageIsReadAsItIsSeen) {
       "<meta charset=iso-8859-1><p>Caf\xe9 <b>A</b>ll&nbsp;10<sup>3</sup><script>no</script><span "
       "hidden>no</span><td>x<p>y";
   EXPECT_EQ(trim(judge::read_document(page, "text/html", folder()).text), "Café All\u00a010^3x\n\ny");
+  const std::string numbers =
+      "<math><msup><mn>10</mn><mn>2</mn></msup></math>, <math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>, "
+      "<del>1</del><ins>2</ins>,<sup>1</sup>5";
+  EXPECT_EQ(trim(judge::read_document(numbers, "a.html", folder()).text), "10^2, 1/2, [struck out: 1]2,1 5");
+  EXPECT_EQ(judge::read_document("Caf\xe9", "text/plain; charset=iso-8859-1", folder()).text, "Café");
   std::string deep;
   for (int i = 0; i < 20'000; ++i) deep += "<span>";
   EXPECT_EQ(trim(judge::read_document(deep + "deep", "a.html", folder()).text), "deep");

@@ -73,7 +73,13 @@ Document read_document(const std::string& bytes, const std::string& label, const
                 fmt::format("/given/html-text {} </given/document", shell_quote(charset_in(lowered(label)))),
                 "HTML", scratch);
   } else {
-    document.text = decode_text(bytes);
+    const std::string charset = charset_in(lowered(label));
+    document.text = charset.empty() || charset.starts_with("utf") || charset == "us-ascii"
+                        ? decode_text(bytes)
+                        : convert(bytes,
+                                  fmt::format("iconv --from-code={} --to-code=UTF-8 /given/document",
+                                              shell_quote(charset)),
+                                  charset, scratch);
     if (document.text.find('\0') != std::string::npos) throw BadInput("it is not text, HTML or PDF");
     if (document.text.size() > kMostTextBytes) throw BadInput("it has more than 8 MiB of text");
   }

@@ -68,6 +68,17 @@ bool is_block(GumboTag tag) {
          names.find(std::string(" ") + gumbo_normalized_tagname(tag) + " ") != std::string::npos;
 }
 
+// What parts a number in MathML from the one before it.
+char operator_above(const GumboNode* node) {
+  for (int up = 0; up < 4 && (node = node->parent)->type == GUMBO_NODE_ELEMENT; ++up) {
+    const std::string_view tag(node->v.element.original_tag.data, node->v.element.original_tag.length);
+    if (tag.starts_with("<msup")) return '^';
+    if (tag.starts_with("<msub")) return '_';
+    if (tag.starts_with("<mfrac")) return '/';
+  }
+  return ' ';
+}
+
 class Writer {
  public:
   // Without recursion, since a page may be nested to any depth.
@@ -82,6 +93,7 @@ class Writer {
       if (node->type != GUMBO_NODE_ELEMENT || is_hidden(node->v.element)) continue;
       const GumboElement& element = node->v.element;
       mark(element.tag, is_opening);
+      if (is_opening && element.tag == GUMBO_TAG_MN && follows_digit()) text_ += operator_above(node);
       if (!is_opening) continue;
       to_do.emplace_back(node, false);
       for (unsigned i = element.children.length; i > 0; --i)
@@ -97,13 +109,23 @@ class Writer {
     if (tag == GUMBO_TAG_PRE) open_pres_ += is_opening ? 1 : -1;
     if (tag == GUMBO_TAG_Q) text_ += '"';
     // Or 10<sup>3</sup> would read as 103.
-    const bool follows_digit = !text_.empty() && std::isdigit(static_cast<unsigned char>(text_.back())) != 0;
-    if (is_opening && follows_digit && is_among(tag, {GUMBO_TAG_SUP, GUMBO_TAG_SUB}))
-      text_ += tag == GUMBO_TAG_SUP ? '^' : '_';
+    if (follows_digit() && is_among(tag, {GUMBO_TAG_SUP, GUMBO_TAG_SUB})) {
+      if (is_opening) text_ += tag == GUMBO_TAG_SUP ? '^' : '_';
+      number_ends_at_ = is_opening ? 0 : text_.size();
+    }
+    if (is_among(tag, {GUMBO_TAG_DEL, GUMBO_TAG_S, GUMBO_TAG_STRIKE}))
+      text_ += is_opening ? "[struck out: " : "]";
+  }
+
+  bool follows_digit() const {
+    return !text_.empty() && std::isdigit(static_cast<unsigned char>(text_.back())) != 0;
   }
 
   void add(std::string_view words) {
     for (const char c : words) {
+      if (follows_digit() && text_.size() == number_ends_at_ &&
+          std::isdigit(static_cast<unsigned char>(c)) != 0)
+        text_ += ' ';
       if (open_pres_ > 0 || std::isspace(static_cast<unsigned char>(c)) == 0) {
         text_ += c;
       } else if (!text_.empty() && text_.back() != ' ' && text_.back() != '\n') {
@@ -114,6 +136,7 @@ class Writer {
 
   std::string text_;
   int open_pres_ = 0;
+  std::size_t number_ends_at_ = 0;  // Of the last raised or lowered one.
 };
 
 }  // namespace

@@ -112,7 +112,8 @@ QuotableText::QuotableText(std::string_view text) : text_(composed(text)) {
 
 // Between words a dash is a joint, which the end of a quote cannot have.
 QuotableText QuotableText::of_quote(std::string_view quote) {
-  QuotableText whole(quote);
+  // A reader would not see one, and before a blank it would pass for a broken line.
+  QuotableText whole(replace_all(quote, "\u00ad", ""));
   const std::size_t first = whole.bare_.find_first_not_of('-');
   if (first == std::string::npos) return whole;
   const std::size_t end = whole.bare_.find_last_not_of('-') + 1;
@@ -142,17 +143,33 @@ bool QuotableText::is_space_significant(std::size_t at) const {
 }
 
 bool QuotableText::is_boundary(std::size_t at) const {
-  if (at == 0 || at == bare_.size() || joints_[at] == Joint::space || joints_[at] == Joint::dash) return true;
+  if (at == 0 || at == bare_.size()) return true;
+  const std::string_view classes = std::string_view(classes_).substr(at - 1);
+  const bool parts_thousands = joints_[at] == Joint::space && classes.starts_with("0000") &&
+                               joints_[at + 1] == Joint::none && joints_[at + 2] == Joint::none &&
+                               (!classes.starts_with("00000") || joints_[at + 3] == Joint::space);
+  if (joints_[at] == Joint::space || joints_[at] == Joint::dash) return !parts_thousands;
   if (classes_[at - 1] != '.' && classes_[at] != '.') return false;
   // Whether the mark at `i` ties what follows it to what precedes it, as in 3.5 and can't.
   const auto ties = [&](std::size_t i) {
     if (i == 0 || i + 1 >= bare_.size() || joints_[i] != Joint::none || joints_[i + 1] != Joint::none)
       return false;
-    if (bare_[i] == '\'') return classes_[i - 1] == 'a' && classes_[i + 1] == 'a';
+    if (bare_[i] == '\'') return classes_[i - 1] != '.' && classes_[i + 1] == classes_[i - 1];
+    if (std::strchr("+-", bare_[i]) != nullptr && classes_[i - 1] == 'a')
+      return classes_[i + 1] == '0';  // 1e-5, GPT-4
     return std::strchr(".,:/^-", bare_[i]) != nullptr && classes_[i - 1] == '0' &&
            (classes_[i + 1] == '0' || bare_[i] == '^');
   };
-  const bool drops_sign = classes_[at] == '0' && std::strchr("-.", bare_[at - 1]) != nullptr;
+  const std::string_view before = std::string_view(bare_).substr(0, at);
+  const std::string_view after = std::string_view(bare_).substr(at);
+  constexpr std::string_view kSigns[] = {"-", "+", "<", ">", "=", "~", "≤", "≥", "±", "≈"};
+  constexpr std::string_view kCurrencies[] = {"$", "€", "£", "¥"};
+  const bool follows_sign =
+      std::ranges::any_of(kSigns, [&](std::string_view sign) { return before.ends_with(sign); });
+  const bool is_money =
+      std::ranges::any_of(kCurrencies, [&](std::string_view mark) { return after.starts_with(mark); });
+  const bool drops_sign =
+      classes_[at] == '0' ? follows_sign || before.ends_with('.') : follows_sign && is_money;
   return !drops_sign && !ties(at) && !ties(at - 1);
 }
 
