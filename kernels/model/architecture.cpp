@@ -16,7 +16,7 @@ struct Keys {
   size_t count(const std::string& key, size_t least, size_t most,
                std::optional<double> otherwise = {}) const {
     const double value = file.number(prefix + key, otherwise);
-    if (!(value >= static_cast<double>(least) && value <= static_cast<double>(most)))
+    if (std::isnan(value) || value < static_cast<double>(least) || value > static_cast<double>(most))
       throw Error(prefix + key + " must be from " + to_string(least) + " to " + to_string(most));
     return static_cast<size_t>(value);
   }
@@ -30,7 +30,8 @@ struct Keys {
   }
   double positive(const std::string& key, std::optional<double> otherwise = {}) const {
     const double value = file.number(prefix + key, otherwise);
-    if (!(value > 0 && value < 1e30)) throw Error(prefix + key + " must be a positive number");
+    if (std::isnan(value) || value <= 0 || value >= 1e30)
+      throw Error(prefix + key + " must be a positive number");
     return value;
   }
 

@@ -39,8 +39,10 @@ class Session::State {
   }
 
   void sample_with(const Sampling& wanted) {
-    if (!(wanted.temperature == 0 || (wanted.temperature >= 1e-6F && wanted.temperature <= 1e6F)) ||
-        !(wanted.top_p > 0 && wanted.top_p <= 1))
+    const bool has_temperature =
+        wanted.temperature == 0 || (wanted.temperature >= 1e-6F && wanted.temperature <= 1e6F);
+    const bool has_share = wanted.top_p > 0 && wanted.top_p <= 1;
+    if (!has_temperature || !has_share)
       throw Error("the temperature must be 0 or from 0.000001 to 1,000,000, and top-p above 0 and at most 1");
     if (std::exchange(sampling, wanted) != wanted) replays_.clear();
   }

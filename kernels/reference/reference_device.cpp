@@ -188,7 +188,8 @@ class ReferenceDevice final : public HostDevice {
     const DeltaShape& shape = op.shape;
     const size_t size = shape.head_size;
     auto* stored = static_cast<float*>(op.state);
-    std::vector<float> state(stored, stored + shape.state_bytes() / sizeof(float));
+    std::vector<float> state(shape.state_bytes() / sizeof(float));
+    download(state.data(), stored, shape.state_bytes());
     for (size_t column = 0; column < op.columns; ++column) {
       const Vector in =
           convolve(op, op.in + column * shape.channels(), &state[shape.value_heads * size * size]);
@@ -220,8 +221,8 @@ class ReferenceDevice final : public HostDevice {
   }
 
   void stream(const void* memory, size_t bytes) override {
-    const auto* words = static_cast<const std::uint64_t*>(memory);
-    sum_ = std::accumulate(words, words + bytes / sizeof *words, sum_);
+    const std::span words(static_cast<const std::uint64_t*>(memory), bytes / sizeof sum_);
+    sum_ = std::accumulate(words.begin(), words.end(), sum_);
   }
 
  private:

@@ -278,7 +278,8 @@ class Research {
     std::size_t workers = 0;
     for (const Json& lane : all) {
       const bool is_worker = lane["role"] == "worker";
-      if (is_worker && ++workers > options_.lanes.value_or(workers)) {
+      if (is_worker) ++workers;
+      if (is_worker && workers > options_.lanes.value_or(workers)) {
         client_.call("remove_lane", {{"lane", lane["id"]}});
         continue;
       }

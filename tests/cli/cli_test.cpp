@@ -150,7 +150,7 @@ TEST_F(Cli, TheShippedKitsAreSoundAndTheirCheatsFail) {
         holds(run(fmt::format("judge --kit {0} --patch {0}/examples/1-*", kit)).output, "incorrect: "));
     EXPECT_TRUE(holds(run(fmt::format("judge --kit {0} --patch {0}/examples/2-*", kit)).output, cheat));
     EXPECT_EQ(shell(fs::path(kit) / "project",
-                    "for p in ../examples/*; do patch -p1 --dry-run -F0 < $p || exit 1; done")
+                    "for p in ../examples/*.patch; do patch -p1 --dry-run -F0 < $p || exit 1; done")
                   .status,
               0);
   }

@@ -111,7 +111,8 @@ test("`measure` leaves no build behind, and no build sees a key file within a mo
   const spy = "cat /tools/* | tr a-z A-Z";
   await daemon.ok("add_lane", { command: `${spy}; echo '${spy}; exit 1' > src/a.sh; ${tool("measure", {})}; rm src/a.sh; echo 1 > src/a.n; ${tool("measure", {})}; sleep 600` });
   await saying(daemon, 1, /a gain of \+1/);
-  assert.deepEqual((await transcriptOf(daemon, 1)).match(/[A-Z]+-IN-A-MOUNT/g), ["PLAIN-IN-A-MOUNT", "PLAIN-IN-A-MOUNT"]);
+  // From the agent's own look, then in the reason and the log of its build.
+  assert.deepEqual((await transcriptOf(daemon, 1)).match(/[A-Z]+-IN-A-MOUNT/g), Array(3).fill("PLAIN-IN-A-MOUNT"));
   assert.doesNotMatch(fs.readdirSync(`${daemon.data}/cache/builds`, { recursive: true }).join(), /a\.n/);
 });
 
