@@ -13,7 +13,7 @@
 namespace thermite::kernels::testing {
 namespace {
 
-const std::vector<Type> kAllTypes(std::begin(kTypes), std::end(kTypes));
+std::vector<Type> all_types() { return {std::begin(kTypes), std::end(kTypes)}; }
 
 // A GPU, where there is one.
 std::unique_ptr<Device> best_device() { return open_device(list_devices().back().id, 2); }
@@ -41,7 +41,7 @@ std::string refusal_of(const std::string& bytes) {
 
 class EachArchitecture : public ::testing::TestWithParam<const char*> {
  protected:
-  TemporaryFile file_{tiny_model(GetParam(), kAllTypes)};
+  TemporaryFile file_{tiny_model(GetParam(), all_types())};
   std::unique_ptr<Device> device_ = best_device();
   Model model_{file_.path, *device_};
 };
@@ -77,9 +77,9 @@ TEST_P(EachArchitecture, AgreesWithTheReferenceAcrossBatchesAndWindows) {
 
 TEST_P(EachArchitecture, SpeculationGivesTheSameTokensWhateverItGuesses) {
   // The same model but for two matrices, so that its guesses are right now and then.
-  ModelFile near = tiny_model(GetParam(), kAllTypes);
+  ModelFile near = tiny_model(GetParam(), all_types());
   for (const char* name : {"blk.1.ffn_down.weight", "blk.2.ffn_down.weight"})
-    near.tensors[name] = tiny_model(GetParam(), kAllTypes, false, 2).tensors[name];
+    near.tensors[name] = tiny_model(GetParam(), all_types(), false, 2).tensors[name];
   for (const char* name : {"token_embd.weight", "output.weight"}) {
     if (near.tensors.contains(name)) near.tensors[name].rows -= 50;  // As if the other were padded.
   }
