@@ -49,6 +49,6 @@ test("a log is imported and found, a claim is checked, and goals are shown", asy
   assert.equal(await page.locator(".items li").count(), 1);
 
   await page.goto("/campaigns/1");
-  await see("1 of 4 goals are met");
+  await see("1 of 5 goals are met");
   await assertUsable(page);
 });
