@@ -30,4 +30,14 @@ Json attempt_detail(const Call& call, Id id);
 Json noise_of(const judge::Judgement& check);
 judge::Judgement visible_part(const Call& call, judge::Judgement judgement);
 
+// `records` holds one more than the call's limit if more follow.
+template <typename Record, typename Show>
+Result page_of(const Call& call, std::vector<Record> records, const Show& show) {
+  const bool has_more = call.has("limit") && std::ssize(records) > call.integer("limit");
+  if (has_more) records.pop_back();
+  Json items;
+  for (const Record& record : records) items.push_back(show(record));
+  return {page(std::move(items), has_more ? std::optional(records.back().id) : std::nullopt)};
+}
+
 }  // namespace thermite::api

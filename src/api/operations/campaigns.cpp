@@ -100,11 +100,8 @@ Result list(Call& call) {
     return {page(Json::array({view(call, call.ledger().campaign(*call.caller.campaign))}), {})};
   std::vector<ledger::Campaign> found =
       call.ledger().campaigns(call.cursor().value_or(0), call.integer("limit") + 1, call.flag("archived"));
-  const bool has_more = std::ssize(found) > call.integer("limit");
-  if (has_more) found.pop_back();
-  Json items;
-  for (const ledger::Campaign& campaign : found) items.push_back(view(call, campaign));
-  return {page(std::move(items), has_more ? std::optional(found.back().id) : std::nullopt)};
+  return page_of(call, std::move(found),
+                 [&](const ledger::Campaign& campaign) { return view(call, campaign); });
 }
 
 Result change(Call& call) {

@@ -66,11 +66,8 @@ Result submit_claim(Call& call) {
 Result list_claims(Call& call) {
   std::vector<ledger::Claim> claims =
       call.ledger().claims(call.campaign().id, call.cursor().value_or(0), call.integer("limit") + 1);
-  const bool has_more = std::ssize(claims) > call.integer("limit");
-  if (has_more) claims.pop_back();
-  Json items;
-  for (const ledger::Claim& claim : claims) items.push_back(view(call.ledger(), claim));
-  return {page(std::move(items), has_more ? std::optional(claims.back().id) : std::nullopt)};
+  return page_of(call, std::move(claims),
+                 [&](const ledger::Claim& claim) { return view(call.ledger(), claim); });
 }
 
 Result raise_question(Call& call) {

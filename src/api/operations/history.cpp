@@ -35,22 +35,18 @@ Result list(Call& call) {
   const ledger::Ledger& ledger = call.ledger();
   std::vector<ledger::ImportedRun> runs =
       ledger.imported_runs(call.campaign().id, call.cursor().value_or(0), call.integer("limit") + 1);
-  const bool has_more = std::ssize(runs) > call.integer("limit");
-  if (has_more) runs.pop_back();
-  Json items;
-  for (const ledger::ImportedRun& stored : runs) {
+  return page_of(call, std::move(runs), [&](const ledger::ImportedRun& stored) -> Json {
     const ledger::ImportedRun run = campaign::with_outcome(ledger, stored);
-    items.push_back({{"attempt", run.id},
-                     {"status", run.status},
-                     {"commit", or_null(run.revision)},
-                     {"metric", or_null(run.metric)},
-                     {"value", or_null(run.value)},
-                     {"outcome", or_null(run.outcome)},
-                     {"audit", or_null(run.audit)},
-                     {"title", ledger.attempt(run.id).title},
-                     {"reason", or_null(run.remark)}});
-  }
-  return {page(std::move(items), has_more ? std::optional(runs.back().id) : std::nullopt)};
+    return {{"attempt", run.id},
+            {"status", run.status},
+            {"commit", or_null(run.revision)},
+            {"metric", or_null(run.metric)},
+            {"value", or_null(run.value)},
+            {"outcome", or_null(run.outcome)},
+            {"audit", or_null(run.audit)},
+            {"title", ledger.attempt(run.id).title},
+            {"reason", or_null(run.remark)}};
+  });
 }
 
 Result summarise(Call& call) { return {campaign::count_outcomes(call.ledger(), call.campaign().id)}; }

@@ -69,9 +69,9 @@ Result queue(Call& call) {
   KernelJob job{.kind = call.text("kind"),
                 .device = call.text("device"),
                 .kernel = call.text("kernel"),
+                .model = call.text("model"),
                 .prompt = call.text("prompt"),
                 .author = call.caller.name};
-  if (!call.text("model").empty()) job.model = call.text("model");
   call.update("tokens", job.tokens);
   call.update("drafts", job.drafts);
   if (!job.model.empty() && !job.model.starts_with('/')) job.model = kit::resolve_path(".", job.model);
@@ -86,12 +86,7 @@ Result queue(Call& call) {
 }
 
 Result list(Call& call) {
-  std::vector<KernelJob> jobs = call.ledger().kernel_jobs(call.cursor(), call.integer("limit") + 1);
-  const bool has_more = std::ssize(jobs) > call.integer("limit");
-  if (has_more) jobs.pop_back();
-  Json items;
-  for (const KernelJob& job : jobs) items.push_back(view_of(job));
-  return {page(std::move(items), has_more ? std::optional(jobs.back().id) : std::nullopt)};
+  return page_of(call, call.ledger().kernel_jobs(call.cursor(), call.integer("limit") + 1), view_of);
 }
 
 Result cancel(Call& call) {
