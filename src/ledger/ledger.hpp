@@ -169,9 +169,10 @@ class Ledger {
   std::string snapshot_text(Id snapshot) const;
   std::string snapshot_original(Id snapshot) const;
   std::vector<Question> questions(Id campaign) const;
+  // Also one that was withdrawn.
+  std::optional<Claim> find_claim(Id campaign, const std::string& key) const;
   // These leave out claims that were withdrawn.
   std::vector<Claim> claims(Id campaign, Id after, std::int64_t limit) const;
-  std::optional<Claim> find_claim(Id campaign, const std::string& key) const;
   std::vector<Claim> unreviewed_claims(Id campaign, std::int64_t most_tries, std::int64_t limit) const;
   // Those without a review that this session was the last to be asked about.
   std::vector<Claim> claims_awaiting(Id session) const;

@@ -68,10 +68,8 @@ std::vector<Claim> Ledger::claims(Id campaign, Id after, std::int64_t limit) con
 }
 
 std::optional<Claim> Ledger::find_claim(Id campaign, const std::string& key) const {
-  std::vector<Claim> found = Rows<Claim>::table().where(
-      database_,
-      "campaign = ? AND key = ? AND (SELECT verdict FROM attempts a WHERE a.id = t.id) = 'finding'",
-      {campaign, key});
+  std::vector<Claim> found =
+      Rows<Claim>::table().where(database_, "campaign = ? AND key = ?", {campaign, key});
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
