@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_compile_options(-O1) # Tests take longer to compile than to run.
+add_compile_options($<$<CONFIG:Release>:-O1>) # Tests take longer to compile than to run.
 
 add_library(test_support STATIC support/known_kit.cpp support/support.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -27,6 +27,8 @@ thermite_tests(kit SOURCES foreign_test.cpp manifest_test.cpp outputs_test.cpp p
 thermite_tests(repo SOURCES patch_test.cpp repository_test.cpp)
 thermite_tests(sandbox ON_DEVICE SOURCES box_test.cpp)
 thermite_tests(judge ON_DEVICE SOURCES cheats_test.cpp judge_test.cpp quality_test.cpp quotes_test.cpp)
+include(sandbox/isolation.cmake)
+include(judge/gpus.cmake)
 thermite_tests(ledger SOURCES ledger_test.cpp)
 thermite_tests(campaign SOURCES scheduler_test.cpp)
 thermite_tests(agents SOURCES crew_test.cpp simulation_test.cpp wire_test.cpp)

@@ -1,7 +1,5 @@
 #include "api/service.hpp"
 
-#include <condition_variable>
-
 #include "base/log.hpp"
 #include "base/tree.hpp"
 #include "campaign/inspection.hpp"
@@ -40,14 +38,6 @@ class QuietRig : public rig::Rig {
 };
 
 }  // namespace
-
-bool sleep_for(double seconds, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, std::chrono::duration<double>(seconds),
-                                         [] { return false; });
-  return !stop.stop_requested();
-}
 
 Service::Service(Settings settings, AnswerLane answer_lane)
     : settings_(std::move(settings)),

@@ -92,7 +92,4 @@ class Service {
   http::RateLimiter stored_bytes_{kBytesADay / 86400, kBytesADay};
 };
 
-// False if it was stopped.
-bool sleep_for(double seconds, const std::stop_token& stop);
-
 }  // namespace thermite::api

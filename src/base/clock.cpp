@@ -2,6 +2,9 @@
 
 #include <fmt/compile.h>
 
+#include <condition_variable>
+#include <mutex>
+
 namespace thermite {
 namespace {
 
@@ -29,6 +32,14 @@ std::string format_time(std::int64_t unix_ms) {
   return fmt::format(FMT_COMPILE("{}-{:02}-{:02}T{:02}:{:02}:{:02}Z"), static_cast<int>(date.year()),
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
                      clock.hours().count(), clock.minutes().count(), clock.seconds().count());
+}
+
+bool sleep_for(double seconds, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, std::chrono::duration<double>(seconds),
+                                         [] { return false; });
+  return !stop.stop_requested();
 }
 
 }  // namespace thermite

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <stop_token>
 #include <string>
 
 namespace thermite {
@@ -17,6 +18,9 @@ const Clock& system_clock();
 
 // "2026-01-31T09:30:00Z"
 std::string format_time(std::int64_t unix_ms);
+
+// False if it was stopped.
+bool sleep_for(double seconds, const std::stop_token& stop);
 
 class Stopwatch {
  public:

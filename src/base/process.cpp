@@ -65,26 +65,43 @@ pid_t spawn(const fs::path& program, std::vector<std::string> arguments, std::in
 
 void cancel_programs() { is_cancelled = true; }
 
-Finished run_program(std::vector<std::string> arguments, std::vector<std::string> more,
-                     double timeout_seconds, const std::stop_token& stop) {
+Child::Child(std::vector<std::string> arguments, std::vector<std::string> more, int input, int output,
+             int errors)
+    : program_(arguments.at(0)) {
   for (char** variable = environ; *variable != nullptr; ++variable) more.emplace_back(*variable);
-  const std::string program = arguments.at(0);
-  const Fd nothing = open_file("/dev/null", O_RDONLY);
-  const Fd output = memory_file();
   Pipe leash = make_pipe();
   arguments.insert(arguments.begin(), {"sh", "-c", kLeash, "sh"});
-  const pid_t pid = spawn("/bin/sh", std::move(arguments),
-                          {nothing.get(), output.get(), output.get(), leash.read.get()}, std::move(more));
-  int status = 0;
-  for (const Stopwatch clock; waitpid(pid, &status, WNOHANG) == 0;
-       std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
-    if (clock.seconds() < timeout_seconds && !is_cancelled && !stop.stop_requested()) continue;
-    leash.write.close();
-    waitpid(pid, nullptr, 0);
+  pid_ = spawn("/bin/sh", std::move(arguments), {input, output, errors, leash.read.get()}, std::move(more));
+  leash_ = std::move(leash.write);
+}
+
+Child::~Child() {
+  leash_.close();
+  if (!status_) TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+}
+
+std::optional<int> Child::status() {
+  constexpr int kSignalled = 128;  // As a shell has it.
+  if (int raw = 0; !status_ && waitpid(pid_, &raw, WNOHANG) != 0)
+    status_ = WIFEXITED(raw) ? WEXITSTATUS(raw) : kSignalled + WTERMSIG(raw);
+  return status_;
+}
+
+int Child::wait(double timeout_seconds, const std::stop_token& stop) {
+  for (const Stopwatch clock;; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
+    if (const std::optional<int> ended = status()) return *ended;
     if (is_cancelled || stop.stop_requested()) throw Cancelled();
-    throw Error("{} did not end within {}", program, format_seconds(timeout_seconds));
+    if (clock.seconds() >= timeout_seconds)
+      throw Error("{} did not end within {}", program_, format_seconds(timeout_seconds));
   }
-  return {status == 0, read_whole(output.get(), 64 * kKiB)};
+}
+
+Finished run_program(std::vector<std::string> arguments, std::vector<std::string> more,
+                     double timeout_seconds, const std::stop_token& stop) {
+  const Fd output = memory_file();
+  Child child(std::move(arguments), std::move(more), open_file("/dev/null", O_RDONLY).get(), output.get(),
+              output.get());
+  return {child.wait(timeout_seconds, stop) == 0, read_whole(output.get(), 64 * kKiB)};
 }
 
 }  // namespace thermite

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <initializer_list>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -18,17 +19,37 @@ namespace thermite {
 pid_t spawn(const fs::path& program, std::vector<std::string> arguments, std::initializer_list<int> fds,
             std::vector<std::string> environment = {});
 
+// A program that runs with this process's environment and `more`. It and its children outlive neither this
+// object nor this process.
+class Child {
+ public:
+  Child(std::vector<std::string> arguments, std::vector<std::string> more, int input, int output, int errors);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  // Its exit status, once it has ended.
+  std::optional<int> status();
+  // Throws Error if it takes too long, and Cancelled if it is stopped.
+  int wait(double timeout_seconds, const std::stop_token& stop = {});
+
+ private:
+  std::string program_;
+  Fd leash_;
+  pid_t pid_ = 0;
+  std::optional<int> status_;
+};
+
 struct Finished {
   bool ok = false;
   std::string output;  // With standard error.
 };
 
-// Runs with this process's environment and `more`. It never outlives this process. Throws Error if it takes
-// too long, and Cancelled if it is stopped.
+// A Child without input, waited for.
 Finished run_program(std::vector<std::string> arguments, std::vector<std::string> more,
                      double timeout_seconds, const std::stop_token& stop = {});
 
-// For a shutdown: from now on, `run_program` throws Cancelled.
+// For a shutdown: from now on, waiting for a program throws Cancelled.
 void cancel_programs();
 
 }  // namespace thermite

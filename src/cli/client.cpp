@@ -123,7 +123,7 @@ Json Client::call_patiently(std::string_view operation, const Json& arguments) c
       if (clock.seconds() > kPatienceSeconds) throw;
       show_status("trying again", failure.what());
     }
-    if (!api::sleep_for(0.5, stop_)) throw Cancelled();
+    if (!sleep_for(0.5, stop_)) throw Cancelled();
   }
 }
 

@@ -185,7 +185,7 @@ class Research {
       if (lane["state"] == "removed") break;
       show_status("drafting the kit", lane["activity"].get<std::string>());
       require_working_model(id);
-      if (!api::sleep_for(0.1, stop_)) throw Cancelled();
+      if (!sleep_for(0.1, stop_)) throw Cancelled();
     }
     const Json files = client_.call("get_kit_draft", {{"campaign", campaign_}})["items"];
     if (files.empty()) {

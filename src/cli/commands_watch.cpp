@@ -40,7 +40,7 @@ ExitCode follow_lane(const Options& options, const std::stop_token& stop) try {
     } else {
       show_status(lane["activity"].get<std::string>());
     }
-  } while (api::sleep_for(0.5, stop));
+  } while (sleep_for(0.5, stop));
   clear_progress();
   return kSuccess;
 } catch (const Cancelled&) {

@@ -86,7 +86,7 @@ void follow_events(const Client& client, Json arguments, const std::stop_token& 
     } catch (const Cancelled&) {
       break;
     }
-  } while (api::sleep_for(1, stop));
+  } while (sleep_for(1, stop));
   clear_progress();
 }
 

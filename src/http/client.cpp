@@ -71,6 +71,11 @@ curl_socket_t open_vetted_socket(void* state, curlsocktype, curl_sockaddr* peer)
   return socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
 }
 
+void set_text(CURL* handle, CURLoption option, std::string text) {
+  curl_blob blob{text.data(), text.size(), CURL_BLOB_COPY};
+  if (!text.empty()) curl_easy_setopt(handle, option, &blob);
+}
+
 Fields headers_of(CURL* handle) {
   Fields fields;
   for (curl_header* each = nullptr; (each = curl_easy_nextheader(handle, CURLH_HEADER, -1, each)) != nullptr;)
@@ -114,6 +119,14 @@ Response send(const Request& request, const ClientOptions& options) {
     curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, &transfer);
   }
   if (!options.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, options.ca_file.c_str());
+  set_text(curl, CURLOPT_CAINFO_BLOB, options.authority);
+  set_text(curl, CURLOPT_SSLCERT_BLOB, options.certificate);
+  set_text(curl, CURLOPT_SSLKEY_BLOB, options.key);
+  if (!options.socket.empty()) {
+    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, options.socket.c_str());
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+  }
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
   curl_easy_setopt(curl, CURLOPT_TIMEOUT, options.total_seconds);

@@ -25,6 +25,13 @@ struct ClientOptions {
   // If set, is asked about each numeric address before a connection to it, and no proxy is used. It may
   // throw.
   std::function<void(const std::string& address)> vet_address;
+  // A Unix socket to connect to instead. Whoever made it vouches for the server, so no certificate is
+  // checked.
+  std::string socket;
+  // PEM texts: whom to trust in place of `ca_file`, and who we are.
+  std::string authority;
+  std::string certificate;
+  std::string key;
 };
 
 // Follows no redirect, and uses a proxy from the environment except for loopback. Throws Unreachable or

@@ -1,5 +1,5 @@
 thermite_library(judge
-  SOURCES audit.cpp builder.cpp device.cpp examiner.cpp growth.cpp inputs.cpp judge.cpp judgement.cpp judgement_json.cpp
+  SOURCES audit.cpp builder.cpp device.cpp examiner.cpp gpus.cpp growth.cpp inputs.cpp judge.cpp judgement.cpp judgement_json.cpp
           kit_init.cpp monitors.cpp project.cpp questions.cpp reasons.cpp runner.cpp sampler.cpp session.cpp trial.cpp
           autoresearch_init.cpp goal_checks.cpp goal_list.cpp quotes/documents.cpp quotes/matching.cpp
   USES kit repo sandbox stats

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "judge/gpus.hpp"
 #include "judge/judgement.hpp"
 #include "kit/pinned_kit.hpp"
 #include "sandbox/cpus.hpp"
@@ -19,6 +20,7 @@ enum class Purpose {
   compare,    // Estimate the candidate's gain over the champion, deciding nothing. Ends in `finding`.
   preview,    // The same for a proposal, which is built and checked as an attempt is, and then thrown away.
   repair,     // The champion does not build or pass. Does the candidate, and can it be measured?
+  borrow,     // Build a proposal, and run an agent's command on the device. Ends in `finding`.
 };
 
 struct Job {
@@ -36,6 +38,7 @@ struct Job {
   std::optional<Calibration> calibration;
   double sampling_seconds = 5;   // For `calibrate`, `compare` and `preview`.
   std::vector<fs::path> hidden;  // Files that no sandbox may see, such as models' keys.
+  kit::Step command;             // For `borrow`.
 };
 
 // Where a job runs.
@@ -44,6 +47,7 @@ struct Workplace {
   sandbox::CpuSet cpus;           // Default: all that this process may use.
   std::vector<fs::path> secrets;  // Folders that no sandbox may see, such as the ledger's.
   std::size_t kept_builds = 32;
+  std::vector<Gpu> gpus;  // Default: the first that suit the kit.
 };
 
 enum class Phase { waiting, building, checking, calibrating, measuring, confirming };

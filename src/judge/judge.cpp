@@ -9,6 +9,7 @@
 #include "judge/monitors.hpp"
 #include "judge/reasons.hpp"
 #include "judge/trial.hpp"
+#include "sandbox/isolation.hpp"
 
 namespace thermite::judge {
 namespace {
@@ -293,7 +294,7 @@ void mask_held_out(Judgement& judgement) {
 
 Judgement judge(const Job& job, const Workplace& workplace, const Controls& controls) {
   const Stopwatch clock;
-  Judgement judgement{.machine = host_name()};
+  Judgement judgement{.machine = host_name(), .isolation = std::string(to_string(sandbox::isolation()))};
   try {
     run_fairly(job, workplace, controls, judgement);
   } catch (const Cancelled&) {

@@ -118,6 +118,13 @@ struct GoalResult {
   std::string detail;  // Of the candidate's failure. Empty for a held-out goal.
 };
 
+// Of a whole job, on its CPUs and GPUs.
+struct Energy {
+  double joules = 0;
+  double estimated_joules = 0;  // Of those: what no meter counted.
+  std::string source;           // The meters, such as "nvml+estimate".
+};
+
 struct Judgement {
   Verdict verdict = Verdict::error;
   std::string reason;
@@ -131,6 +138,15 @@ struct Judgement {
   std::string artifacts;  // Their hash.
   bool looked_at_held_out = false;
   bool is_project_broken = false;  // With `error`: by its own build or checks, and not by the machine.
+
+  // With `error`: another program or throttling kept it from measuring.
+  bool is_device_disturbed = false;
+  std::size_t voided_blocks = 0;  // Samples that were thrown away for such a cause.
+  std::string device;
+  std::string isolation;
+  Energy energy;
+  double electricity_dollars = 0;
+  double rent_dollars = 0;
 
   std::vector<MetricResult> metrics;     // Against the champion, from the last stage that ran.
   std::vector<MetricResult> references;  // Against the baseline, earlier champions and bounds.

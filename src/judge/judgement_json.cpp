@@ -20,6 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MonitorTrace, name, readings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration::Metric, noise, relative_noise, detectable_gain)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, tree, run_seconds, block_seconds, block_pairs, metrics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weakness, is_hole, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Energy, joules, estimated_joules, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GoalResult, name, champion, candidate, detail)
 
 void to_json(json& object, const MetricResult& metric) {
@@ -72,6 +73,13 @@ void visit_fields(auto& judgement, Detail detail, auto visit) {
   visit("is_project_broken", judgement.is_project_broken);
   visit("rewritten", judgement.rewritten);
   visit("goals", judgement.goals);
+  visit("is_device_disturbed", judgement.is_device_disturbed);
+  visit("voided_blocks", judgement.voided_blocks);
+  visit("device", judgement.device);
+  visit("isolation", judgement.isolation);
+  visit("energy", judgement.energy);
+  visit("electricity_dollars", judgement.electricity_dollars);
+  visit("rent_dollars", judgement.rent_dollars);
   if (detail == Detail::summary) return;
   visit("sample_columns", judgement.sample_columns);
   visit("samples", judgement.samples);

@@ -58,6 +58,9 @@ struct Measure {
   double budget_seconds = 120;
   std::size_t cpus = 1;
   std::size_t gpus = 0;
+  std::string gpu_model;  // Part of its name.
+  std::uint64_t gpu_memory_bytes = 0;
+  std::vector<std::string> machines;  // Patterns of the names of those that may judge. Empty: all.
   std::size_t min_pairs = 0;
   std::string cases;  // Patterns of files in the kit.
   std::string held_out;
@@ -69,7 +72,7 @@ struct Margin {
 };
 
 struct Metric {
-  enum class From { wall, cpu, memory, score, run };
+  enum class From { wall, cpu, memory, score, run, energy };
   enum class Role { goal, guard, watch };
   // How it is printed.
   enum class Format { lines, autoresearch, google_benchmark, hyperfine, llama_bench, pytest_benchmark, go };

@@ -35,32 +35,6 @@ std::string hash_entries(const fs::path& root, const std::vector<Entry>& entries
   return hash.hex();
 }
 
-// A file's hash is that of its bytes, as sha256sum gives it.
-std::string hash_mount(const fs::path& source, const fs::path& store) {
-  std::vector<Entry> entries;
-  Sha256 fingerprint;
-  const auto note = [&](const std::string& path, const struct stat& info) {
-    entries.push_back({path, info.st_mode});
-    fingerprint.add_field(path).add(fmt::format("{} {} {} {}.{};", info.st_dev, info.st_ino, info.st_size,
-                                                info.st_ctim.tv_sec, info.st_ctim.tv_nsec));
-    return true;
-  };
-  struct stat info{};
-  if (stat(source.c_str(), &info) != 0) throw_errno("read the mounted", source.native());
-  if (S_ISDIR(info.st_mode)) {
-    walk_tree(source, note);
-  } else if (S_ISREG(info.st_mode)) {
-    note(source, info);
-  } else {
-    throw BadInput("the mount {} is neither a file nor a folder", source.native());
-  }
-  const fs::path memo = store / "mount-hashes" / fingerprint.hex();
-  if (const std::optional<std::string> known = try_read(memo); known && known->size() == 64) return *known;
-  std::string hash = S_ISDIR(info.st_mode) ? hash_entries(source, entries) : sha256_file(source);
-  replace_file(memo, hash);
-  return hash;
-}
-
 std::vector<Entry> list_kit(const fs::path& folder, const std::vector<fs::path>& left_out) {
   std::vector<Entry> entries;
   std::uint64_t bytes = 0;
@@ -149,7 +123,52 @@ std::vector<std::string> find_cases(const std::vector<Entry>& entries, std::stri
   return cases;
 }
 
+void keep(const fs::path& folder, const std::vector<Entry>& entries, const std::vector<PinnedMount>& mounts,
+          const fs::path& store, const std::string& hash, const fs::path& origin) {
+  const ScratchFolder draft(store);
+  if (!fs::exists(store / hash)) {
+    copy_kit(folder, entries, draft.path() / "kit");
+    for (const PinnedMount& mount : mounts) {
+      write_file(draft.path() / "kit/mounts" / (mount.declared.name + ".sha256"), mount.sha256);
+    }
+    std::error_code pinned_meanwhile;
+    fs::rename(draft.path() / "kit", store / hash, pinned_meanwhile);
+  }
+  // The same kit may have moved since it was last pinned.
+  const auto link = [&](const fs::path& target, const fs::path& name) {
+    fs::create_symlink(target, draft.path() / "link");
+    fs::rename(draft.path() / "link", store / hash / name);
+  };
+  link(origin, "origin");
+  for (const PinnedMount& mount : mounts) link(mount.source, "mounts/" + mount.declared.name);
+}
+
 }  // namespace
+
+std::string hash_mount(const fs::path& source, const fs::path& store) {
+  std::vector<Entry> entries;
+  Sha256 fingerprint;
+  const auto note = [&](const std::string& path, const struct stat& info) {
+    entries.push_back({path, info.st_mode});
+    fingerprint.add_field(path).add(fmt::format("{} {} {} {}.{};", info.st_dev, info.st_ino, info.st_size,
+                                                info.st_ctim.tv_sec, info.st_ctim.tv_nsec));
+    return true;
+  };
+  struct stat info{};
+  if (stat(source.c_str(), &info) != 0) throw_errno("read the mounted", source.native());
+  if (S_ISDIR(info.st_mode)) {
+    walk_tree(source, note);
+  } else if (S_ISREG(info.st_mode)) {
+    note(source, info);
+  } else {
+    throw BadInput("the mount {} is neither a file nor a folder", source.native());
+  }
+  const fs::path memo = store / "mount-hashes" / fingerprint.hex();
+  if (const std::optional<std::string> known = try_read(memo); known && known->size() == 64) return *known;
+  std::string hash = S_ISDIR(info.st_mode) ? hash_entries(source, entries) : sha256_file(source);
+  replace_file(memo, hash);
+  return hash;
+}
 
 fs::path resolve_path(const fs::path& kit_folder, const fs::path& path) {
   const char* home = std::getenv("HOME");
@@ -176,22 +195,15 @@ PinnedKit PinnedKit::pin(const fs::path& kit_folder, const fs::path& store) {
   const std::vector<Entry> entries = list_kit(folder, left_out);
   const std::string hash = hash_kit(folder, entries, mounts);
 
-  const ScratchFolder draft(store);
-  if (!fs::exists(store / hash)) {
-    copy_kit(folder, entries, draft.path() / "kit");
-    for (const PinnedMount& mount : mounts) {
-      write_file(draft.path() / "kit/mounts" / (mount.declared.name + ".sha256"), mount.sha256);
-    }
-    std::error_code pinned_meanwhile;
-    fs::rename(draft.path() / "kit", store / hash, pinned_meanwhile);
-  }
-  // The same kit may have moved since it was last pinned.
-  const auto link = [&](const fs::path& target, const fs::path& name) {
-    fs::create_symlink(target, draft.path() / "link");
-    fs::rename(draft.path() / "link", store / hash / name);
-  };
-  link(folder, "origin");
-  for (const PinnedMount& mount : mounts) link(mount.source, "mounts/" + mount.declared.name);
+  keep(folder, entries, mounts, store, hash, folder);
+  return open(store, hash);
+}
+
+PinnedKit PinnedKit::adopt(const fs::path& folder, const std::vector<PinnedMount>& mounts,
+                           const fs::path& store, const std::string& hash) {
+  const std::vector<Entry> entries = list_kit(folder, {});
+  if (hash_kit(folder, entries, mounts) != hash) throw Error("the kit {} arrived with another hash", hash);
+  keep(folder, entries, mounts, store, hash, store / hash / "full");
   return open(store, hash);
 }
 

@@ -28,6 +28,10 @@ class PinnedKit {
   static PinnedKit pin(const fs::path& kit_folder, const fs::path& store);
   // Throws Error if the copy is gone or altered.
   static PinnedKit open(const fs::path& store, const std::string& hash);
+  // Pins another machine's `full` folder, with its mounts' data as they lie here. Throws Error unless all
+  // that has this hash.
+  static PinnedKit adopt(const fs::path& folder, const std::vector<PinnedMount>& mounts,
+                         const fs::path& store, const std::string& hash);
 
   const Manifest& manifest() const { return manifest_; }
   const std::string& hash() const { return hash_; }
@@ -60,6 +64,9 @@ class PinnedKit {
   std::vector<std::string> cases_;
   std::vector<std::string> held_out_;
 };
+
+// A file's hash is that of its bytes, as sha256sum gives it. `store` remembers it until something changes.
+std::string hash_mount(const fs::path& source, const fs::path& store);
 
 // A path from the manifest, which may start with "~/" or be relative to the kit, made absolute.
 fs::path resolve_path(const fs::path& kit_folder, const fs::path& path);

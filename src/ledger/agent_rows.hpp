@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "ledger/agent_records.hpp"
 #include "ledger/knowledge_records.hpp"
+#include "ledger/machine_records.hpp"
 #include "ledger/tables.hpp"
 
 namespace thermite::ledger {
@@ -52,6 +53,14 @@ THERMITE_ROW(Claim, "claim", r.id, r.campaign, r.snapshot, r.question, r.contrad
              r.context, r.support, r.opinion, r.reviewer, r.session, r.tries);
 THERMITE_ROW(KernelJob, "kernel_job", r.id, r.kind, r.device, r.kernel, r.model, r.prompt, r.tokens, r.drafts,
              r.author, r.state, r.reason, r.machine, r.result, r.created_ms, r.ended_ms);
+
+THERMITE_ROW(Machine, "machine", r.id, r.name, r.kind, r.site, r.state, r.deadline_ms, r.most_rigs,
+             r.idle_seconds, r.dollars_per_hour, r.dollars_per_kwh, r.most_dollars, r.dollars, r.devices,
+             r.created_ms);
+THERMITE_ROW(Launch, "rig", r.id, r.machine, r.name, r.token, r.dollars_per_hour, r.started_ms, r.charged_ms,
+             r.ended_ms);
+THERMITE_ROW(MachineUse, "machine_use", r.id, r.campaign, r.machine, r.jobs, r.seconds, r.joules,
+             r.estimated_joules, r.electricity_dollars, r.rent_dollars);
 
 #undef THERMITE_ROW
 
@@ -110,5 +119,16 @@ class Rows {
     return names;
   }
 };
+
+template <typename Record>
+std::vector<Record> where(const Database& database, std::string_view condition,
+                          std::initializer_list<Value> values) {
+  return Rows<Record>::table().where(database, condition, values);
+}
+
+template <typename Record>
+std::optional<Record> first_of(std::vector<Record> records) {
+  return records.empty() ? std::nullopt : std::optional(std::move(records.front()));
+}
 
 }  // namespace thermite::ledger

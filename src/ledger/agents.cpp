@@ -8,17 +8,6 @@ namespace {
 
 constexpr Id kNewest = std::numeric_limits<Id>::max();
 
-template <typename Record>
-std::vector<Record> where(const Database& database, std::string_view condition,
-                          std::initializer_list<Value> values) {
-  return Rows<Record>::table().where(database, condition, values);
-}
-
-template <typename Record>
-std::optional<Record> first_of(std::vector<Record> records) {
-  return records.empty() ? std::nullopt : std::optional(std::move(records.front()));
-}
-
 }  // namespace
 
 template <typename Record>
@@ -40,6 +29,10 @@ template ImportedRun Ledger::get(Id) const;
 template Snapshot Ledger::get(Id) const;
 template Question Ledger::get(Id) const;
 template Claim Ledger::get(Id) const;
+template Machine Ledger::get(Id) const;
+template Launch Ledger::get(Id) const;
+template Id Ledger::save(const Machine&);
+template Id Ledger::save(const Launch&);
 template Id Ledger::save(const ImportedRun&);
 template Id Ledger::save(const Question&);
 template Id Ledger::save(const Claim&);

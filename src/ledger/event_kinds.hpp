@@ -35,6 +35,11 @@ inline constexpr const char* kQuestionRaised = "question.raised";
 inline constexpr const char* kTokenCreated = "token.created";
 inline constexpr const char* kTokenRevoked = "token.revoked";
 inline constexpr const char* kKernelJobChanged = "kernel_job.changed";
+inline constexpr const char* kMachineChanged = "machine.changed";
+inline constexpr const char* kRigStarted = "rig.started";
+inline constexpr const char* kRigJoined = "rig.joined";
+inline constexpr const char* kRigLost = "rig.lost";
+inline constexpr const char* kRigReleased = "rig.released";
 inline constexpr const char* kDiskLow = "disk.low";
 inline constexpr const char* kDiskRecovered = "disk.recovered";
 

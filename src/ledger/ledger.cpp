@@ -25,6 +25,8 @@ void Ledger::atomically(const std::function<void()>& changes) {
   transaction.commit();
 }
 
+std::int64_t Ledger::version() const { return database_.query_integer("SELECT total_changes()").value_or(0); }
+
 void Ledger::copy_to(const fs::path& file) const { database_.query("VACUUM INTO ?", {file.native()}).step(); }
 
 void Ledger::append(Id campaign, std::optional<Id> attempt, const char* kind, std::string body) {

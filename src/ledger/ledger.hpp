@@ -11,6 +11,7 @@
 #include "ledger/database.hpp"
 #include "ledger/event_kinds.hpp"
 #include "ledger/knowledge_records.hpp"
+#include "ledger/machine_records.hpp"
 #include "ledger/records.hpp"
 
 namespace thermite::ledger {
@@ -27,6 +28,9 @@ class Ledger {
   void copy_to(const fs::path& file) const;
   // What is wrong with the file, the hash chain, or rows that disagree with their events. Empty if nothing.
   std::vector<std::string> verify() const;
+
+  // Grows with each change through this object.
+  std::int64_t version() const;
 
   // campaigns.cpp
 
@@ -112,6 +116,7 @@ class Ledger {
   std::int64_t count_unfinished(Id campaign, const std::string& author) const;
   // Whether any is queued or being judged.
   bool has_work(Id campaign) const;
+  std::int64_t count_queued(Id campaign) const;
   // By verdict or, without one, by state.
   std::map<std::string, std::int64_t> tallies(Id campaign) const;
   std::vector<Event> events(Id after, std::int64_t limit, std::optional<Id> campaign = {}) const;
@@ -199,6 +204,23 @@ class Ledger {
   std::vector<KernelJob> kernel_jobs(std::optional<Id> before, std::int64_t limit) const;
   // Oldest first.
   std::vector<KernelJob> open_kernel_jobs(std::int64_t limit) const;
+
+  // machines.cpp. As in agents.cpp, `get` and `save` take these records, and write no event.
+
+  // Also those that were removed.
+  std::vector<Machine> machines() const;
+  std::optional<Machine> find_machine(const std::string& name) const;
+  std::vector<Launch> open_launches(Id machine) const;
+  std::optional<Launch> find_launch(const std::string& name) const;
+  // Adds to the totals of that campaign and machine.
+  void add_use(const MachineUse& use);
+  std::vector<MachineUse> uses_of_campaign(Id campaign) const;
+  MachineUse total_use(const std::string& machine) const;
+  // The devices that a campaign is calibrated on. A device is named "MACHINE/DEVICE".
+  std::vector<std::string> calibrated_devices(Id campaign) const;
+  // By campaign.
+  std::map<Id, std::string> calibrations_on(const std::string& device) const;
+  void drop_calibrations(const std::string& devices_starting_with);
 
   // sign_ins.cpp
 

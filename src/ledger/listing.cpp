@@ -123,6 +123,12 @@ bool Ledger::has_work(Id campaign) const {
       .has_value();
 }
 
+std::int64_t Ledger::count_queued(Id campaign) const {
+  return database_
+      .query_integer("SELECT count FROM tallies WHERE campaign = ? AND label = 'queued'", {campaign})
+      .value_or(0);
+}
+
 std::map<std::string, std::int64_t> Ledger::tallies(Id campaign) const {
   std::map<std::string, std::int64_t> counts;
   Statement row =

@@ -228,10 +228,55 @@ CREATE TABLE sign_ins (
 
 CREATE TABLE calibrations (
   campaign INTEGER NOT NULL REFERENCES campaigns (id),
-  machine  TEXT NOT NULL,
+  machine  TEXT NOT NULL,  -- with its device
   json     TEXT NOT NULL,
   PRIMARY KEY (campaign, machine)
 ) STRICT;
+CREATE INDEX calibrations_by_machine ON calibrations (machine);
+
+-- machine_records.hpp says what these three hold.
+CREATE TABLE machines (
+  id               INTEGER PRIMARY KEY AUTOINCREMENT,
+  name             TEXT NOT NULL UNIQUE,
+  kind             TEXT NOT NULL,
+  site             TEXT NOT NULL,
+  state            TEXT NOT NULL,
+  deadline_ms      INTEGER NOT NULL,
+  most_rigs        INTEGER NOT NULL,
+  idle_seconds     INTEGER NOT NULL,
+  dollars_per_hour REAL NOT NULL,
+  dollars_per_kwh  REAL NOT NULL,
+  most_dollars     REAL,
+  dollars          REAL NOT NULL,
+  devices          TEXT NOT NULL,
+  created_ms       INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE rigs (
+  id               INTEGER PRIMARY KEY AUTOINCREMENT,
+  machine          INTEGER NOT NULL REFERENCES machines (id),
+  name             TEXT NOT NULL UNIQUE,
+  token            INTEGER NOT NULL REFERENCES tokens (id),
+  dollars_per_hour REAL NOT NULL,
+  started_ms       INTEGER NOT NULL,
+  charged_ms       INTEGER NOT NULL,
+  ended_ms         INTEGER NOT NULL
+) STRICT;
+CREATE INDEX open_rigs ON rigs (machine) WHERE ended_ms = 0;
+
+CREATE TABLE machine_uses (
+  id                  INTEGER PRIMARY KEY,
+  campaign            INTEGER NOT NULL REFERENCES campaigns (id),
+  machine             TEXT NOT NULL,
+  jobs                INTEGER NOT NULL,
+  seconds             REAL NOT NULL,
+  joules              REAL NOT NULL,
+  estimated_joules    REAL NOT NULL,
+  electricity_dollars REAL NOT NULL,
+  rent_dollars        REAL NOT NULL,
+  UNIQUE (campaign, machine)
+) STRICT;
+CREATE INDEX uses_by_machine ON machine_uses (machine);
 
 -- The agents' tables. agent_records.hpp says what their columns mean.
 CREATE TABLE kernel_jobs (

@@ -5,7 +5,7 @@ target_compile_options(thermite_init PRIVATE -fno-exceptions -fno-sanitize=all -
 target_link_options(thermite_init PRIVATE -static -s -fno-sanitize=all)
 
 thermite_library(sandbox
-  SOURCES box.cpp bubblewrap.cpp cpus.cpp doctor.cpp seccomp.cpp watchdog.cpp
+  SOURCES box.cpp bubblewrap.cpp cpus.cpp doctor.cpp isolation.cpp seccomp.cpp watchdog.cpp
   USES base
   LINKS PkgConfig::libseccomp Threads::Threads)
 thermite_embed(thermite_sandbox sandbox_init ${CMAKE_CURRENT_BINARY_DIR}/thermite_init thermite_init)

@@ -12,11 +12,6 @@ namespace {
 constexpr std::size_t kUsualBytesPerToken = 4;
 constexpr std::size_t kMostReplyBytes = 8 * kMiB;
 
-std::string lowered(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
-  return text;
-}
-
 http::Fields headers_for(const Question& question) {
   http::Fields headers{{"Content-Type", "application/json"}, {"Expect", ""}};
   for (const auto& [name, value] : question.headers) {

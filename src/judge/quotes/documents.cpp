@@ -16,11 +16,6 @@ namespace {
 constexpr std::size_t kMostTextBytes = 8 * kMiB;
 constexpr double kMostSeconds = 60;
 
-std::string lowered(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
-  return text;
-}
-
 std::string format_of(const std::string& bytes, const std::string& label) {
   const std::string start = lowered(std::string(trim(std::string_view(bytes).substr(0, kKiB))));
   if (start.starts_with("%pdf-") || label.ends_with(".pdf") || label.starts_with("application/pdf"))
