@@ -2,8 +2,9 @@ thermite_library(judge
   SOURCES audit.cpp builder.cpp device.cpp examiner.cpp gpus.cpp growth.cpp inputs.cpp judge.cpp judgement.cpp judgement_json.cpp
           kit_init.cpp monitors.cpp project.cpp questions.cpp reasons.cpp runner.cpp sampler.cpp session.cpp trial.cpp
           autoresearch_init.cpp goal_checks.cpp goal_list.cpp quotes/documents.cpp quotes/matching.cpp
+          hardware/amd.cpp hardware/nvidia.cpp hardware/system_files.cpp hardware/trouble.cpp
   USES kit repo sandbox stats
-  LINKS nlohmann_json::nlohmann_json Threads::Threads PkgConfig::utf8proc)
+  LINKS nlohmann_json::nlohmann_json Threads::Threads PkgConfig::utf8proc ${CMAKE_DL_LIBS})
 thermite_embed(thermite_judge worker_harness ${PROJECT_SOURCE_DIR}/include/thermite/worker.h)
 
 # A program of its own, so that pages from the web are parsed in the sandbox.

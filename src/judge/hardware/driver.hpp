@@ -1,0 +1,56 @@
+#pragma once
+
+// What each vendor's driver tells of its GPUs.
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "judge/gpus.hpp"
+
+namespace thermite::judge {
+
+struct GpuPower {
+  std::optional<double> watts;
+  std::optional<double> joules;  // Since some moment in the past.
+};
+
+struct GpuActivity {
+  std::vector<pid_t> processes;  // Those that compute on it.
+  std::string throttling;        // The cause, such as "heat".
+};
+
+struct GpuFiles {
+  std::string pci_address;
+  fs::path node;                       // As "/dev/nvidia0".
+  std::vector<fs::path> shared_nodes;  // What all of the vendor's GPUs need.
+};
+
+// For any thread. Calls that take a GPU throw Error if it does not answer.
+class GpuDriver {
+ public:
+  virtual ~GpuDriver() = default;
+
+  // Those that this process may open, unnamed and in the driver's order. One that is out of order keeps its
+  // place, with an empty id.
+  virtual std::vector<Gpu> list() const = 0;
+  virtual GpuPower power(const Gpu& gpu) const = 0;
+  virtual GpuActivity activity(const Gpu& gpu) const = 0;
+  // Also if a node is missing.
+  virtual GpuFiles files(const Gpu& gpu) const = 0;
+
+  // The variable that tells the vendor's runtime which GPUs to use.
+  virtual const char* visibility_variable() const = 0;
+  virtual const char* meter_name() const = 0;
+};
+
+const GpuDriver& nvidia_driver();
+const GpuDriver& amd_driver();
+
+inline const GpuDriver& driver_of(const Gpu& gpu) {
+  return gpu.vendor == "amd" ? amd_driver() : nvidia_driver();
+}
+
+}  // namespace thermite::judge
