@@ -1,0 +1,45 @@
+#pragma once
+
+// RunPod's REST API, version 2.
+
+#include <stop_token>
+#include <string>
+
+#include "base/clock.hpp"
+#include "base/json.hpp"
+#include "http/message.hpp"
+#include "rig/launcher.hpp"
+
+namespace thermite::rig {
+
+// The request may have been carried out, or not.
+class NoReply : public Error {
+ public:
+  using Error::Error;
+};
+
+class RunpodApi {
+ public:
+  // Without a file, the key is $RUNPOD_API_KEY. It is read for each call, so that it can be replaced.
+  RunpodApi(std::string key_file, std::stop_token stop);
+
+  const std::string& url() const { return url_; }
+  // Throws as a Launcher does, and NoReply. Calls nobody while RunPod wants no call. Deleting what is gone is
+  // no error.
+  Json call(const std::string& method, const std::string& path, const Json& body = nullptr);
+
+ private:
+  std::string key() const;
+  void note_limits(const http::Response& response);
+
+  std::string url_;
+  std::string key_file_;
+  std::stop_token stop_;
+  Stopwatch clock_;
+  double silent_until_ = 0;
+};
+
+// 0 unless it is a number.
+double number_in(const Json& object, const char* name);
+
+}  // namespace thermite::rig
