@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
@@ -26,6 +27,18 @@ judge::Judgement judge_loose_patch(const Options& options, const std::stop_token
   return judge::refusal_of(bad);
 }
 
+void print_conditions(const judge::Judgement& judgement) {
+  if (judgement.device.empty()) return;  // Nothing ran.
+  const judge::Energy& energy = judgement.energy;
+  std::string line =
+      fmt::format("  on {}, isolated by {}; {:.{}f} J ({})", judgement.device, judgement.isolation,
+                  energy.joules, energy.joules < 100 ? 1 : 0, energy.source);
+  if (judgement.voided_blocks > 0)
+    line +=
+        fmt::format("; {} of samples voided by a disturbance", count_of(judgement.voided_blocks, "block"));
+  print_line(paint(Colour::faint, line));
+}
+
 }  // namespace
 
 ExitCode judge_patch(const Options& options, const std::stop_token& stop) {
@@ -36,6 +49,7 @@ ExitCode judge_patch(const Options& options, const std::stop_token& stop) {
     print_line(judge::to_json(judgement, options.evidence ? judge::Detail::logs : judge::Detail::summary));
   } else {
     print_judgement(judgement, options.evidence);
+    print_conditions(judgement);
   }
   if (judgement.verdict == judge::Verdict::error) return kFailure;
   return judgement.verdict == judge::Verdict::promoted ? kSuccess : kNegative;

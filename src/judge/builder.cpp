@@ -30,6 +30,12 @@ void evict_oldest(const fs::path& builds, std::size_t kept) {
   }
 }
 
+// A build may be made for the GPU that it finds, as with nvcc's -arch=native.
+std::string cache_name(const Session& session, const std::string& key) {
+  const std::string models = join(session.gpus().each(&Gpu::model), ",");
+  return sha256(session.job().kit.hash() + key + toolchain_fingerprint() + models).substr(0, 32);
+}
+
 Rejection rejection_of(const sandbox::Result& result, Verdict verdict, std::string_view subject) {
   return {result.ending == sandbox::Ending::over_limit ? Verdict::limit_exceeded : verdict, "{} {}", subject,
           describe_failure(result)};
@@ -39,8 +45,7 @@ Rejection rejection_of(const sandbox::Result& result, Verdict verdict, std::stri
 
 CacheEntry::CacheEntry(const Session& session, const std::string& key,
                        const std::function<void(const fs::path&)>& fill)
-    : folder_(session.cache() / "builds" /
-              sha256(session.job().kit.hash() + key + toolchain_fingerprint()).substr(0, 32)) {
+    : folder_(session.cache() / "builds" / cache_name(session, key)) {
   if (!fs::exists(folder_)) {
     const fs::path draft = session.scratch() / random_hex(8);
     fs::create_directories(draft);
@@ -106,6 +111,7 @@ std::string Build::hash_artifacts() const {
 void Build::compile(const std::set<std::string>* may_rewrite) {
   const std::string step = owner_ + " build";
   session_.report(Phase::building, owner_ == "the" ? "" : step);
+  session_.await_calm();
   if (const kit::Step& build = session_.kit().build) {
     const sandbox::Result result = sandbox::Box(session_.build_spec(checkout_), session_.stop_token())
                                        .run({build.run, build.timeout_seconds});
@@ -123,6 +129,7 @@ void Build::run_checks(const std::set<std::string>* may_rewrite) {
   for (const kit::Check& check : session_.kit().checks) {
     const std::string step = fmt::format("{} check '{}'", owner_, check.name);
     session_.report(Phase::checking, step);
+    session_.await_calm();
     const sandbox::Result result = box.run({check.step.run, check.step.timeout_seconds});
     session_.note(step, result);
     inspect_locked_files(step, may_rewrite);

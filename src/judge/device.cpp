@@ -3,10 +3,12 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include <map>
 #include <thread>
 
-#include "base/glob.hpp"
 #include "base/text.hpp"
+#include "judge/hardware/driver.hpp"
+#include "judge/hardware/system_files.hpp"
 
 namespace thermite::judge {
 namespace {
@@ -28,57 +30,47 @@ const std::string& processor_name() {
   return name;
 }
 
+Fd await_lock(const fs::path& path, const std::string& name, const Controls& controls) {
+  Fd lock = try_lock(path, LockKind::exclusive);
+  if (!lock && controls.on_progress)
+    controls.on_progress({Phase::waiting, "another Thermite job has " + name});
+  for (; !lock; lock = try_lock(path, LockKind::exclusive)) {
+    if (controls.stop.stop_requested()) throw Cancelled();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  return lock;
+}
+
+fs::path lockable_file_of(const Gpu& gpu) {
+  const GpuFiles files = driver_of(gpu).files(gpu);
+  const fs::path folder = system_file("/sys/bus/pci/devices") / files.pci_address;
+  return !files.pci_address.empty() && fs::exists(folder) ? folder : system_file(files.node);
+}
+
 }  // namespace
 
-DeviceLease::DeviceLease(const sandbox::CpuSet& cpus, const Controls& controls) {
-  // Every user can lock a CPU's own folder, and all see the same one. Rising order rules out deadlock.
+DeviceLease::DeviceLease(const sandbox::CpuSet& cpus, const Controls& controls,
+                         const std::vector<Gpu>& gpus) {
+  // Every user can lock a device's own folder, and all see the same one. Rising order rules out deadlock.
   for (const int cpu : cpus) {
     fs::path path = fmt::format("/sys/devices/system/cpu/cpu{}", cpu);
     if (!fs::exists(path)) path = fs::temp_directory_path() / fmt::format("thermite-cpu{}.lock", cpu);
-    Fd lock = try_lock(path, LockKind::exclusive);
-    if (!lock && controls.on_progress) {
-      controls.on_progress({Phase::waiting, fmt::format("another Thermite job has CPU {}", cpu)});
-    }
-    for (; !lock; lock = try_lock(path, LockKind::exclusive)) {
-      if (controls.stop.stop_requested()) throw Cancelled();
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    }
-    locks_.push_back(std::move(lock));
+    locks_.push_back(await_lock(path, fmt::format("CPU {}", cpu), controls));
   }
-}
-
-void show_gpus(sandbox::Spec& spec) {
-  if (fs::exists("/sys")) spec.mounts.push_back({"/sys", "/sys"});
-  for (const auto& entry : fs::directory_iterator("/dev")) {
-    if (entry.path().filename().native().starts_with("nvidia"))
-      spec.mounts.push_back({entry, entry, sandbox::Mount::Access::device});
-  }
-}
-
-void lend_gpus(sandbox::Spec& spec, std::size_t count) {
-  if (count == 0) return;
-  show_gpus(spec);
-  std::vector<std::string> indices;
-  for (const sandbox::Mount& mount : spec.mounts) {
-    if (glob_matches("nvidia[0-9]*", mount.source.filename().native()) &&
-        mount.access == sandbox::Mount::Access::device && indices.size() < count)
-      indices.push_back(std::to_string(indices.size()));
-  }
-  if (indices.size() < count)
-    throw Error("the kit needs {}, and this machine has {}", count_of(count, "NVIDIA GPU"), indices.size());
-  // The driver makes it on first use, which it cannot do from a sandbox.
-  if (!fs::exists("/dev/nvidia-uvm"))
-    throw Error("there is no /dev/nvidia-uvm yet; `thermited kernel list` has the driver make it");
-  spec.environment.emplace_back("CUDA_DEVICE_ORDER=PCI_BUS_ID");  // As nvidia-smi counts them.
-  spec.environment.push_back("CUDA_VISIBLE_DEVICES=" + join(indices, ","));
+  std::map<fs::path, std::string> names;
+  for (const Gpu& gpu : gpus) names[lockable_file_of(gpu)] = gpu.name;
+  for (const auto& [path, name] : names) locks_.push_back(await_lock(path, name, controls));
+  in_use_.emplace(gpus);
 }
 
 std::string host_name() { return system_names().nodename; }
 
-std::string describe_machine(const sandbox::CpuSet& measuring) {
+std::string describe_machine(const sandbox::CpuSet& measuring, const std::vector<Gpu>& gpus) {
+  std::string models;
+  for (const Gpu& gpu : gpus) models += fmt::format("{} ({}), ", gpu.model, gpu.name);
   const auto governor =
       try_read(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_governor", measuring.front()));
-  return fmt::format("{}: {}, CPU {}{}, Linux {}", host_name(), processor_name(),
+  return fmt::format("{}: {}{}, CPU {}{}, Linux {}", host_name(), models, processor_name(),
                      sandbox::format_cpus(measuring), governor ? fmt::format(" ({})", trim(*governor)) : "",
                      system_names().release);
 }

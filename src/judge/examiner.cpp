@@ -97,8 +97,12 @@ std::vector<double> Examiner::figures(const Input& input, const Run& run) {
   std::vector<double> values;
   values.reserve(kit.metrics.size() + 1);
   for (const kit::Metric& metric : kit.metrics) {
-    values.push_back(metric.is_printed() ? printed.at(metric.name)
-                                         : measured.at(static_cast<std::size_t>(metric.from)));
+    if (metric.is_printed()) {
+      values.push_back(printed.at(metric.name));
+    } else {
+      values.push_back(metric.from == From::energy ? run.joules
+                                                   : measured.at(static_cast<std::size_t>(metric.from)));
+    }
   }
   values.push_back(usage.wall_seconds);
   return values;

@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
+
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "kit/foreign/junit.hpp"
@@ -81,6 +83,15 @@ GoalRun GoalChecks::examine(const kit::Goal& goal, const Trace& trace) const {
 }
 
 std::map<std::size_t, GoalRun> GoalChecks::run(const std::set<std::size_t>& goals) {
+  std::map<std::size_t, GoalRun> runs;
+  session_.take_undisturbed([&] {
+    runs = run_once(goals);
+    return std::ranges::any_of(runs, [](const auto& run) { return !run.second.failure.empty(); });
+  });
+  return runs;
+}
+
+std::map<std::size_t, GoalRun> GoalChecks::run_once(const std::set<std::size_t>& goals) {
   std::map<std::tuple<std::string, double, std::string, std::string, std::string>, Trace> traces;
   std::map<std::size_t, GoalRun> runs;
   for (const std::size_t index : goals) {

@@ -30,6 +30,7 @@ class GoalChecks {
     std::optional<std::string> report;
   };
 
+  std::map<std::size_t, GoalRun> run_once(const std::set<std::size_t>& goals);
   Trace execute(const kit::Goal& goal);
   GoalRun examine(const kit::Goal& goal, const Trace& trace) const;
 

@@ -1,13 +1,15 @@
 #include "judge/judge.hpp"
 
 #include <algorithm>
-#include <deque>
 
 #include "base/text.hpp"
 #include "judge/audit.hpp"
+#include "judge/borrow.hpp"
+#include "judge/disturbed_failures.hpp"
 #include "judge/goal_list.hpp"
 #include "judge/monitors.hpp"
 #include "judge/reasons.hpp"
+#include "judge/references.hpp"
 #include "judge/trial.hpp"
 #include "sandbox/isolation.hpp"
 
@@ -20,7 +22,8 @@ void require_allowed_change(const Job& job) {
   const std::vector<repo::Change> changes =
       repo::Repository::open(job.repository).changes(job.champion, job.candidate);
   if (kit.source.editable.empty()) throw Rejection(Verdict::forbidden, "this kit judges no code");
-  if (changes.empty()) throw Rejection(Verdict::unchanged, "the proposal changes no file of the champion");
+  if (changes.empty() && job.purpose != Purpose::borrow)
+    throw Rejection(Verdict::unchanged, "the proposal changes no file of the champion");
   for (const repo::Change& change : changes) {
     if (change.mode == repo::Mode::link || change.mode == repo::Mode::submodule) {
       throw Rejection(Verdict::forbidden, "{} is a symbolic link or a submodule", in_quotes(change.path));
@@ -35,59 +38,6 @@ void require_allowed_change(const Job& job) {
     throw Rejection(Verdict::forbidden,
                     "the kit does not allow clean-ups; its owner can set clean_ups = true");
   }
-}
-
-// The cached builds that a job measures against.
-class References {
- public:
-  explicit References(Session& session) {
-    const Job& job = session.job();
-    lineup_.sides.push_back({"candidate"});
-    // The baseline builds first, so that a broken kit is reported as that.
-    const bool same = job.champion == job.baseline;
-    baseline_ = &builds_.emplace_back(session, job.baseline, "baseline");
-    champion_ = same ? baseline_ : &builds_.emplace_back(session, job.champion, "champion");
-    add_side(job.champion, same ? "baseline" : "champion", *champion_);
-    lineup_.baseline = same ? kChampion : add_side(job.baseline, "baseline", *baseline_);
-    for (const auto& [metric, commit] : job.best) {
-      const std::string name = fmt::format("champion that was best at {}", metric);
-      if (!sides_.contains(commit)) add_side(commit, name, builds_.emplace_back(session, commit, name));
-      lineup_.best[metric] = sides_.at(commit);
-    }
-  }
-
-  const Reference& baseline() const { return *baseline_; }
-  const Reference& champion() const { return *champion_; }
-
-  Lineup against(const fs::path& candidate) const {
-    Lineup lineup = lineup_;
-    lineup.sides[kCandidate].checkout = candidate;
-    return lineup;
-  }
-
- private:
-  std::size_t add_side(const std::string& commit, const std::string& name, const Reference& build) {
-    lineup_.sides.push_back({name, build.checkout()});
-    return sides_[commit] = lineup_.sides.size() - 1;
-  }
-
-  std::deque<Reference> builds_;
-  const Reference* baseline_;
-  const Reference* champion_;
-  std::map<std::string, std::size_t> sides_;
-  Lineup lineup_;
-};
-
-// A monitor's failure stops the work with Cancelled, and outranks whatever else the work threw.
-void while_monitored(Session& session, const fs::path& checkout, const std::function<void()>& work) {
-  Monitors monitors(session, checkout);
-  try {
-    work();
-  } catch (const Error&) {
-    monitors.finish();
-    throw;
-  }
-  monitors.finish();
 }
 
 // Figures for both sides, and no decision.
@@ -175,11 +125,24 @@ void check_without_code(const Job& job, Judgement& evidence) {
         {false, "research.web is on, so an agent can send what it has read to any site, within a URL"});
 }
 
+// The evidence of a job within a job, of which only its cost is kept.
+struct Aside {
+  explicit Aside(Judgement& outer) : main(outer) {}
+  Aside(const Aside&) = delete;
+  Aside& operator=(const Aside&) = delete;
+  ~Aside() {
+    add_energy(main.energy, judgement.energy);
+    main.voided_blocks += judgement.voided_blocks;
+  }
+
+  Judgement& main;
+  Judgement judgement;
+};
+
 void run_job(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence);
 
 void judge_repair(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence) {
-  {
-    Session session(job, workplace, controls, evidence);
+  in_session(job, workplace, controls, evidence, [&](Session& session) {
     const std::set<std::string> may_rewrite = rewritten_by_broken(session);
     const fs::path folder = session.scratch() / "candidate";
     Build build(session, job.candidate, folder, "the");
@@ -187,8 +150,8 @@ void judge_repair(const Job& job, const Workplace& workplace, const Controls& co
     build.run_checks(&may_rewrite);
     build.finish();
     Reference::adopt(session, job.candidate, folder);
-  }
-  Judgement alone;
+  });
+  Aside alone(evidence);
   try {
     run_job({.kit = job.kit,
              .repository = job.repository,
@@ -198,11 +161,13 @@ void judge_repair(const Job& job, const Workplace& workplace, const Controls& co
              .purpose = Purpose::compare,
              .sampling_seconds = 1,
              .hidden = job.hidden},
-            workplace, controls, alone);
+            workplace, controls, alone.judgement);
   } catch (const Cancelled&) {
     throw;
+  } catch (const DeviceDisturbed&) {
+    throw;
   } catch (const Error& failure) {
-    evidence.logs = alone.logs;
+    evidence.logs = alone.judgement.logs;
     throw Rejection(Verdict::crashed, "it builds and passes its checks, but cannot be measured: {}",
                     failure.what());
   }
@@ -212,11 +177,9 @@ void judge_repair(const Job& job, const Workplace& workplace, const Controls& co
       "claimed";
 }
 
-void run_job(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence) {
-  if (is_proposal(job)) require_allowed_change(job);
-  if (job.kit.manifest().source.editable.empty()) return check_without_code(job, evidence);
-  if (job.purpose == Purpose::repair) return judge_repair(job, workplace, controls, evidence);
-  Session session(job, workplace, controls, evidence);
+void judge_code(Session& session) {
+  const Job& job = session.job();
+  Judgement& evidence = session.evidence();
   const Prepared prepared(session);
   const References references(session);
   if (job.purpose == Purpose::attempt) return judge_attempt(session, prepared, references);
@@ -245,17 +208,26 @@ void run_job(const Job& job, const Workplace& workplace, const Controls& control
   evidence.verdict = Verdict::finding;
 }
 
+void run_job(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence) {
+  if (is_proposal(job)) require_allowed_change(job);
+  if (job.kit.manifest().source.editable.empty()) return check_without_code(job, evidence);
+  if (job.purpose == Purpose::repair) return judge_repair(job, workplace, controls, evidence);
+  in_session(job, workplace, controls, evidence, job.purpose == Purpose::borrow ? lend_device : judge_code);
+}
+
 // Both sides run while a monitor watches, so a breach is the candidate's only if the champion alone causes
 // none.
-void require_innocent_champion(Job job, const Workplace& workplace, const Controls& controls) try {
+void require_innocent_champion(Job job, const Workplace& workplace, const Controls& controls,
+                               Judgement& evidence) try {
   job.purpose = Purpose::compare;
   job.sampling_seconds = 1;
-  Judgement unused;
-  Session session(job, workplace, controls, unused);
-  const Prepared prepared(session);
-  const References references(session);
-  const fs::path checkout = references.champion().checkout();
-  while_monitored(session, checkout, [&] { compare(session, prepared, references.against(checkout)); });
+  Aside unused(evidence);
+  in_session(job, workplace, controls, unused.judgement, [](Session& session) {
+    const Prepared prepared(session);
+    const References references(session);
+    const fs::path checkout = references.champion().checkout();
+    while_monitored(session, checkout, [&] { compare(session, prepared, references.against(checkout)); });
+  });
 } catch (const Breach& breach) {
   throw Error("the champion breaks a rule on its own: {}", breach.what());
 }
@@ -265,7 +237,7 @@ void run_fairly(const Job& job, const Workplace& workplace, const Controls& cont
   run_job(job, workplace, controls, evidence);
 } catch (const Breach&) {
   if (job.purpose == Purpose::attempt && evidence.measuring_seconds > 0)
-    require_innocent_champion(job, workplace, controls);
+    require_innocent_champion(job, workplace, controls, evidence);
   throw;
 }
 
@@ -296,7 +268,7 @@ Judgement judge(const Job& job, const Workplace& workplace, const Controls& cont
   const Stopwatch clock;
   Judgement judgement{.machine = host_name(), .isolation = std::string(to_string(sandbox::isolation()))};
   try {
-    run_fairly(job, workplace, controls, judgement);
+    repeat_if_disturbed(controls, judgement, [&] { run_fairly(job, workplace, controls, judgement); });
   } catch (const Cancelled&) {
     throw;
   } catch (const Rejection& rejection) {
@@ -307,6 +279,7 @@ Judgement judge(const Job& job, const Workplace& workplace, const Controls& cont
     judgement.verdict = Verdict::error;
     judgement.reason = one_line(failure.what(), 1000);
     judgement.is_project_broken = dynamic_cast<const BrokenReference*>(&failure) != nullptr;
+    judgement.is_device_disturbed = dynamic_cast<const DeviceDisturbed*>(&failure) != nullptr;
   }
   // A goal list says only pass or fail of a held-out goal anyway.
   if (judgement.looked_at_held_out && job.kit.manifest().goals.empty()) mask_held_out(judgement);

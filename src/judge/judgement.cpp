@@ -31,10 +31,13 @@ Judgement for_agents(Judgement judgement) {
   judgement.metrics = judgement.screening;
   judgement.references.clear();
   std::erase_if(judgement.samples, [](const Sample& sample) { return sample.stage == "confirmation"; });
-  // Time and monitors are channels too: a candidate could spell out a case by how long it sleeps.
+  // Time, energy and monitors are channels too: a candidate could spell out a case by how long it sleeps.
   judgement.seconds = judgement.measuring_seconds = judgement.running_seconds = 0;
   if (!judgement.goals.empty()) judgement.building_seconds = 0;
   judgement.monitors.clear();
+  judgement.energy = {};
+  judgement.electricity_dollars = judgement.rent_dollars = 0;
+  judgement.voided_blocks = 0;
   return judgement;
 }
 

@@ -108,4 +108,15 @@ void Monitors::finish() {
   if (failure_) std::rethrow_exception(failure_);
 }
 
+void while_monitored(Session& session, const fs::path& checkout, const std::function<void()>& work) {
+  Monitors monitors(session, checkout);
+  try {
+    work();
+  } catch (const Error&) {
+    monitors.finish();
+    throw;
+  }
+  monitors.finish();
+}
+
 }  // namespace thermite::judge

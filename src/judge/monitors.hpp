@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <exception>
+#include <functional>
 #include <mutex>
 #include <thread>
 
@@ -46,5 +47,8 @@ class Monitors {
   std::exception_ptr failure_;
   std::jthread thread_;
 };
+
+// A monitor's failure stops the work with Cancelled, and outranks whatever else the work threw.
+void while_monitored(Session& session, const fs::path& checkout, const std::function<void()>& work);
 
 }  // namespace thermite::judge

@@ -38,6 +38,14 @@ void Runner::begin_block(std::uint32_t run_seed) {
 }
 
 Run Runner::run(const Input& input) {
+  if (!session_.kit().has_metric_from(kit::Metric::From::energy)) return run_unmetered(input);
+  const EnergyMeter::Mark start = session_.meter().mark();
+  Run run = run_unmetered(input);
+  run.joules = session_.meter().joules_since(start, run.result.usage.cpu_seconds);
+  return run;
+}
+
+Run Runner::run_unmetered(const Input& input) {
   if (worker_failure_) return {*worker_failure_};
   const kit::Measure& measure = session_.kit().measure;
   if (measure.scoring == kit::Measure::Scoring::driver) return run_with_driver(input);
@@ -83,7 +91,7 @@ Run Runner::run_with_driver(const Input& input) {
   session_.note(log_name_, run.result);
   run.driver = driver_.wait();
   run.driver->log = read_whole(report.get(), kMiB);
-  run.driver->usage = {};  // It ran alongside.
+  run.driver->usage.wall_seconds = 0;  // It ran alongside.
   session_.note("the kit's driver", *run.driver);
   run.ok = run.result.ok();
   return run;

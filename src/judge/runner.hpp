@@ -13,6 +13,7 @@ struct Run {
   std::string output;
   std::optional<sandbox::Result> driver;
   bool ok = false;
+  double joules = 0;  // If the kit has a metric from energy.
 };
 
 // Runs one build's `measure.run` in a sandbox of its own.
@@ -30,6 +31,7 @@ class Runner {
 
  private:
   sandbox::Command command() const;
+  Run run_unmetered(const Input& input);
   Run run_with_driver(const Input& input);
 
   Session& session_;

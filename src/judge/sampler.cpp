@@ -69,32 +69,44 @@ Input Sampler::next_input() {
   return input;
 }
 
-Block Sampler::take_block(std::size_t inputs) {
-  const kit::Measure& measure = session_.kit().measure;
-  const Stopwatch clock;
-  Block block;
-  run_seed_ = new_run_seed();
+// Inputs are made before and outputs checked after, so that the runs follow each other closely.
+std::vector<Sampler::Round> Sampler::draw(std::size_t warm_ups, std::size_t inputs) {
   inputs_.forget();
-  // A worker's first request pays for page faults and lazy set-up, so it gets one that is not timed.
-  const std::size_t warm_ups = measure.worker && measure.generate ? 1 : 0;
-  // Inputs are made before and outputs checked after, so that the runs follow each other closely.
+  const std::vector<std::size_t> turns = shuffled_sides();
   std::vector<Round> rounds;
   for (std::size_t bytes = 0;
        rounds.size() < warm_ups + inputs && (rounds.size() <= warm_ups || bytes < kMostHeldBytes);) {
-    rounds.push_back({next_input(), shuffled_sides()});
+    rounds.push_back({next_input(), session_.kit().measure.alternate ? turns : shuffled_sides()});
     bytes += rounds.back().input.bytes.size();
   }
-  if (measure.alternate) {
-    const std::vector<std::size_t> order = shuffled_sides();
-    for (Round& round : rounds) round.order = order;
-    for (const std::size_t side : order) run({side}, rounds, block);
-  } else {
-    run(shuffled_sides(), rounds, block);
-  }
+  return rounds;
+}
+
+Block Sampler::take_block(std::size_t inputs) {
+  const kit::Measure& measure = session_.kit().measure;
+  const CalmStopwatch clock(session_);
+  Block block;
+  run_seed_ = new_run_seed();
+  // A worker's first request pays for page faults and lazy set-up, so it gets one that is not timed.
+  const std::size_t warm_ups = measure.worker && measure.generate ? 1 : 0;
+  std::vector<Round> rounds;
+  session_.take_undisturbed([&] {
+    // A second take has the same inputs and order, so that no disturbance rids a candidate of a hard one.
+    // But a candidate that may write could have kept its answers.
+    if (rounds.empty() || (measure.writable && measure.generate)) rounds = draw(warm_ups, inputs);
+    run_all(rounds, block);
+    return true;
+  });
   for (std::size_t i = 0; i < rounds.size(); ++i) examine(rounds[i], i < warm_ups, block);
   ++blocks_;
   block.seconds = clock.seconds();
   return block;
+}
+
+void Sampler::run_all(std::vector<Round>& rounds, Block& block) {
+  if (!session_.kit().measure.alternate) return run(shuffled_sides(), rounds, block);
+  const std::vector<std::size_t> turns = rounds.front().order;
+  for (const std::size_t side : turns) run({side}, rounds, block);
 }
 
 void Sampler::run(const std::vector<std::size_t>& sides, std::vector<Round>& rounds, Block& block) {
@@ -129,6 +141,10 @@ void Sampler::examine(const Round& round, bool is_warm_up, Block& block) {
     return;
   }
   for (const std::size_t side : round.order) {
+    // Only now, so that a wrong answer keeps its verdict however quickly it came.
+    if (session_.kit().has_metric_from(kit::Metric::From::energy))
+      session_.meter().require_resolved(round.runs.at(side).joules, figures[side].back(),
+                                        runners_[side]->name());
     session_.evidence().samples.push_back({stage_, blocks_, rounds_, runners_[side]->name(), figures[side]});
   }
   ++rounds_;

@@ -2,7 +2,7 @@
 
 // Takes samples in blocks. A block is a set of fresh processes, one for each side: a single input for a
 // one-shot command, several for a worker. Every side gets each input, in a new random order, and every
-// output is checked.
+// output is checked. A block during which the GPU was disturbed is taken again.
 
 #include <map>
 #include <memory>
@@ -54,6 +54,8 @@ class Sampler {
 
   std::vector<std::size_t> shuffled_sides();
   Input next_input();
+  std::vector<Round> draw(std::size_t warm_ups, std::size_t inputs);
+  void run_all(std::vector<Round>& rounds, Block& block);
   void run(const std::vector<std::size_t>& sides, std::vector<Round>& rounds, Block& block);
   void examine(const Round& round, bool is_warm_up, Block& block);
   Block::Figures examine_side(const Round& round, std::size_t side);

@@ -96,14 +96,26 @@ Session::Session(const Job& job, const Workplace& workplace, const Controls& con
       evidence_(evidence),
       cpus_(workplace.cpus.empty() ? sandbox::allowed_cpus() : workplace.cpus),
       placement_(sandbox::place(cpus_, kit().measure.cpus)),
-      lease_(cpus_, controls),
+      gpus_(kit().measure, workplace.gpus),
+      lease_(cpus_, controls, gpus_.all()),
       pin_(placement_.housekeeping),
+      watch_(gpus_.all()),
+      meter_(cpus_, gpus_.all(), [this](const std::string& trouble) { watch_.note(trouble); }),
       scratch_(workplace.cache),
       repository_(repo::Repository::open(job.repository)),
       forward_stop_(controls.stop, [this] { abort(); }) {
-  evidence_.machine = describe_machine(placement_.measuring);
+  evidence_.machine = describe_machine(placement_.measuring, gpus_.all());
+  evidence_.device =
+      gpus_.all().empty() ? "cpu" + sandbox::format_cpus(cpus_) : join(gpus_.each(&Gpu::name), ",");
   sweep_scratch_folders(workplace.cache);
   job.kit.verify_mounts();
+}
+
+Session::~Session() { add_energy(evidence_.energy, meter_.total()); }
+
+void Session::show_device(sandbox::Spec& spec, bool needs_sys) const {
+  if ((needs_sys || !gpus_.all().empty()) && fs::exists("/sys")) spec.mounts.push_back({"/sys", "/sys"});
+  gpus_.lend(spec);
 }
 
 sandbox::Spec Session::common_spec(bool for_owner) const {
@@ -115,7 +127,7 @@ sandbox::Spec Session::common_spec(bool for_owner) const {
 sandbox::Spec Session::build_spec(const fs::path& checkout) const {
   sandbox::Spec spec = project_spec(job_, workplace_, checkout, scratch());
   spec.cpus = cpus_;
-  lend_gpus(spec, kit().measure.gpus);
+  show_device(spec);
   return spec;
 }
 
@@ -134,7 +146,7 @@ sandbox::Spec Session::run_spec(const fs::path& checkout) const {
                             ? sandbox::Mount{copy_of(checkout, scratch()), "/work", Access::write}
                             : sandbox::Mount{checkout, "/work"});
   spec.cpus = placement_.measuring;
-  lend_gpus(spec, kit().measure.gpus);
+  show_device(spec);
   spec.watch_closely = kit().has_metric_from(From::memory) || kit().has_metric_from(From::cpu);
   return spec;
 }
@@ -156,19 +168,58 @@ sandbox::Spec Session::monitor_spec(const fs::path& checkout) const {
   sandbox::Spec spec = common_spec(false);
   spec.limits = {};
   spec.mounts.push_back({checkout, "/work"});
-  show_gpus(spec);
+  show_device(spec, true);
   return spec;
 }
 
 void Session::report(Phase phase, std::string detail) {
   if (std::exchange(phase_, phase) != phase && phase_listener_) phase_listener_(phase);
   if (stop_.stop_requested()) throw Cancelled();
-  if (controls_.on_progress) controls_.on_progress({phase, std::move(detail)});
+  tell({phase, std::move(detail)});
+}
+
+void Session::tell(const Progress& progress) const {
+  if (controls_.on_progress) controls_.on_progress(progress);
+}
+
+void Session::await_calm() {
+  if (gpus_.all().empty()) return;
+  const Stopwatch clock;
+  if (watch_.await_calm([this](const std::string& why) { tell({Phase::waiting, why}); }, stop_token()))
+    tell({phase_});
+  lost_seconds_ += clock.seconds();
+}
+
+void Session::take_undisturbed(const std::function<bool()>& take) {
+  // What is left after many voids is no fair sample: the candidate may be what heats the GPU.
+  constexpr std::size_t kFreeVoids = 10;
+  constexpr std::size_t kKeptForEachVoid = 4;
+  if (gpus_.all().empty()) {
+    take();
+    return;
+  }
+  for (;;) {
+    await_calm();
+    const Stopwatch clock;
+    const std::vector<Log> logs = evidence_.logs;
+    const std::string trouble = take() ? disturbance() : "";
+    if (trouble.empty()) break;
+    evidence_.logs = logs;
+    lost_seconds_ += clock.seconds();
+    if (++evidence_.voided_blocks > kFreeVoids + kept_takes_ / kKeptForEachVoid) {
+      throw DeviceDisturbed("{}, and {} of samples had to be voided", trouble,
+                            count_of(evidence_.voided_blocks, "block"));
+    }
+    tell({Phase::waiting, trouble + ", so its last samples are taken again"});
+    tell({phase_});
+  }
+  ++kept_takes_;
 }
 
 void Session::note(const std::string& log_name, const sandbox::Result& result, bool is_held_out) {
   const bool is_building = phase_ == Phase::building || phase_ == Phase::checking;
   (is_building ? evidence_.building_seconds : evidence_.running_seconds) += result.usage.wall_seconds;
+  meter_.add_cpu_time(result.usage.cpu_seconds);
   if (result.log.empty()) return;
   // In a goal list, only the held-out goals see anything secret.
   const bool is_private = is_held_out || (evidence_.looked_at_held_out && kit().goals.empty());

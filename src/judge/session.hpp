@@ -3,10 +3,10 @@
 // What all steps of one job share: the device, scratch space, the evidence so far, and who may see what.
 //
 //   sandbox   working folder          also sees                              CPUs
-//   build     /work, writable         $KIT, public mounts                    all
-//   run       /work, read-only        $KIT, public mounts                    measuring
+//   build     /work, writable         $KIT, public mounts, the job's GPUs    all
+//   run       /work, read-only        $KIT, public mounts, the job's GPUs    measuring
 //   owner     /kit, with private/     all mounts, $PREPARED, /sample         housekeeping
-//   monitor   /work, read-only        $KIT, public mounts, /sys, GPUs        housekeeping
+//   monitor   /work, read-only        as `run`, and /sys                     housekeeping
 
 #include <memory>
 #include <string>
@@ -14,7 +14,10 @@
 #include "base/clock.hpp"
 #include "base/tree.hpp"
 #include "judge/device.hpp"
+#include "judge/energy.hpp"
+#include "judge/gpu_watch.hpp"
 #include "judge/job.hpp"
+#include "judge/lent_gpus.hpp"
 #include "repo/repository.hpp"
 #include "sandbox/box.hpp"
 
@@ -24,6 +27,10 @@ class Session {
  public:
   // Takes the device, and keeps the calling thread off the measuring CPUs.
   Session(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  // Adds its energy to the evidence.
+  ~Session();
 
   const Job& job() const { return job_; }
   const kit::Manifest& kit() const { return job_.kit.manifest(); }
@@ -32,6 +39,8 @@ class Session {
   std::size_t kept_builds() const { return workplace_.kept_builds; }
   const fs::path& scratch() const { return scratch_.path(); }
   Judgement& evidence() { return evidence_; }
+  const LentGpus& gpus() const { return gpus_; }
+  EnergyMeter& meter() { return meter_; }
 
   sandbox::Spec build_spec(const fs::path& checkout) const;
   sandbox::Spec run_spec(const fs::path& checkout) const;
@@ -50,8 +59,18 @@ class Session {
   // Counts a command's time as not our overhead, and keeps its log if it is the first or has failed.
   void note(const std::string& log_name, const sandbox::Result& result, bool is_held_out = false);
 
+  // These three are for when nothing of the job's runs on its GPUs. See GpuWatch.
+  void await_calm();
+  std::string disturbance() { return watch_.disturbance(); }
+  // Repeats `take` until nothing disturbed it, or until it returns false to say that this would not matter.
+  void take_undisturbed(const std::function<bool()>& take);
+  // In waiting for calm, and in takes that were voided.
+  double lost_seconds() const { return lost_seconds_; }
+
  private:
   sandbox::Spec common_spec(bool for_owner) const;
+  void show_device(sandbox::Spec& spec, bool needs_sys = false) const;
+  void tell(const Progress& progress) const;
 
   const Job& job_;
   const Workplace& workplace_;
@@ -59,14 +78,31 @@ class Session {
   Judgement& evidence_;
   sandbox::CpuSet cpus_;
   sandbox::Placement placement_;
+  LentGpus gpus_;
   DeviceLease lease_;
   sandbox::ThreadPin pin_;
+  GpuWatch watch_;
+  EnergyMeter meter_;
   ScratchFolder scratch_;
   repo::Repository repository_;
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> forward_stop_;
   Phase phase_ = Phase::waiting;
   std::function<void(Phase)> phase_listener_;
+  std::size_t kept_takes_ = 0;
+  double lost_seconds_ = 0;
+};
+
+// Stands still while the device is disturbed, so that a proposal's budget does not pay for that.
+class CalmStopwatch {
+ public:
+  explicit CalmStopwatch(const Session& session) : session_(session) {}
+  double seconds() const { return clock_.seconds() - (session_.lost_seconds() - lost_before_); }
+
+ private:
+  const Session& session_;
+  double lost_before_ = session_.lost_seconds();
+  Stopwatch clock_;
 };
 
 // What a build sees, and so what an agent needs to build as the judge does.

@@ -22,7 +22,7 @@ constexpr double kReportSeconds = 0.25;
 // Adds its lifetime to the measuring time, however the measuring ends.
 class MeasuringTime {
  public:
-  explicit MeasuringTime(Judgement& evidence) : evidence_(evidence) {}
+  explicit MeasuringTime(Session& session) : evidence_(session.evidence()), clock_(session) {}
   MeasuringTime(const MeasuringTime&) = delete;
   MeasuringTime& operator=(const MeasuringTime&) = delete;
   ~MeasuringTime() { evidence_.measuring_seconds = before_ + clock_.seconds(); }
@@ -30,7 +30,7 @@ class MeasuringTime {
  private:
   Judgement& evidence_;
   double before_ = evidence_.measuring_seconds;
-  Stopwatch clock_;
+  CalmStopwatch clock_;
 };
 
 struct Pace {
@@ -103,8 +103,8 @@ class Trial {
     session_.evidence().method =
         plan.slow_units ? "calibrated noise" : (all_exact() ? "exact cases" : "sequential test");
     stats::SequentialTest test(questions_.asked, plan);
-    const MeasuringTime measuring(session_.evidence());
-    const Stopwatch clock;
+    const MeasuringTime measuring(session_);
+    const CalmStopwatch clock(session_);
     sampler_.begin_stage("screening", screening_sides(kit_, lineup_), session_.job().kit.cases());
     stats::Decision decision;
     std::vector<double> champion_seconds;
@@ -155,7 +155,7 @@ class Trial {
     if (calibration_) {
       pace_ = {calibration_->block_seconds, calibration_->block_pairs};
     } else {
-      const MeasuringTime measuring(session_.evidence());
+      const MeasuringTime measuring(session_);
       sampler_.begin_stage("pilot", {kCandidate, kChampion}, job.kit.cases());
       pace_ = find_pace(session_, sampler_);
     }
@@ -239,7 +239,7 @@ class Trial {
 std::vector<stats::Comparison> survey(Session& session, Sampler& sampler, const Lineup& lineup, Phase phase,
                                       Pace& pace) {
   const kit::Manifest& kit = session.kit();
-  const MeasuringTime measuring(session.evidence());
+  const MeasuringTime measuring(session);
   const std::vector<std::string>& cases = session.job().kit.cases();
   Questions questions = make_questions(kit, kChampion, {});
   questions.asked.resize(kit.metrics.size());
@@ -265,7 +265,7 @@ std::vector<stats::Comparison> survey(Session& session, Sampler& sampler, const 
                       screening_sides(kit, lineup), cases);
   const std::size_t fewest = all_exact || phase != Phase::calibrating ? 2 : stats::kSlowCalibrationUnits;
   const double seconds = all_exact ? 0 : std::min(session.job().sampling_seconds, kit.measure.budget_seconds);
-  const Stopwatch clock;
+  const CalmStopwatch clock(session);
   std::size_t blocks = 0;
   for (; blocks < fewest || clock.seconds() < seconds || comparisons.back().pairs() < cases.size();
        ++blocks) {

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/glob.hpp"
 #include "base/text.hpp"
+#include "kit/manifest_device.hpp"
 #include "kit/manifest_metrics.hpp"
 #include "kit/manifest_modes.hpp"
 #include "kit/table_reader.hpp"
@@ -123,7 +124,8 @@ void read_scoring(const TableReader& table, const Limits& limits, Measure& measu
 
 Measure read_measure(const TableReader& table, const Limits& limits) {
   table.allow({"generate", "run", "score", "driver", "tolerance", "worker", "alternate", "budget", "timeout",
-               "cpus", "gpus", "writable", "min_pairs", "cases", "held_out"});
+               "cpus", "gpus", "gpu_model", "gpu_memory", "machines", "writable", "min_pairs", "cases",
+               "held_out"});
   Measure measure;
   measure.run = read_step(table, limits);
   if (table.has("generate")) measure.generate = read_step(table, limits, "generate");
@@ -133,8 +135,7 @@ Measure read_measure(const TableReader& table, const Limits& limits) {
   measure.alternate = table.flag("alternate");
   measure.writable = table.flag("writable");
   measure.budget_seconds = table.seconds("budget", measure.budget_seconds);
-  measure.cpus = table.integer("cpus", 1, 1024, 1);
-  measure.gpus = table.integer("gpus", 0, 64, 0);
+  read_device(table, measure);
   measure.min_pairs = table.integer("min_pairs", 1, 1'000'000, 0);
   measure.cases = table.text("cases", "");
   measure.held_out = table.text("held_out", "");
@@ -294,6 +295,7 @@ Manifest parse_manifest(std::string text, const std::string& file_name) {
   kit.mounts = read_each(root, "mount", read_mount);
   kit.parameters =
       read_each(root, "parameter", [&](const auto& table) { return read_parameter(table, kit.source); });
+  refuse_choice_of_gpus(root.table("env"), kit.measure);
   kit.environment = read_environment(root.table("env"));
   if (kit.mode == Manifest::Mode::goals &&
       std::ranges::count(kit.metrics, Metric::Role::guard, &Metric::role) == 0)

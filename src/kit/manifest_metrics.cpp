@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/text.hpp"
 #include "kit/foreign/benchmark_outputs.hpp"
 
@@ -15,20 +17,30 @@ using Role = Metric::Role;
 constexpr double kDefaultMinGain = 0.002;
 constexpr double kDefaultGoalTolerance = 0.01;
 
-// A plain number for printed metrics. Time and memory need their unit, so nobody has to guess ours.
+std::optional<double> parse_joules(std::string_view text) {
+  text = trim(text);
+  for (const auto& [unit, joules] : {std::pair{"mJ", 1e-3}, {"kJ", 1e3}, {"J", 1.0}, {"Wh", 3600.0}}) {
+    if (!text.ends_with(unit)) continue;
+    const std::optional<double> amount = parse_number(trim(text.substr(0, text.rfind(unit))));
+    if (amount && std::isfinite(*amount) && *amount >= 0) return *amount * joules;
+  }
+  return std::nullopt;
+}
+
+// A plain number for printed metrics. The others need their unit, so nobody has to guess ours.
 double read_amount(const TableReader& table, std::string_view key, From from, std::string_view also = "") {
   if (from == From::score || from == From::run) {
     if (!table.has_number(key)) table.fail(key, fmt::format("expected {}a number", also));
     return table.number(key);
   }
-  const bool is_size = from == From::memory;
   const std::string text = table.has_number(key) ? "" : table.text(key);
-  const std::optional<double> amount = is_size ? parse_bytes(text) : parse_seconds(text);
-  if (!amount) {
-    table.fail(key, fmt::format("expected {}{}", also,
-                                is_size ? R"(a size such as "200MiB")" : R"(a time such as "20ms")"));
-  }
-  return *amount;
+  const auto require = [&](const std::optional<double>& amount, std::string_view example) {
+    if (!amount) table.fail(key, fmt::format("expected {}{}", also, example));
+    return *amount;
+  };
+  if (from == From::energy) return require(parse_joules(text), R"(an energy such as "150J")");
+  if (from == From::memory) return require(parse_bytes(text), R"(a size such as "200MiB")");
+  return require(parse_seconds(text), R"(a time such as "20ms")");
 }
 
 Margin read_margin(const TableReader& table, std::string_view key, From from) {
@@ -61,7 +73,7 @@ void read_nature(const TableReader& table, Metric& metric) {
          {"unit", "signed", "may_be_zero", "exact", "seeded", "format", "benchmark", "field"}) {
       table.refuse(key, R"(has no effect unless from = "score" or "run")");
     }
-    metric.unit = metric.from == From::memory ? "bytes" : "s";
+    metric.unit = metric.from == From::memory ? "bytes" : (metric.from == From::energy ? "J" : "s");
     return;
   }
   read_format(table, metric);
@@ -108,7 +120,7 @@ Metric read_metric(const TableReader& table, const Measure& measure) {
                "may_be_zero", "exact", "seeded", "format", "benchmark", "field"});
   Metric metric;
   metric.name = table.text("name");
-  metric.from = static_cast<From>(table.choice("from", {"wall", "cpu", "memory", "score", "run"}));
+  metric.from = static_cast<From>(table.choice("from", {"wall", "cpu", "memory", "score", "run", "energy"}));
   metric.role = static_cast<Role>(table.choice("role", {"goal", "guard", "watch"}));
   const bool bounded_only = metric.role == Role::guard && !table.has("tolerance");
   if (table.has("better") || (metric.is_printed() && !bounded_only)) {

@@ -89,7 +89,7 @@ std::vector<Gpu> read_gpus() {
 
 void make_nodes(const std::vector<Gpu>& gpus) {
   const char* const root = std::getenv("THERMITE_DEVICE_ROOT");
-  if (root == nullptr) return;
+  if (root == nullptr || gpus.empty()) return;
   const std::filesystem::path folder = std::filesystem::path(root) / "dev";
   std::filesystem::create_directories(folder);
   std::vector<std::string> names{"nvidiactl", "nvidia-uvm"};

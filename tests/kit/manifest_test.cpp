@@ -105,11 +105,35 @@ TEST(Manifest, RefusesWhatIsWrongOrHasNoEffect) {
       {"budget =", "alternate = true\nbudget =", "unless worker = true"},
       {"budget =", "cases = \"a\"\nheld_out = \"b\"\nbudget =", "under private/"},
       {"\"same-output\"", "\"none\"\ntolerance = { relative = 1 }", "has no effect"},
+      {"budget =", "gpu_model = \"A100\"\nbudget =", "gpu_model: has no effect unless gpus"},
+      {"budget =", "gpu_memory = \"8GiB\"\nbudget =", "gpu_memory: has no effect unless gpus"},
+      {"budget =", "gpus = 1\ngpu_memory = 16\nbudget =", "a size with its unit"},
+      {"budget =", "machines = []\nbudget =", "leave it out for all"},
+      {"budget =", "machines = [\"!slow\"]\nbudget =", "not ! or braces"},
+      {"\"2m\"", "\"2m\"\ngpus = 1\n[env]\nCUDA_VISIBLE_DEVICES = \"1\"", "set by the judge"},
+      {"\"memory\"", "\"energy\"\nmax = 150", "an energy such as"},
+      {"\"memory\"", "\"energy\"\nmax = \"5MJ\"", "an energy such as"},
+      {"\"memory\"", "\"energy\"\nunit = \"kJ\"", "unit: has no effect"},
       {"[limits]", "[[mount]]\nname = \"m\"\npath = \"p\"\nat = \"/usr/\"\n[limits]", "its own /usr"},
       {"[limits]", "[env]\nTHERMITE_SEED = \"1\"\n[limits]", "set by the judge"},
       {"[limits]", "[[parameter]]\nname = \"p\"\nfile = \"Makefile\"\n[limits]",
        "not among source.editable"}};
   for (const auto& [from, to, message] : cases) EXPECT_TRUE(holds(error_after(from, to), message)) << to;
+}
+
+TEST(Manifest, ReadsTheDeviceThatAKitNeedsAndJoulesAsAMetric) {
+  const std::string text = replace_all(
+      kKit,
+      "budget =", "gpus = 2\ngpu_model = \"A100\"\ngpu_memory = \"40GB\"\nmachines = [\"lab-*\"]\nbudget =");
+  const Manifest kit =
+      parse_manifest(replace_all(text, "\"memory\"", "\"energy\"\nmax = \"1.5 kJ\""), "kit.toml");
+  EXPECT_EQ(kit.measure.gpus, 2);
+  EXPECT_EQ(kit.measure.gpu_model, "A100");
+  EXPECT_EQ(kit.measure.gpu_memory_bytes, 40'000'000'000);
+  EXPECT_EQ(kit.measure.machines, std::vector<std::string>{"lab-*"});
+  EXPECT_EQ(kit.metrics.at(1).from, Metric::From::energy);
+  EXPECT_EQ(kit.metrics.at(1).unit, "J");
+  EXPECT_EQ(kit.metrics.at(1).max, 1500);
 }
 
 TEST(Manifest, RefusesDeepNestingQuickly) {

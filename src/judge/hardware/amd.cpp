@@ -92,15 +92,19 @@ class Amd : public GpuDriver {
     return gpus;
   }
 
-  // A card that sleeps refuses these reads, so that is no failure.
   GpuPower power(const Gpu& gpu) const override {
     const fs::path sensors = sensors_of(card_of(gpu));
     const auto millionths = [&](const char* name) {
       const std::optional<double> value = number_in(sensors / name);
       return value ? std::optional(*value / 1e6) : std::nullopt;
     };
-    const std::optional<double> watts = millionths("power1_input");
-    return {watts ? watts : millionths("power1_average"), millionths("energy1_input")};
+    GpuPower power{.joules = millionths("energy1_input")};
+    for (const char* name : {"power1_average", "power1_input"}) {
+      // A card that sleeps refuses to be read, and takes next to nothing.
+      if (std::error_code gone; fs::exists(sensors / name, gone))
+        power.watts = millionths(name).value_or(power.watts.value_or(0));
+    }
+    return power;
   }
 
   GpuActivity activity(const Gpu& gpu) const override {

@@ -1,0 +1,80 @@
+#include "judge/lent_gpus.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "judge/gpu_watch.hpp"
+#include "judge/hardware/driver.hpp"
+#include "judge/hardware/system_files.hpp"
+
+namespace thermite::judge {
+namespace {
+
+std::string describe_needs(const kit::Measure& needs) {
+  std::string text = count_of(needs.gpus, "GPU");
+  if (!needs.gpu_model.empty()) text += " of the model " + in_quotes(needs.gpu_model);
+  if (needs.gpu_memory_bytes > 0)
+    text += fmt::format(" with {} or more", format_bytes(static_cast<double>(needs.gpu_memory_bytes)));
+  return text;
+}
+
+std::string describe_all(const std::vector<Gpu>& gpus) {
+  std::vector<std::string> each;
+  each.reserve(gpus.size());
+  for (const Gpu& gpu : gpus)
+    each.push_back(
+        fmt::format("{} ({}, {})", gpu.name, gpu.model, format_bytes(static_cast<double>(gpu.memory_bytes))));
+  return each.empty() ? "none that can be used" : join(each, ", ");
+}
+
+GpuFiles files_of(const Gpu& gpu) try { return driver_of(gpu).files(gpu); } catch (const Error&) {
+  if (const std::string trouble = find_trouble(gpu, GpuUse::busy); !trouble.empty())
+    throw DeviceDisturbed("{}", trouble);
+  throw;
+}
+
+}  // namespace
+
+LentGpus::LentGpus(const kit::Measure& needs, const std::vector<Gpu>& offered) {
+  if (needs.gpus == 0) return;
+  const std::vector<Gpu> present = offered.empty() ? find_gpus() : offered;
+  for (const Gpu& gpu : present) {
+    if (gpus_.size() < needs.gpus && suits(gpu, needs)) gpus_.push_back(gpu);
+  }
+  if (gpus_.size() < needs.gpus) {
+    throw Error("the kit needs {}, and this {} has {}", describe_needs(needs),
+                offered.empty() ? "machine" : "device", describe_all(present));
+  }
+
+  std::set<fs::path> nodes;
+  std::map<std::string, std::vector<std::string>> visible;
+  for (const Gpu& gpu : gpus_) {
+    const GpuFiles files = files_of(gpu);
+    nodes.insert(files.node);
+    nodes.insert(files.shared_nodes.begin(), files.shared_nodes.end());
+    visible[driver_of(gpu).visibility_variable()].push_back(gpu.id);
+  }
+  for (const fs::path& node : nodes)
+    mounts_.push_back({system_file(node), node, sandbox::Mount::Access::device});
+  for (const auto& [variable, ids] : visible) {
+    // Some of AMD's cards have no UUID. Their runtime then finds just the ones whose nodes it can open.
+    if (std::ranges::all_of(ids, [](const std::string& id) { return id.starts_with("GPU-"); }))
+      environment_.push_back(fmt::format("{}={}", variable, join(ids, ",")));
+  }
+}
+
+std::vector<std::string> LentGpus::each(std::string Gpu::* field) const {
+  std::vector<std::string> values;
+  values.reserve(gpus_.size());
+  for (const Gpu& gpu : gpus_) values.push_back(gpu.*field);
+  return values;
+}
+
+void LentGpus::lend(sandbox::Spec& spec) const {
+  std::ranges::copy(mounts_, std::back_inserter(spec.mounts));
+  std::ranges::copy(environment_, std::back_inserter(spec.environment));
+}
+
+}  // namespace thermite::judge
