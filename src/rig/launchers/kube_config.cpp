@@ -18,7 +18,7 @@ namespace {
 constexpr const char* kServiceAccount = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 std::string variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): nothing sets any.
+  const char* value = std::getenv(name.c_str());
   return value != nullptr ? value : "";
 }
 
@@ -31,7 +31,7 @@ std::string read_text(const fs::path& file) {
 }
 
 // Every scalar becomes text. Aliases can form a loop or multiply, hence the bounds.
-Json to_json(const YAML::Node& node, int depth, int& values_left) {  // NOLINT(misc-no-recursion)
+Json to_json(const YAML::Node& node, int depth, int& values_left) {
   constexpr int kMostDepth = 32;
   if (depth > kMostDepth || --values_left < 0) throw YAML::Exception(node.Mark(), "too large");
   Json value = node.IsScalar() ? Json(node.Scalar()) : Json();

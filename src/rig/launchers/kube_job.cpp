@@ -43,7 +43,7 @@ Json container_for(const Site& site, const std::string& name, const std::string&
 }
 
 // As a JSON merge patch, but lists of named things merge by name, so that the container can be added to.
-void merge(Json& target, const Json& patch) {  // NOLINT(misc-no-recursion): parse_object bounds the depth.
+void merge(Json& target, const Json& patch) {
   const auto name_of = [](const Json& each) { return text_in(each, "name"); };
   if (target.is_object() && patch.is_object()) {
     for (const auto& [key, value] : patch.items()) {

@@ -34,10 +34,10 @@ constexpr auto kKeptVariables =
 constexpr auto kPassingTroubles = std::to_array<std::string_view>(
     {"unable to contact", "timed out", "temporarily", "zero bytes", "standby mode", "connection"});
 
-// Where Slurm does not fence devices off, the variable alone keeps the rig from other jobs' GPUs. Slurm sends
+// Where Slurm does not fence devices off, the variables alone keep the rig from other jobs' GPUs. Slurm sends
 // SIGTERM to every process of a job, and kills what is left once the script ends.
 constexpr std::string_view kAfterRig = R"sh(
-export CUDA_VISIBLE_DEVICES="${CUDA_VISIBLE_DEVICES-}"
+export CUDA_VISIBLE_DEVICES="${CUDA_VISIBLE_DEVICES-}" ROCR_VISIBLE_DEVICES="${ROCR_VISIBLE_DEVICES-}"
 trap : TERM
 { rig || echo "exit status $?"; } 2>&1 | {
   trap '' TERM
