@@ -12,6 +12,7 @@
 
 #include "base/text.hpp"
 #include "base/tree.hpp"
+#include "sandbox/isolation.hpp"
 #include "sandbox/seccomp.hpp"
 
 namespace thermite::sandbox {
@@ -72,12 +73,12 @@ std::string signal_name(int number) {
 }  // namespace
 
 struct Box::Session {
-  explicit Session(const Spec& spec) : sandbox(spec), watchdog(spec, sandbox) {
+  explicit Session(const Spec& spec) : sandbox(enclose(spec)), watchdog(spec, *sandbox) {
     fcntl(log_pipe.read.get(), F_SETFL, O_NONBLOCK);
     fchmod(log_pipe.write.get(), 0666);  // So that `> /dev/stderr` works for a sandbox that runs as nobody.
   }
 
-  Bubblewrap sandbox;
+  std::unique_ptr<Enclosure> sandbox;
   Watchdog watchdog;
   Pipe log_pipe = make_pipe();
   Fd nothing = open_file("/dev/null", O_RDONLY);
@@ -105,8 +106,9 @@ void Box::send(Operation operation, std::string_view text, std::uint32_t words, 
                                   limits.output_bytes, limits.processes + kSpareProcesses};
   std::string message(reinterpret_cast<const char*>(&request), sizeof request);
   message.append(text);
+  session_->sandbox->before_request();
   session_->since_request = {};
-  if (!protocol::send_message(session_->sandbox.control(), std::as_bytes(std::span(message)), fds)) {
+  if (!protocol::send_message(session_->sandbox->control(), std::as_bytes(std::span(message)), fds)) {
     session_.reset();
     throw Error("the sandbox was killed from outside");
   }
@@ -116,7 +118,8 @@ void Box::launch(Operation operation, const Command& command, std::span<const in
   const std::vector<std::string_view> words = words_if_plain(command.shell);
   std::vector<std::string_view> strings{command.shell};
   strings.insert(strings.end(), words.begin(), words.end());
-  strings.insert(strings.end(), spec_.environment.begin(), spec_.environment.end());
+  const std::vector<std::string>& environment = session_->sandbox->environment();
+  strings.insert(strings.end(), environment.begin(), environment.end());
   strings.insert(strings.end(), command.environment.begin(), command.environment.end());
   std::string text;
   for (const std::string_view string : strings) text.append(string).push_back('\0');
@@ -147,11 +150,16 @@ Result Box::run(const Command& command) {
 }
 
 Fd Box::open_door() {
+  if (isolation() != Isolation::namespaces) {
+    throw Unavailable(
+        "an agent needs a network of its own, and so namespaces; this machine's isolation is `{}`",
+        to_string(isolation()));
+  }
   open();
   send(Operation::listen, {}, 0, {});
   protocol::Reply reply;
   protocol::Descriptors received;
-  protocol::receive_message(session_->sandbox.control(), std::as_writable_bytes(std::span(&reply, 1)),
+  protocol::receive_message(session_->sandbox->control(), std::as_writable_bytes(std::span(&reply, 1)),
                             received);
   errno = reply.status;
   if (received.count != 1) throw_errno("listen in the sandbox");
@@ -204,7 +212,7 @@ std::optional<Limit> Box::watch_until_reply() {
     const double pause = std::clamp(next_look - clock.seconds(), 0.0, 0.5);
     const timespec timeout{0, static_cast<long>(pause * 1e9)};
     std::array<pollfd, 2> fds{
-        {{session_->sandbox.control(), POLLIN, 0}, {session_->log_pipe.read.get(), POLLIN, 0}}};
+        {{session_->sandbox->control(), POLLIN, 0}, {session_->log_pipe.read.get(), POLLIN, 0}}};
     ppoll(fds.data(), fds.size(), &timeout, nullptr);
     if (stop_.stop_requested()) throw Cancelled();
     if (fds[1].revents != 0) drain_log();
@@ -234,7 +242,7 @@ Result Box::wait() try {
   } else {
     protocol::Reply reply;
     protocol::Descriptors none;
-    if (protocol::receive_message(session_->sandbox.control(), std::as_writable_bytes(std::span(&reply, 1)),
+    if (protocol::receive_message(session_->sandbox->control(), std::as_writable_bytes(std::span(&reply, 1)),
                                   none) == 0) {
       throw Error("the sandbox was killed from outside");
     }
@@ -242,6 +250,7 @@ Result Box::wait() try {
   }
   result.log = session_->log.take();
   if (result.ending == Ending::over_limit || result.ending == Ending::thawed) session_.reset();
+  if (session_ && !session_->has_worker) session_->sandbox->after_command();
   return result;
 } catch (...) {
   session_.reset();

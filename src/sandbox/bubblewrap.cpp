@@ -1,13 +1,13 @@
 #include "sandbox/bubblewrap.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
-
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 #include <csignal>
 #include <cstdlib>
 #include <initializer_list>
@@ -30,12 +30,9 @@ using protocol::kSandboxUser;
 // The descriptors that bubblewrap gets, by number.
 enum Slot { kControl = protocol::kControlFd, kOptions, kFilter, kInit, kUsers, kHosts, kInfo, kRelease };
 
-constexpr int kStartTimeoutMs = 30'000;
 constexpr const char* kInitPath = "/.init";
-constexpr auto kSystemFolders = std::to_array({"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"});
-// What toolchains need of /etc. The rest stays out: it may hold keys and passwords.
-constexpr auto kSystemSettings = std::to_array({"/etc/alternatives", "/etc/ld.so.cache", "/etc/ld.so.conf",
-                                                "/etc/ld.so.conf.d", "/sys/devices/system/cpu"});
+constexpr const char* kWeakerLevels =
+    "as root, `--isolation landlock` or `users` does without, and isolates less";
 
 bool is_root() { return geteuid() == 0; }
 
@@ -110,11 +107,6 @@ class Options {
   std::string text_;
 };
 
-bool becomes_readable(int fd) {
-  pollfd request{fd, POLLIN, 0};
-  return TEMP_FAILURE_RETRY(poll(&request, 1, kStartTimeoutMs)) > 0;
-}
-
 // From bubblewrap's report: {"child-pid": 123, ...}
 pid_t read_init_pid(int info_fd) {
   std::string info;
@@ -136,7 +128,7 @@ bool write_proc(pid_t pid, std::string_view file, std::string_view content) {
 
 }  // namespace
 
-void hand_to_sandbox(const fs::path& tree) {
+void hand_to_nobody(const fs::path& tree) {
   if (!is_root()) return;
   const auto give = [](const fs::path& path) {
     if (lchown(path.c_str(), kSandboxUser, kSandboxUser) != 0) throw_errno("hand over", path.native());
@@ -159,7 +151,8 @@ fs::path find_bubblewrap() {
     fs::path program = fs::path(folder) / "bwrap";
     if (program.is_absolute() && access(program.c_str(), X_OK) == 0) return program;
   }
-  throw Unavailable("no sandbox: bubblewrap is not installed; run `sudo apt-get install bubblewrap`");
+  throw Unavailable("no sandbox: bubblewrap is not installed; run `sudo apt-get install bubblewrap`; {}",
+                    kWeakerLevels);
 }
 
 std::string explain_failure(std::string_view complaint) {
@@ -182,7 +175,7 @@ std::string explain_failure(std::string_view complaint) {
          "seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`";
 }
 
-Bubblewrap::Bubblewrap(const Spec& spec) {
+Bubblewrap::Bubblewrap(const Spec& spec) : spec_(spec) {
   std::array<int, 2> sockets{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets.data()) != 0)
     throw_errno("make a socket");
@@ -208,8 +201,9 @@ Bubblewrap::Bubblewrap(const Spec& spec) {
   }
   end();
   const std::string complaint = one_line(read_whole(complaints.get(), 4 * kKiB), 300);
-  throw Unavailable("no sandbox: bubblewrap failed ({}); {}",
-                    complaint.empty() ? "it gave no reason" : complaint, explain_failure(complaint));
+  throw Unavailable("no sandbox: bubblewrap failed ({}); {}; {}",
+                    complaint.empty() ? "it gave no reason" : complaint, explain_failure(complaint),
+                    kWeakerLevels);
 }
 
 bool Bubblewrap::handshake(const Spec& spec, int info_fd, Fd release) {
@@ -236,6 +230,29 @@ bool Bubblewrap::handshake(const Spec& spec, int info_fd, Fd release) {
   shm_ = Fd(received.fds[2]);
   if (!spec.cpus.empty()) set_cpus(init, spec.cpus);
   return init_ && proc_ && tmp_ && shm_;
+}
+
+std::vector<std::string> Bubblewrap::processes() const {
+  std::vector<std::string> names = list_folder(proc());
+  std::erase_if(names,
+                [](const std::string& name) { return std::isdigit(name.front()) == 0 || name == "1"; });
+  return names;
+}
+
+std::uint64_t Bubblewrap::temporary_bytes() const {
+  std::uint64_t total = 0;
+  for (const int folder : {tmp_.get(), shm_.get()}) {
+    struct statfs usage{};
+    if (fstatfs(folder, &usage) != 0) throw_errno("measure the sandbox's /tmp");
+    const std::uint64_t files = usage.f_files - usage.f_ffree - 1;
+    total +=
+        std::max<std::uint64_t>((usage.f_blocks - usage.f_bfree) * usage.f_bsize, files * kLeastFileBytes);
+  }
+  return total;
+}
+
+std::string Bubblewrap::temporary_state() const {
+  return std::to_string(temporary_bytes()) + folder_state(tmp_.get()) + folder_state(shm_.get());
 }
 
 void Bubblewrap::end() {

@@ -1,5 +1,7 @@
 #include "sandbox/doctor.hpp"
 
+#include <netinet/in.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,6 +9,8 @@
 #include "base/text.hpp"
 #include "base/tree.hpp"
 #include "sandbox/box.hpp"
+#include "sandbox/bubblewrap.hpp"
+#include "sandbox/isolation.hpp"
 
 namespace thermite::sandbox {
 namespace {
@@ -17,18 +21,31 @@ struct Probe {
   const char* subject;
   const char* promise;
   const char* script;  // Exits 0 when the promise holds.
+  Isolation strongest = Isolation::namespaces;
+  Isolation weakest = Isolation::users;
 };
 
 constexpr auto kProbes = std::to_array<Probe>({
     {"network", "only a private loopback",
-     "test $(grep -c ' lo:' /proc/net/dev) = 1 && test $(wc -l < /proc/net/route) -le 1"},
+     "test $(grep -c ' lo:' /proc/net/dev) = 1 && test $(wc -l < /proc/net/route) -le 1",
+     Isolation::namespaces, Isolation::namespaces},
+    {"network", "none: no socket can be made",
+     "bash -c ': > /dev/udp/127.0.0.1/$DOCTOR_PORT' 2>&1 | grep -q 'not supported'", Isolation::landlock},
     {"files", "no home folder; the toolchain is read-only",
-     "! test -e /home && ! test -e /root && grep -q ' /usr [^ ]* ro,' /proc/mounts && ! test -w /"},
+     "! test -e /home && ! test -e /root && grep -q ' /usr [^ ]* ro,' /proc/mounts && ! test -w /",
+     Isolation::namespaces, Isolation::namespaces},
+    {"files", "only the toolchain and its mounts can be read", "ls /usr && ! ls / && ! ls /var && ! ls /etc",
+     Isolation::landlock, Isolation::landlock},
+    {"mounts", "a mount is read-only, and what lies beside it is out of reach",
+     "cat /kit/file && ! touch /kit/new && ! chmod 666 /kit/file && ! cat /kit/../secret",
+     Isolation::landlock},
+    {"processes", "Thermite can be neither signalled nor read",
+     "! kill -0 $DOCTOR_PID && ! kill -0 $PPID && ! cat /proc/$DOCTOR_PID/environ", Isolation::landlock},
     {"rights", "no capabilities, not root, seccomp on",
      "test $(id -u) != 0 && grep -q 'CapEff:.0*$' /proc/self/status && grep -q 'Seccomp:.2' "
      "/proc/self/status"},
     {"ordinary work", "processes, pipes, /tmp and renames work",
-     "mkdir /tmp/a /tmp/b && echo x | cat > /tmp/a/f && mv /tmp/a/f /tmp/b/ && echo x > /dev/shm/f"},
+     "cd $(mktemp -d /tmp/XXXXXX) && mkdir a b && echo x | cat > a/f && mv a/f b/ && mktemp /dev/shm/XXXXXX"},
 });
 
 struct LimitProbe {
@@ -39,17 +56,45 @@ struct LimitProbe {
 
 constexpr auto kLimitProbes = std::to_array<LimitProbe>({
     {"memory limit", Limit::memory, "head -c 256M /dev/zero | tail -c 256M | wc -c"},
-    {"disk limit", Limit::disk, "head -c 8M /dev/zero > /tmp/f"},
+    {"disk limit", Limit::disk, "head -c 8M /dev/zero > $(mktemp /tmp/XXXXXX)"},
     {"process limit", Limit::processes, "for i in $(seq 24); do sleep 5 & done; wait"},
     {"output limit", Limit::output, "head -c 8M /dev/zero"},
     {"time limit", Limit::time, "sleep 5"},
 });
 
+Diagnosis describe_level() {
+  const std::string level(to_string(isolation()));
+  if (isolation() == Isolation::namespaces)
+    return {Level::ok, "sandbox",
+            fmt::format("{} starts; isolation is `{}`", find_bubblewrap().native(), level)};
+  return {Level::warning, "sandbox",
+          fmt::format("isolation is `{}`; docs/sandbox.md says what it cannot hold", level)};
+}
+
+// The port of a socket of our own, for a probe to be kept from.
+int bind_to_loopback(int socket) {
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  return bind(socket, generic, size) == 0 && getsockname(socket, generic, &size) == 0
+             ? ntohs(address.sin_port)
+             : 0;
+}
+
 void examine_sandbox(std::vector<Diagnosis>& found) {
-  Box box({.environment = {"PATH=/usr/bin:/bin"}, .limits = {48 * kMiB, 4 * kMiB, 16, kMiB}});
+  const ScratchFolder folder;
+  write_file(folder.path() / "secret", "");
+  write_file(folder.path() / "kit/file", "");
+  hand_to_sandbox(folder.path() / "kit");
+  const Fd listener(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  Box box({.mounts = {{folder.path() / "kit", "/kit"}},
+           .environment = {"PATH=/usr/bin:/bin", fmt::format("DOCTOR_PID={}", getpid()),
+                           fmt::format("DOCTOR_PORT={}", bind_to_loopback(listener.get()))},
+           .limits = {48 * kMiB, 4 * kMiB, 16, kMiB}});
   box.run({.shell = "true"});
-  found.push_back({Level::ok, "sandbox", fmt::format("{} starts", find_bubblewrap().native())});
+  found.push_back(describe_level());
   for (const Probe& probe : kProbes) {
+    if (isolation() < probe.strongest || isolation() > probe.weakest) continue;
     const Result result = box.run({.shell = probe.script});
     found.push_back(
         {result.ok() ? Level::ok : Level::failure, probe.subject,

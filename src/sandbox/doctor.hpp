@@ -9,7 +9,7 @@ struct Diagnosis {
   enum class Level {
     ok,
     skipped,  // This machine does not say.
-    warning,  // Costs measuring time, never correctness.
+    warning,  // Costs measuring time, or is a weakness that the owner chose.
     failure,  // Nothing can be judged.
   };
   Level level = Level::ok;

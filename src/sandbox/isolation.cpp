@@ -2,14 +2,26 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <exception>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "sandbox/box.hpp"
 
 namespace thermite::sandbox {
 namespace {
 
 constexpr auto kNames = std::to_array<std::string_view>({"namespaces", "landlock", "users"});
+
+std::atomic<Isolation> chosen = Isolation::namespaces;
+
+// With the paths that every job needs.
+void try_sandbox() {
+  const Result result = Box({.mounts = {{"/usr", "/work"}, {"/usr", "/kit"}}}).run({"test -d /work/bin"});
+  if (!result.ok())
+    throw Unavailable("no sandbox: a first command {} {}", result.what_happened, one_line(result.log));
+}
 
 }  // namespace
 
@@ -23,8 +35,22 @@ Isolation parse_isolation(std::string_view name) {
   return static_cast<Isolation>(found - kNames.begin());
 }
 
-void choose_isolation(Isolation) {}
+void choose_isolation(Isolation weakest) {
+  chosen = Isolation::namespaces;
+  if (weakest == Isolation::namespaces) return;
+  for (const Isolation level : {Isolation::namespaces, Isolation::landlock, Isolation::users}) {
+    chosen = level;
+    try {
+      try_sandbox();
+      return;
+    } catch (const std::exception& failure) {
+      if (level != weakest) continue;
+      chosen = Isolation::namespaces;
+      throw Unavailable("{}", failure.what());
+    }
+  }
+}
 
-Isolation isolation() { return Isolation::namespaces; }
+Isolation isolation() { return chosen; }
 
 }  // namespace thermite::sandbox

@@ -20,7 +20,8 @@ std::vector<std::string> isolation_names();
 // Throws BadInput.
 Isolation parse_isolation(std::string_view name);
 
-// Takes the strongest that works here, down to `weakest`, for all later sandboxes. Throws Unavailable.
+// Takes the strongest that works here, down to `weakest`, for all later sandboxes. Throws Unavailable. With
+// `namespaces` there is no choice, so nothing is tried, and a failure shows with the first sandbox.
 void choose_isolation(Isolation weakest);
 // `namespaces`, unless another was chosen.
 Isolation isolation();

@@ -11,6 +11,9 @@
 //
 // Judge and init exchange these structures over a SOCK_SEQPACKET socket, one reply to each request. When
 // the socket closes, even by kill -9, init exits and the kernel ends all else in its PID namespace.
+//
+// Without namespaces (users/user_enclosure.hpp) there is no bubblewrap: init confines itself, and kills the
+// rest before it exits. A command then also holds its view.
 
 #include <sys/socket.h>
 
@@ -32,6 +35,14 @@ inline constexpr std::size_t kMaxText = 65536;
 inline constexpr std::size_t kMaxStrings = 1024;
 inline constexpr std::size_t kMaxFds = 4;
 
+// Without namespaces. All ids lie below 65,536, since a container may have no others.
+inline constexpr unsigned kFirstOwnUser = 40000;
+inline constexpr unsigned kOwnUsers = 10000;
+constexpr unsigned keeper_of(unsigned user) { return user + kOwnUsers; }
+inline constexpr int kViewFd = 1000;
+// What init is started with there.
+enum GivenFd { kProgramFd = kControlFd + 1, kFilterFd, kSharedMachineFilterFd, kGivenViewFd, kLandlockFd };
+
 enum class Operation : std::uint8_t {
   run,           // Descriptors: input, output, log.
   start_worker,  // Descriptors: log, seccomp filter.
@@ -51,7 +62,7 @@ struct Request {
 };
 
 enum class Event : std::uint8_t {
-  ready,            // Sent once, unasked. Descriptors: /proc, /tmp, /dev/shm.
+  ready,            // Sent once, unasked. Descriptors, with namespaces: /proc, /tmp, /dev/shm.
   ended,            // The command is gone, with all that it started.
   answered,         // The worker is ready or has replied, and has been sent SIGSTOP.
   bad_frame,        // The worker broke its protocol, and is gone.

@@ -15,6 +15,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "sandbox/protocol.hpp"
 
 namespace thermite::sandbox {
 namespace {
@@ -100,6 +101,29 @@ std::string build_sandbox_filter() {
   return filter.compile();
 }
 
+std::string build_shared_machine_filter() {
+  Filter filter;
+  // CUDA listens on a Unix socket. That is harmless while nothing can connect, or send to an address.
+  constexpr scmp_datum_t kTypeMask = 0xf;
+  filter.deny(EAFNOSUPPORT, {"socket", "socketpair"}, {{0, SCMP_CMP_NE, AF_UNIX}});
+  for (const int type : {SOCK_DGRAM, SOCK_RAW})
+    filter.deny(EAFNOSUPPORT, {"socket", "socketpair"}, {argument_is(1, type, kTypeMask)});
+  filter.deny(EACCES, {"connect"});
+  // The machine's own System V objects and message queues.
+  filter.deny(ENOSYS, {"shmat", "shmctl", "msgsnd", "msgrcv", "msgctl", "semop", "semtimedop", "semctl",
+                       "mq_unlink"});
+  // Would hide its open files from the watchdog.
+  filter.deny(0, {"prctl"}, {argument_is(0, PR_SET_DUMPABLE)});
+  // Programs close all descriptors before they start another. If close_range failed, glibc's closefrom would
+  // try for ever to close the view.
+  constexpr scmp_datum_t kView = protocol::kViewFd;
+  filter.deny(0, {"close"}, {argument_is(0, kView)});
+  filter.deny(0, {"close_range"}, {{0, SCMP_CMP_LE, kView}, {1, SCMP_CMP_GE, kView}});
+  filter.deny(0, {"fcntl"}, {argument_is(0, kView), argument_is(1, F_SETFD)});
+  filter.deny(0, {"ioctl"}, {argument_is(0, kView), argument_is(1, FIOCLEX)});
+  return filter.compile();
+}
+
 std::string build_worker_filter() {
   Filter filter;
   filter.deny(EPERM, {"kill", "tkill", "rt_sigqueueinfo", "pidfd_send_signal"}, {argument_is(1, SIGCONT)});
@@ -115,6 +139,11 @@ std::string build_worker_filter() {
 
 std::string_view sandbox_filter() {
   static const std::string program = build_sandbox_filter();
+  return program;
+}
+
+std::string_view shared_machine_filter() {
+  static const std::string program = build_shared_machine_filter();
   return program;
 }
 

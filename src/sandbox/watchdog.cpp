@@ -1,10 +1,10 @@
 #include "sandbox/watchdog.hpp"
 
 #include <fcntl.h>
-#include <sys/vfs.h>
+#include <sys/fsuid.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/text.hpp"
 #include "base/tree.hpp"
@@ -12,8 +12,6 @@
 namespace thermite::sandbox {
 namespace {
 
-// An empty file costs an inode, so it is never free.
-constexpr std::uint64_t kLeastFileBytes = 4 * kKiB;
 constexpr double kLooksPerDiskLook = 5;
 
 // The first word after "\nName:" in a /proc status file.
@@ -39,10 +37,31 @@ std::uint64_t stored_bytes(const struct stat& info) {
   return std::max<std::uint64_t>(info.st_blocks * 512, kLeastFileBytes);
 }
 
+// In a container, root may not look into another user's processes. This thread may, as that user.
+class LookingAs {
+ public:
+  explicit LookingAs(std::optional<uid_t> user) : user_(user) {
+    if (user_) change_to(*user_, *user_);
+  }
+  LookingAs(const LookingAs&) = delete;
+  LookingAs& operator=(const LookingAs&) = delete;
+  ~LookingAs() {
+    if (user_) change_to(geteuid(), getegid());
+  }
+
+ private:
+  static void change_to(uid_t user, gid_t group) {
+    setfsgid(group);
+    setfsuid(user);
+  }
+
+  std::optional<uid_t> user_;
+};
+
 }  // namespace
 
-Watchdog::Watchdog(const Spec& spec, const Bubblewrap& sandbox)
-    : spec_(spec), sandbox_(sandbox), initial_state_(temporary_state()) {}
+Watchdog::Watchdog(const Spec& spec, const Enclosure& sandbox)
+    : spec_(spec), sandbox_(sandbox), initial_state_(sandbox.temporary_state()) {}
 
 void Watchdog::begin() {
   peak_bytes_ = 0;
@@ -51,20 +70,13 @@ void Watchdog::begin() {
   next_disk_look_ = age_.seconds() + kLooksPerDiskLook * spec_.look_seconds;
 }
 
-std::vector<std::string> Watchdog::processes() const {
-  std::vector<std::string> names = list_folder(sandbox_.proc());
-  std::erase_if(names,
-                [](const std::string& name) { return std::isdigit(name.front()) == 0 || name == "1"; });
-  return names;
-}
-
 std::vector<std::string> Watchdog::threads_of(const std::string& process) const {
   return list_beneath(sandbox_.proc(), process + "/task");
 }
 
 Watchdog::Census Watchdog::take_census() {
   Census census;
-  for (std::string process : processes()) {
+  for (std::string process : sandbox_.processes()) {
     std::string status = try_read_at(sandbox_.proc(), process + "/status").value_or("");
     census.threads += number(status, "Threads");
     if (spec_.watch_closely) {
@@ -89,42 +101,28 @@ Watchdog::Census Watchdog::take_census() {
 
 // Forked processes share pages, which their resident sizes count again and again.
 std::uint64_t Watchdog::unshared_bytes(const Census& census) const {
+  const LookingAs user(sandbox_.own_user());
   std::uint64_t total = 0;
   for (const std::string& process : census.processes) {
-    total += number(try_read_at(sandbox_.proc(), process + "/smaps_rollup").value_or(""), "Pss") * kKiB;
+    const auto read = [&](const char* file) { return try_read_at(sandbox_.proc(), process + file); };
+    const std::optional<std::string> shares = read("/smaps_rollup");
+    // A program that may be run but not read keeps its shares to itself.
+    const bool is_opaque = !shares && sandbox_.own_user();
+    total += kKiB *
+             (is_opaque ? number(read("/status").value_or(""), "VmRSS") : number(shares.value_or(""), "Pss"));
   }
   return total;
-}
-
-std::uint64_t Watchdog::temporary_bytes() const {
-  std::uint64_t total = 0;
-  for (const int folder : sandbox_.temporary_folders()) {
-    struct statfs usage{};
-    if (fstatfs(folder, &usage) != 0) throw_errno("measure the sandbox's /tmp");
-    const std::uint64_t files = usage.f_files - usage.f_ffree - 1;
-    total +=
-        std::max<std::uint64_t>((usage.f_blocks - usage.f_bfree) * usage.f_bsize, files * kLeastFileBytes);
-  }
-  return total;
-}
-
-std::string Watchdog::temporary_state() const {
-  std::string state = std::to_string(temporary_bytes());
-  for (const int folder : sandbox_.temporary_folders()) {
-    struct stat info{};
-    if (fstat(folder, &info) != 0) throw_errno("inspect the sandbox's /tmp");
-    state += fmt::format(" {} {}.{}", info.st_mode, info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
-  }
-  return state;
 }
 
 std::uint64_t Watchdog::deleted_open_bytes() const {
   std::map<std::pair<dev_t, ino_t>, std::uint64_t> files;
-  for (const std::string& process : processes()) {
+  const std::vector<std::string> processes = sandbox_.processes();
+  const LookingAs user(sandbox_.own_user());
+  for (const std::string& process : processes) {
     for (const std::string& link : list_beneath(sandbox_.proc(), process + "/fd")) {
       struct stat info{};
       if (fstatat(sandbox_.proc(), link.c_str(), &info, 0) == 0 && S_ISREG(info.st_mode) &&
-          info.st_nlink == 0) {
+          info.st_nlink == 0 && info.st_uid == sandbox_.own_user().value_or(info.st_uid)) {
         files[{info.st_dev, info.st_ino}] = stored_bytes(info);
       }
     }
@@ -135,7 +133,9 @@ std::uint64_t Watchdog::deleted_open_bytes() const {
 }
 
 std::uint64_t Watchdog::writable_bytes() const {
-  if (std::ranges::count(spec_.mounts, Mount::Access::write, &Mount::access) == 0) return 0;
+  // A /tmp of its own counts its deleted files itself.
+  if (std::ranges::count(spec_.mounts, Mount::Access::write, &Mount::access) == 0 && !sandbox_.own_user())
+    return 0;
   std::uint64_t total = 0;
   for (const Mount& mount : spec_.mounts) {
     if (mount.access != Mount::Access::write) continue;
@@ -182,7 +182,7 @@ std::uint64_t Watchdog::seen_cpu_ns() const {
 }
 
 bool Watchdog::is_frozen() const {
-  for (const std::string& process : processes()) {
+  for (const std::string& process : sandbox_.processes()) {
     for (const std::string& thread : threads_of(process)) {
       // The state follows the name, which may itself hold ")".
       const std::string stat = try_read_at(sandbox_.proc(), thread + "/stat").value_or("");

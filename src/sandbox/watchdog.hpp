@@ -3,14 +3,14 @@
 // Looks at a sandbox from outside, through its /proc. This needs no cgroup, and so no root; the price is
 // that it samples. docs/sandbox.md says what can slip between two looks.
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/clock.hpp"
-#include "sandbox/bubblewrap.hpp"
+#include "sandbox/enclosure.hpp"
 
 namespace thermite::sandbox {
 
@@ -18,7 +18,7 @@ enum class Limit { time, memory, disk, processes, output };
 
 class Watchdog {
  public:
-  Watchdog(const Spec& spec, const Bubblewrap& sandbox);
+  Watchdog(const Spec& spec, const Enclosure& sandbox);
 
   // Forgets the last command's figures.
   void begin();
@@ -28,10 +28,10 @@ class Watchdog {
   std::uint64_t peak_bytes() const { return peak_bytes_; }
   // Of every process seen running since `begin`, whether or not anyone waited for it.
   std::uint64_t seen_cpu_ns() const;
-  std::uint64_t temporary_bytes() const;
+  std::uint64_t temporary_bytes() const { return sandbox_.temporary_bytes(); }
   bool is_frozen() const;
   // Whether /tmp and /dev/shm are exactly as they were made.
-  bool is_untouched() const { return temporary_state() == initial_state_; }
+  bool is_untouched() const { return sandbox_.temporary_state() == initial_state_; }
 
  private:
   struct Census {
@@ -40,16 +40,14 @@ class Watchdog {
     std::vector<std::string> processes;  // Each one's folder in /proc.
   };
 
-  std::vector<std::string> processes() const;
   std::vector<std::string> threads_of(const std::string& process) const;
   Census take_census();
   std::uint64_t unshared_bytes(const Census& census) const;
   std::uint64_t writable_bytes() const;
   std::uint64_t deleted_open_bytes() const;
-  std::string temporary_state() const;
 
   const Spec& spec_;
-  const Bubblewrap& sandbox_;
+  const Enclosure& sandbox_;
   std::string initial_state_;
   std::uint64_t peak_bytes_ = 0;
   bool was_over_memory_ = false;

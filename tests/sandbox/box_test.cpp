@@ -9,49 +9,12 @@
 #include <thread>
 
 #include "base/hash.hpp"
-#include "support/support.hpp"
+#include "sandbox/fixture.hpp"
 
 namespace thermite::sandbox {
 namespace {
 
 using test::holds;
-
-class Sandbox : public test::InFolder {
- protected:
-  Spec spec() const {
-    fs::create_directories(folder() / "work");
-    hand_to_sandbox(folder() / "work");
-    return {.mounts = {{folder() / "work", "/work", Mount::Access::write}},
-            .working_folder = "/work",
-            .environment = {"PATH=/usr/bin:/bin"},
-            .limits = {128 * kMiB, 16 * kMiB, 32, kMiB}};
-  }
-
-  Result run(const std::string& command) const { return Box(spec()).run({command}); }
-
-  testing::AssertionResult breaks(Limit limit, const std::string& command) const {
-    const Result result = run(command);
-    if (result.ending == Ending::over_limit && result.limit == limit) return testing::AssertionSuccess();
-    return testing::AssertionFailure() << result.what_happened << ": " << result.log.substr(0, 300);
-  }
-
-  // Whether a process on this machine has `mark` in its command line.
-  bool is_running(const std::string& mark) const {
-    for (const auto& entry : fs::directory_iterator("/proc")) {
-      if (try_read(entry.path() / "cmdline").value_or("").find(mark) != std::string::npos) return true;
-    }
-    return false;
-  }
-
-  static bool eventually(const std::function<bool()>& condition) {
-    for (const Stopwatch clock; !condition(); std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
-      if (clock.seconds() > 20) return false;
-    }
-    return true;
-  }
-};
-
-Command python(std::string_view program) { return {"python3 -c " + shell_quote(program)}; }
 
 constexpr std::string_view kPythonWorker = R"(
 import os, sys, threading, time
@@ -77,9 +40,16 @@ std::string ask(Box& box, std::string_view request) {
 TEST_F(Sandbox, SeesNothingOfTheHostsEnvironmentFilesOrDescriptors) {
   setenv("HOST_SECRET", "1", 1);
   const Fd leaky(open("/dev/null", O_RDONLY));
-  EXPECT_EQ(run("env | sort").log, "PATH=/usr/bin:/bin\nPWD=/work\n");
-  EXPECT_EQ(run("/bin/ls /proc/self/fd").log, "0\n1\n2\n3\n");  // 3 is the listing itself.
-  EXPECT_EQ(run("ls -d /home /root /var /run /opt /etc/shadow /etc/ssh 2>/dev/null").log, "");
+  const std::string variables = run("env | sort").log;
+  const std::string descriptors = run("/bin/ls /proc/self/fd").log;  // 3 is the listing itself.
+  if (has_namespaces()) {
+    EXPECT_EQ(variables, "PATH=/usr/bin:/bin\nPWD=/work\n");
+    EXPECT_EQ(descriptors, "0\n1\n2\n3\n");
+    EXPECT_EQ(run("ls -d /home /root /var /run /opt /etc/shadow /etc/ssh 2>/dev/null").log, "");
+  } else {
+    EXPECT_EQ(variables, "PATH=/usr/bin:/bin\nPWD=/work\nTMPDIR=/thermite/tmp\nUSER=nobody\n");
+    EXPECT_EQ(descriptors, "0\n1\n1000\n2\n3\n");
+  }
   for (const char* path : {"/usr/x", "/x", "/etc/x", "/dev/x", "/proc/sys/kernel/hostname"}) {
     EXPECT_FALSE(run(fmt::format("echo > {}", path)).ok()) << path;
   }
@@ -96,12 +66,13 @@ TEST_F(Sandbox, CannotReachAServerOnTheHost) {
   const Command connect = python(
       fmt::format("import socket; socket.create_connection(('127.0.0.1', {}))", ntohs(address.sin_port)));
   EXPECT_EQ(test::shell(folder(), connect.shell).status, 0);
-  EXPECT_TRUE(holds(Box(spec()).run(connect).log, "Connection refused"));
+  EXPECT_TRUE(holds(Box(spec()).run(connect).log, has_namespaces() ? "Connection refused" : "not supported"));
 }
 
 TEST_F(Sandbox, HidesASecretThatAMountContains) {
   test::write_files(folder() / "work", {{"open", "1"}, {"private/key", "2"}});
   Spec hiding = spec();
+  if (!has_namespaces()) hiding.mounts.front().access = Mount::Access::read;
   hiding.hidden = {folder() / "work/private"};
   EXPECT_EQ(Box(hiding).run({"cat open private/* 2>/dev/null"}).log, "1");
 }
@@ -116,10 +87,19 @@ threads = [threading.Thread(target=gate.wait) for _ in range(300)]
 for thread in threads: thread.start()
 gate.wait()
 with multiprocessing.get_context("fork").Pool(2) as pool: assert pool.map(abs, [-1, -2]) == [1, 2]
+os.makedirs("a/b"); os.rename("a/b", "c")
+subprocess.run("timeout 5 id -u > /dev/stderr", shell=True, check=True)
+)"));
+  EXPECT_TRUE(result.ok()) << result.log;
+}
+
+TEST_F(Sandbox, HasALoopbackAndAUserName) {
+  if (!has_namespaces()) GTEST_SKIP() << "these need namespaces";
+  EXPECT_EQ(run("whoami").log, "nobody\n");
+  const Result result = Box(spec()).run(python(R"(
+import socket
 server = socket.create_server(("127.0.0.1", 0))
 socket.create_connection(("localhost", server.getsockname()[1]))
-os.makedirs("a/b"); os.rename("a/b", "c")
-subprocess.run("timeout 5 whoami > /dev/stderr", shell=True, check=True)
 )"));
   EXPECT_TRUE(result.ok()) << result.log;
 }
@@ -177,7 +157,7 @@ TEST_F(Sandbox, NothingOutlivesItsCommand) {
                   mark)})
           .ok());
   EXPECT_FALSE(is_running(mark));
-  EXPECT_EQ(box.run({"ls -A /tmp"}).log, "");
+  EXPECT_EQ(box.run({"ls -A ${TMPDIR:-/tmp}/; test -e /tmp/left && echo left"}).log, "");
 }
 
 TEST_F(Sandbox, NothingOutlivesAKilledJudge) {
@@ -194,7 +174,8 @@ TEST_F(Sandbox, NothingOutlivesAKilledJudge) {
 TEST_F(Sandbox, OutlivesTheThreadThatStartedItAndShrugsOffSignalsFromInside) {
   Box box(spec());
   std::jthread([&] { box.run({"true"}); }).join();
-  EXPECT_EQ(box.run({"kill -9 1; kill -STOP 1; kill -TERM 1; echo alive"}).log, "alive\n");
+  EXPECT_EQ(box.run({"exec 2>&-; kill -9 $PPID; kill -STOP $PPID; kill -TERM $PPID; echo alive"}).log,
+            "alive\n");
 }
 
 TEST_F(Sandbox, AWorkerInAnyLanguageExchangesAnyBytes) {

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "sandbox/init/confinement.hpp"
 #include "sandbox/init/processes.hpp"
 #include "sandbox/init/worker.hpp"
 
@@ -81,12 +82,16 @@ protocol::Reply run(Processes& processes, Launch launch, const protocol::Descrip
   return processes.finish(Event::ended);
 }
 
-int serve() {
-  if (!shed_rights() || !announce()) {
+int serve(std::span<char*> arguments) {
+  if (arguments.empty()) {
+    umask(022);
+  } else {
+    confine(arguments);
+  }
+  if (is_confined() ? !send_reply({}) : !shed_rights() || !announce()) {
     std::perror("sandbox init");
     return 1;
   }
-  umask(022);
   signal(SIGPIPE, SIG_IGN);
   Processes processes;
   Worker worker(processes);
@@ -123,4 +128,7 @@ int serve() {
 }  // namespace
 }  // namespace thermite::sandbox::init
 
-int main() { return thermite::sandbox::init::serve(); }
+int main(int count, char** arguments) {
+  namespace init = thermite::sandbox::init;
+  init::end_sandbox(init::serve(std::span(arguments, count).subspan(1)));
+}

@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +16,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+
+#include "sandbox/init/confinement.hpp"
 
 namespace thermite::sandbox::init {
 namespace {
@@ -50,12 +53,18 @@ std::uint64_t reaped_children_ns(pid_t pid) {
   return (user_ticks + std::strtoull(field, nullptr, 10)) * kNanosPerSecond / sysconf(_SC_CLK_TCK);
 }
 
+bool is_in_sandbox(pid_t pid, int proc, const char* name) {
+  struct stat info{};
+  return !is_confined() ||
+         (fstatat(proc, name, &info, 0) == 0 && info.st_uid == geteuid() && pid != getpid());
+}
+
 // Runs on the parent's memory, after vfork.
 [[noreturn]] void become_command(const Launch& launch, volatile std::uint64_t& started_ns) {
   sigset_t none;
   sigemptyset(&none);
   bool ready = sigprocmask(SIG_SETMASK, &none, nullptr) == 0 && signal(SIGPIPE, SIG_DFL) != SIG_ERR &&
-               setsid() > 0 && set_limit(RLIMIT_FSIZE, launch.request.max_file_bytes) &&
+               setsid() > 0 && leave_keeper() && set_limit(RLIMIT_FSIZE, launch.request.max_file_bytes) &&
                set_limit(RLIMIT_NPROC, launch.request.max_processes) &&
                set_limit(RLIMIT_CORE, 1);  // Unlike 0, 1 also stops dumps that are piped to the host.
   for (int fd = 0; fd < 3; ++fd) ready = ready && dup2(launch.standard_fds[fd], fd) == fd;
@@ -116,7 +125,7 @@ bool Processes::wait(int readable_fd, int writable_fd) {
                              {readable_fd, POLLIN, 0},
                              {writable_fd, POLLOUT, 0}}};
   poll(fds.data(), fds.size(), -1);
-  if (fds[0].revents != 0) _exit(0);
+  if (fds[0].revents != 0) end_sandbox(0);
   if (fds[1].revents != 0) {
     signalfd_siginfo signal{};
     if (read(child_signals_, &signal, sizeof signal) < 0) return true;
@@ -137,11 +146,11 @@ protocol::Reply Processes::finish(protocol::Event event) {
 std::uint64_t Processes::cpu_ns() const {
   std::uint64_t total = totals_.cpu_ns;
   DIR* listing = opendir("/proc");
-  if (listing == nullptr) _exit(1);
+  if (listing == nullptr) end_sandbox(1);
   while (const dirent* entry = readdir(listing)) {
     const auto pid = static_cast<pid_t>(std::strtol(entry->d_name, nullptr, 10));
     clockid_t clock{};
-    if (pid > 1 && clock_getcpuclockid(pid, &clock) == 0)
+    if (pid > 1 && is_in_sandbox(pid, dirfd(listing), entry->d_name) && clock_getcpuclockid(pid, &clock) == 0)
       total += read_clock(clock) + reaped_children_ns(pid);
   }
   closedir(listing);

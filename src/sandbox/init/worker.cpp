@@ -10,6 +10,8 @@
 #include <cstdio>
 #include <string_view>
 
+#include "sandbox/init/confinement.hpp"
+
 namespace thermite::sandbox::init {
 namespace {
 
@@ -79,7 +81,7 @@ class FrameReceiver {
     if (missing_ > limit_) return State::too_large;
     const std::size_t early = end - after - 1;
     if (early > missing_) return State::malformed;
-    if (write(file_, after + 1, early) < 0) _exit(1);
+    if (write(file_, after + 1, early) < 0) end_sandbox(1);
     missing_ -= early;
     has_header_ = true;
     return State::waiting;
@@ -102,7 +104,7 @@ protocol::Reply Worker::start(Launch launch, int log_fd, int filter_fd) {
                           instructions.data()};
   std::array<int, 2> input{};
   std::array<int, 2> output{};
-  if (pipe2(input.data(), O_CLOEXEC) != 0 || pipe2(output.data(), O_CLOEXEC) != 0) _exit(1);
+  if (pipe2(input.data(), O_CLOEXEC) != 0 || pipe2(output.data(), O_CLOEXEC) != 0) end_sandbox(1);
   to_worker_ = input[1];
   from_worker_ = output[0];
   output_closed_ = false;

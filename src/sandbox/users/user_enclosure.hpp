@@ -1,0 +1,59 @@
+#pragma once
+
+// A sandbox for machines that allow no namespaces. It needs root, with a container's usual capabilities.
+//
+//   lease.hpp     a user of its own, which keeps it from others' processes and from writing to their files
+//   view.hpp      the paths of its mounts
+//   gates.hpp     the way to its mounts, and to nothing beside them
+//   landlock.hpp  no other file at all, where the kernel can do that
+//   seccomp.hpp   no network
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandbox/enclosure.hpp"
+#include "sandbox/isolation.hpp"
+#include "sandbox/users/gates.hpp"
+#include "sandbox/users/landlock.hpp"
+#include "sandbox/users/lease.hpp"
+
+namespace thermite::sandbox::users {
+
+class UserEnclosure final : public Enclosure {
+ public:
+  // Throws Unavailable.
+  UserEnclosure(const Spec& spec, Isolation level);
+  ~UserEnclosure() override { end(); }
+
+  int control() const override { return control_.get(); }
+  int proc() const override { return proc_.get(); }
+  std::vector<std::string> processes() const override;
+  std::uint64_t temporary_bytes() const override;
+  std::string temporary_state() const override;
+  std::optional<uid_t> own_user() const override { return lease_.user(); }
+  const std::vector<std::string>& environment() const override { return environment_; }
+  void before_request() override { gates_->set(); }
+  void after_command() override;
+
+ private:
+  void take_writable_mounts();
+  void start_init(int view);
+  void end();
+
+  const Spec& spec_;
+  Lease lease_;
+  fs::path temporary_folder_;
+  fs::path working_folder_;
+  std::vector<std::string> environment_;
+  std::vector<fs::path> writable_;
+  std::optional<LandlockRules> landlock_;
+  std::optional<Gates> gates_;
+  Fd proc_;
+  Fd control_;
+  pid_t init_ = 0;
+};
+
+}  // namespace thermite::sandbox::users
