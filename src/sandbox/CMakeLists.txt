@@ -7,7 +7,7 @@ target_link_options(thermite_init PRIVATE -static -s -fno-sanitize=all)
 thermite_library(sandbox
   SOURCES box.cpp bubblewrap.cpp cpus.cpp doctor.cpp enclosure.cpp isolation.cpp seccomp.cpp watchdog.cpp
     users/acl.cpp users/arena.cpp users/gates.cpp users/landlock.cpp users/launch.cpp users/lease.cpp
-    users/ownership.cpp users/user_enclosure.cpp users/view.cpp
+    users/ownership.cpp users/read_only.cpp users/user_enclosure.cpp users/view.cpp
   USES base
   LINKS PkgConfig::libseccomp Threads::Threads)
 thermite_embed(thermite_sandbox sandbox_init ${CMAKE_CURRENT_BINARY_DIR}/thermite_init thermite_init)

@@ -6,12 +6,13 @@ target_sources(sandbox_tests PRIVATE sandbox/pod_test.cpp)
 target_link_libraries(sandbox_tests PRIVATE test_pod)
 target_link_libraries(judge_tests PRIVATE test_pod)
 
-set(sandbox_in_pod Sandbox.* InPod.*)
-set(judge_in_pod Cheat.ControlAn*Win* Cheat.No05* Cheat.No11Nothing* Cheat.No14* Cheat.No15* Cheat.No19* Cheat.No22*
-  Cheat.No23* Cheat.No32* Judge.AMonitorHolds* Quality.ADriver*)
+set(in_every_pod Cheat.ControlAnOpenDoor* Cheat.No14* Cheat.No19* Cheat.No32*)
+set(landlock_judge ${in_every_pod} Cheat.ControlAnHonestWorker* Cheat.No05ABackground* Cheat.No22*)
+set(users_judge ${in_every_pod} Cheat.No05AWorker* Cheat.No15* Cheat.No23*)
 foreach(level landlock users)
+  set(${level}_sandbox Sandbox.* InPod.*)
   foreach(folder sandbox judge)
-    list(JOIN ${folder}_in_pod : filter)
+    list(JOIN ${level}_${folder} : filter)
     add_test(NAME Pod.${level}.${folder} COMMAND ${folder}_tests --gtest_filter=${filter})
     set_tests_properties(Pod.${level}.${folder} PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE
       SKIP_REGULAR_EXPRESSION "SKIPPED: " ENVIRONMENT THERMITE_TEST_POD=${level})

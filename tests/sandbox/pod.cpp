@@ -22,6 +22,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
+#include <string>
 
 #include "sandbox/isolation.hpp"
 #include "sandbox/protocol.hpp"
@@ -61,6 +62,12 @@ void enter_root(const fs::path& root) {
               mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0,
           "make namespaces");
   umask(022);
+  for (const char* layer : {"root", "lower", "upper", "spare"})
+    fs::create_directory(root.parent_path() / layer);
+  // A container's root is an overlay. Where this one cannot be, a plain folder does.
+  const std::string layers =
+      fmt::format("lowerdir={0}/lower,upperdir={0}/upper,workdir={0}/spare", root.parent_path().native());
+  mount("overlay", root.c_str(), "overlay", 0, layers.c_str());
   for (const char* folder : {"tmp", "var/tmp", "var/lib", "run", "proc", "root"})
     fs::create_directories(root / folder);
   for (const char* folder : {"tmp", "var/tmp"}) fs::permissions(root / folder, fs::perms{01777});

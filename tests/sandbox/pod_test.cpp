@@ -123,6 +123,34 @@ TEST_F(InPod, ABuildCannotLeaveItsTreeWritableForItsRuns) {
   EXPECT_EQ(result.log, "a\nb\nd\nshut\n");
 }
 
+TEST_F(InPod, AMountThatEveryUserMayWriteToIsProtectedOrRefused) {
+  for (const fs::path& data : {folder() / "data", fs::path("/srv/data")}) {
+    write_file(data / "set/file", "1");
+    fs::permissions(data / "set/file", fs::perms{0666});
+    const bool is_protected = isolation() == Isolation::landlock && !is_within(data, "/tmp");
+    const std::string refusal =
+        message_of<Unavailable>([&] { Box(reading(data)).run({"echo 2 > set/file"}); });
+    EXPECT_TRUE(holds(refusal, is_protected ? "nothing was thrown" : "every user may write"));
+    EXPECT_EQ(read_file(data / "set/file"), "1");
+  }
+}
+
+TEST_F(InPod, ACmakeBuildRunsAfterItsTreeHasMoved) {
+  if (!fs::exists("/usr/bin/cmake")) GTEST_SKIP() << "needs /usr/bin/cmake";
+  test::write_files(folder() / "work", {{"f.c", "int f(void) { return 7; }"},
+                                        {"main.c", "int f(void); int main(void) { return f(); }"},
+                                        {"CMakeLists.txt",
+                                         "project(p C)\nadd_library(f SHARED f.c)\nadd_executable(app "
+                                         "main.c)\ntarget_link_libraries(app f)\n"}});
+  Spec roomy = spec();
+  roomy.limits = {};
+  const Result built = Box(roomy).run({"cmake -B build && cmake --build build"});
+  ASSERT_TRUE(built.ok()) << built.log;
+  fs::rename(folder() / "work", folder() / "cached");
+  const Result result = Box(reading(folder() / "cached")).run({"./build/app"});
+  EXPECT_EQ(result.code, 7) << result.log;
+}
+
 TEST_F(InPod, ThePathsSurviveProgramsThatCloseEveryDescriptor) {
   write_file(folder() / "work/name", "kept");
   EXPECT_EQ(run(python(R"(

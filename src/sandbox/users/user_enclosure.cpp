@@ -17,6 +17,7 @@
 #include "sandbox/users/arena.hpp"
 #include "sandbox/users/launch.hpp"
 #include "sandbox/users/ownership.hpp"
+#include "sandbox/users/read_only.hpp"
 #include "sandbox/users/view.hpp"
 
 namespace thermite::sandbox::users {
@@ -65,6 +66,7 @@ UserEnclosure::UserEnclosure(const Spec& spec, Isolation level)
   if (level == Isolation::landlock) landlock_.emplace(mounts, view_folder);
   gates_.emplace(spec, user,
                  [this](const fs::path& path) { return !landlock_ || landlock_->lets_read(path); });
+  check_read_only_mounts();
   take_writable_mounts();
   gates_->set();
   try {
@@ -72,6 +74,16 @@ UserEnclosure::UserEnclosure(const Spec& spec, Isolation level)
   } catch (...) {
     end();
     throw;
+  }
+}
+
+void UserEnclosure::check_read_only_mounts() const {
+  for (const Mount& mount : spec_.mounts) {
+    if (mount.access != Mount::Access::read) continue;
+    const fs::path source = fs::canonical(mount.source);
+    // Landlock cannot take back what it allows for a folder above.
+    const auto holds_it = [&](const char* folder) { return is_within(source, fs::weakly_canonical(folder)); };
+    if (!landlock_ || std::ranges::any_of(kSharedFolders, holds_it)) require_read_only(source);
   }
 }
 

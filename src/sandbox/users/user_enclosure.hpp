@@ -39,6 +39,7 @@ class UserEnclosure final : public Enclosure {
   void after_command() override;
 
  private:
+  void check_read_only_mounts() const;
   void take_writable_mounts();
   void start_init(int view);
   void end();
