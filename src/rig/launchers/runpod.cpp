@@ -105,6 +105,7 @@ class RunpodLauncher : public Launcher {
     if (!list_age_ || list_age_->seconds() >= (is_settled ? kSettledSeconds : kEagerSeconds)) refresh();
 
     std::vector<Instance> instances;
+    instances.reserve(pods_.size());
     for (const Json& pod : pods_) instances.push_back(tend(pod));
     for (const auto& [name, rental] : rentals_) {
       if (!rental.unlisted) continue;
