@@ -8,6 +8,7 @@ thermite_library(api
           kernel_runner.cpp operations/kernels.cpp
           markdown.cpp research_report.cpp sources.cpp operations/claims.cpp operations/goals.cpp operations/history.cpp
           operations/knowledge.cpp
+          machine_keeper.cpp machine_views.cpp operations/machines.cpp operations/rigs.cpp
   USES agents
   LINKS Threads::Threads)
 target_link_libraries(thermite_api PUBLIC nlohmann_json::nlohmann_json)

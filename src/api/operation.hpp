@@ -62,7 +62,7 @@ struct Operation {
   std::string name;
   std::string method;
   std::string path;     // With {parameter}s.
-  std::string command;  // One or two words.
+  std::string command;  // One or two words. None if it is of no use to a person.
   std::string about;
   unsigned roles = kOwner;
   std::vector<Parameter> parameters;

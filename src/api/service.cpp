@@ -3,6 +3,8 @@
 #include "base/log.hpp"
 #include "base/tree.hpp"
 #include "campaign/inspection.hpp"
+#include "campaign/machines.hpp"
+#include "sandbox/isolation.hpp"
 
 namespace thermite::api {
 namespace {
@@ -19,22 +21,27 @@ judge::Workplace workplace_for(const Lab& lab, const Settings& settings) {
   return workplace;
 }
 
-// Keeps the daemon's other threads off the CPUs that measure, for as long as a job runs.
+// Keeps the daemon's other threads off the CPUs that measure: with one device while a job runs, and with
+// several at all times.
 class QuietRig : public rig::Rig {
  public:
-  QuietRig(rig::LocalRig& rig, std::function<void()> on_end) : rig_(rig), on_end_(std::move(on_end)) {}
+  explicit QuietRig(rig::LocalRig& rig) : rig_(rig) {
+    if (rig.devices().size() > 1) always_.emplace(rig::spare_cpus(rig.devices()));
+  }
 
   std::string name() const override { return rig_.name(); }
+  const rig::Devices& devices() const override { return rig_.devices(); }
 
-  judge::Judgement judge(const judge::Job& job, const judge::Controls& controls) override {
-    const sandbox::ProcessPin pin(sandbox::place_beside(rig_.cpus(), job.kit.manifest().measure.cpus));
-    const std::shared_ptr<void> ending(nullptr, [this](void*) { on_end_(); });
-    return rig_.judge(job, controls);
+  judge::Judgement judge(const judge::Job& job, const rig::Members& members,
+                         const judge::Controls& controls) override {
+    std::optional<sandbox::ProcessPin> pin;
+    if (!always_) pin.emplace(sandbox::place_beside(rig_.cpus(), job.kit.manifest().measure.cpus));
+    return rig_.judge(job, members, controls);
   }
 
  private:
   rig::LocalRig& rig_;
-  std::function<void()> on_end_;
+  std::optional<sandbox::ProcessPin> always_;
 };
 
 }  // namespace
@@ -43,26 +50,34 @@ Service::Service(Settings settings, AnswerLane answer_lane)
     : settings_(std::move(settings)),
       disk_(settings_.data, settings_.min_free_bytes),
       lab_(settings_.data),
-      rig_(workplace_for(lab_, settings_)),
+      rig_(workplace_for(lab_, settings_), settings_.cpu_devices),
       scheduler_(lab_, [this](const Notice& notice) { report(notice); }),
-      dispatcher_(
-          scheduler_,
-          {.on_progress = [this](const auto& subject, const auto& progress) { show(subject, progress); },
-           .may_work = [this] { return !disk_.is_low() && !kernel_runner_.is_busy(); },
-           .on_change = [this] { announce(); },
-           .on_failure = [this](const std::exception& failure) { report_failure(failure); }}),
+      fleet_(lab_, scheduler_, settings_.lease_seconds),
+      dispatcher_(scheduler_,
+                  {.may_work = [this] { return !disk_.is_low() && !kernel_runner_.is_busy(); },
+                   .on_change = [this] { announce(); },
+                   .on_failure = [this](const std::exception& failure) { report_failure(failure); }}),
       agency_(lab_, scheduler_,
               {rig_.workplace(), lab_.folder(), [this](const Change& change) { write(change); },
                [this, answer_lane](const http::Request& request, const agents::Toolbox& toolbox) {
                  return answer_lane(*this, request, toolbox);
+               },
+               [this](Id campaign, const std::shared_ptr<campaign::Loan>& loan) {
+                 write([&](Lab&) { scheduler_.lend(campaign, loan); });
                }}) {
   for (const ledger::Campaign& campaign : lab_.ledger().campaigns(0, -1, false))
     scheduler_.add_campaign(campaign.id);
   scheduler_.measure_champions();
+  scheduler_.expect_rigs();
+  campaign::add_own_machine(lab_, rig_.name(), rig_.devices());
+  scheduler_.floor().add(
+      {rig_.name(), rig_.name(), rig_.devices(), rig_.name(), std::string(to_string(sandbox::isolation()))});
+  fleet_.tick();
   reload_tokens(lab_, true);
 }
 
 void Service::run(const std::stop_token& stop) {
+  QuietRig rig(rig_);
   const std::jthread upkeep([this](const std::stop_token& done) { keep_house(done); });
   const std::jthread kernels([this](const std::stop_token& done) { run_kernel_jobs(done); });
   const std::jthread crew([this](const std::stop_token& done) {
@@ -70,7 +85,7 @@ void Service::run(const std::stop_token& stop) {
                  [this](const std::exception& failure) { report_failure(failure); }},
                 done);
   });
-  QuietRig rig(rig_, [this] { show({}, {}); });
+  const std::jthread machines([this](const std::stop_token& done) { machines_.run(done); });
   dispatcher_.run({&rig}, campaign::Dispatcher::Until::stopped, stop);
 }
 
@@ -125,19 +140,6 @@ void Service::announce() try {
   report_failure(failure);
 }
 
-void Service::show(const campaign::Case& subject, const judge::Progress& progress) {
-  const std::scoped_lock lock(mutex_);
-  at_work_ = subject;
-  progress_ = fmt::format("{}{}{}", judge::to_string(progress.phase), progress.detail.empty() ? "" : ": ",
-                          progress.detail);
-}
-
-std::optional<std::string> Service::progress(Id campaign, std::optional<Id> attempt) const {
-  const std::scoped_lock lock(mutex_);
-  return at_work_.campaign == campaign && at_work_.attempt == attempt ? std::optional(progress_)
-                                                                      : std::nullopt;
-}
-
 std::string Service::disk_trouble() const {
   if (!disk_.is_low()) return {};
   return fmt::format(
@@ -147,8 +149,8 @@ std::string Service::disk_trouble() const {
 }
 
 void Service::report(const Notice& notice) {
-  constexpr auto kKinds =
-      std::to_array({"calibrated", "blocked", "judged", "held", "to be retried", "to be judged again"});
+  constexpr auto kKinds = std::to_array({"calibrated", "blocked", "judged", "held", "to be retried",
+                                         "to be judged again", "left to other devices, or to later"});
   const bool is_trouble = notice.judgement.verdict == judge::Verdict::error;
   write_log(is_trouble ? LogLevel::warning : LogLevel::info, "campaign {}{} {}: {}: {}",
             notice.subject.campaign,

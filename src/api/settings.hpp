@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "http/server.hpp"
 #include "sandbox/cpus.hpp"
+#include "sandbox/isolation.hpp"
 
 namespace thermite::api {
 
@@ -27,6 +28,9 @@ struct Settings {
   std::vector<std::string> hosts;
   std::vector<std::string> origins;
   sandbox::CpuSet cpus;
+  std::size_t cpu_devices = 1;
+  sandbox::Isolation isolation = sandbox::Isolation::namespaces;
+  double lease_seconds = 60;
   std::int64_t requests_per_second = 200;
   std::int64_t most_queued = 10'000;
   std::optional<std::uint64_t> min_free_bytes;

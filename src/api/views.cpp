@@ -75,6 +75,8 @@ std::string waiting_for(const Call& call, const ledger::Attempt& attempt) {
   if (campaign.state == "paused")
     return "the campaign to be resumed" + (campaign.state_reason.empty() ? "" : ": " + campaign.state_reason);
   if (const std::string trouble = call.service.disk_trouble(); !trouble.empty()) return "room: " + trouble;
+  if (const std::string needs = call.service.machines().lack(campaign.id); !needs.empty())
+    return "a machine with " + needs;
   if (!campaign.blocked_by.empty()) return "the champion to work again: " + campaign.blocked_by;
   if (const auto progress = call.service.progress(attempt.campaign, {}))
     return "the champion's check, which is " + *progress;
@@ -194,7 +196,9 @@ Json campaign_detail(const Call& call, Id id) {
   const ledger::Ledger& ledger = call.ledger();
   const ledger::Campaign campaign = ledger.campaign(id);
   Json detail = view(call, campaign);
-  detail.update({{"progress", or_null(call.service.progress(id, {}))},
+  const std::string lack = call.service.machines().lack(id);
+  detail.update({{"progress", or_null(call.service.progress(id, {}).value_or(
+                                  lack.empty() ? "" : "waiting: no machine at hand has " + lack))},
                  {"wins", ledger.count_wins(id)},
                  {"mode", mode_of(call, campaign)},
                  {"has_imports", !ledger.imported_runs(id, 0, 1).empty()},
@@ -226,6 +230,12 @@ Json attempt_detail(const Call& call, Id id) {
                  {"hypothesis", attempt.hypothesis},
                  {"method", or_null(judgement.method)},
                  {"measured_on", or_null(judgement.machine)},
+                 {"device", or_null(judgement.device)},
+                 {"isolation", or_null(judgement.isolation)},
+                 {"voided_blocks", judgement.voided_blocks},
+                 {"use", judgement.device.empty() || judgement.energy.source.empty()
+                             ? Json()
+                             : view(campaign::use_of(attempt.campaign, judgement))},
                  {"metrics", Json::array()},
                  {"rulings", Json::array()}});
   for (const auto* results : {&judgement.metrics, &judgement.references}) {

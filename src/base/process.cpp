@@ -90,7 +90,7 @@ std::optional<int> Child::status() {
 int Child::wait(double timeout_seconds, const std::stop_token& stop) {
   for (const Stopwatch clock;; std::this_thread::sleep_for(std::chrono::milliseconds(10))) {
     if (const std::optional<int> ended = status()) return *ended;
-    if (is_cancelled || stop.stop_requested()) throw Cancelled();
+    if (stop.stop_possible() ? stop.stop_requested() : is_cancelled.load()) throw Cancelled();
     if (clock.seconds() >= timeout_seconds)
       throw Error("{} did not end within {}", program_, format_seconds(timeout_seconds));
   }

@@ -14,8 +14,13 @@ void Dispatcher::run(const std::vector<rig::Rig*>& rigs, Until until, const std:
   const std::stop_callback forward(stop, [this] { stop_.request_stop(); });
   {
     std::vector<std::jthread> threads;
-    threads.reserve(rigs.size());
-    for (rig::Rig* rig : rigs) threads.emplace_back([this, rig, until] { serve(*rig, until); });
+    const std::scoped_lock lock(mutex_);
+    for (rig::Rig* rig : rigs) {
+      if (!scheduler_.floor().rigs().contains(rig->name()))
+        scheduler_.floor().add({rig->name(), rig->name(), rig->devices()});
+      for (std::size_t device = 0; device < rig->devices().size(); ++device)
+        threads.emplace_back([this, rig, device, until] { serve(*rig, device, until); });
+    }
   }
   if (failure_) std::rethrow_exception(failure_);
 }
@@ -40,11 +45,11 @@ bool Dispatcher::try_to(const std::function<void()>& step) try {
 
 void Dispatcher::pause(Lock& lock) { changed_.wait_for(lock, kIdlePause); }
 
-void Dispatcher::serve(rig::Rig& rig, Until until) try {
+void Dispatcher::serve(rig::Rig& rig, std::size_t device, Until until) try {
   Lock lock(mutex_);
   while (!stop_.stop_requested()) {
     std::optional<Assignment> assignment;
-    if (may_work()) try_to([&] { assignment = scheduler_.next(rig.name()); });
+    if (may_work()) try_to([&] { assignment = scheduler_.next(rig.name(), device); });
     if (hooks_.on_change) hooks_.on_change();
     if (assignment) {
       carry_out(rig, *assignment, lock);
@@ -63,18 +68,17 @@ void Dispatcher::serve(rig::Rig& rig, Until until) try {
 void Dispatcher::carry_out(rig::Rig& rig, const Assignment& assignment, Lock& lock) {
   std::stop_source stop;
   const std::stop_callback forward(stop_.get_token(), [&] { stop.request_stop(); });
-  judge::Phase phase = judge::Phase::waiting;
+
   const auto on_progress = [&](const judge::Progress& progress) {
     const std::scoped_lock held(mutex_);
     if (hooks_.on_progress) hooks_.on_progress(assignment.subject, progress);
-    if (std::exchange(phase, progress.phase) != progress.phase)
-      try_to([&] { scheduler_.progress(assignment, phase); });
+    try_to([&] { scheduler_.progress(assignment, progress); });
   };
   const auto job = running_.insert(running_.end(), {assignment, stop});
   lock.unlock();
   std::optional<judge::Judgement> judgement;
   try {
-    judgement = rig.judge(assignment.job, {on_progress, stop.get_token()});
+    judgement = rig.judge(assignment.job, assignment.team.members, {on_progress, stop.get_token()});
   } catch (const Cancelled&) {
     judgement.reset();
   }

@@ -15,8 +15,8 @@ namespace thermite::campaign {
 
 using ProgressListener = std::function<void(const Case&, const judge::Progress&)>;
 
-// Keeps each rig busy, on a thread of its own. The scheduler, its lab and the hooks are used by one thread at
-// a time. Interrupted attempts stay queued.
+// Keeps each of this machine's devices busy, on a thread of its own. The scheduler, its lab and the hooks are
+// used by one thread at a time. Interrupted attempts stay queued.
 class Dispatcher {
  public:
   struct Hooks {
@@ -43,7 +43,7 @@ class Dispatcher {
   };
   using Lock = std::unique_lock<std::mutex>;
 
-  void serve(rig::Rig& rig, Until until);
+  void serve(rig::Rig& rig, std::size_t device, Until until);
   void carry_out(rig::Rig& rig, const Assignment& assignment, Lock& lock);
   bool may_work() const { return !hooks_.may_work || hooks_.may_work(); }
   // False if it failed and the hooks want another try.

@@ -25,6 +25,10 @@ Fd lock_folder(const fs::path& folder) {
 
 std::string attempt_ref(Id attempt) { return fmt::format("refs/attempts/{}", attempt); }
 
+std::string machine_of(const judge::Judgement& judgement) {
+  return judgement.machine.substr(0, judgement.machine.find(':'));
+}
+
 ledger::Evidence evidence_of(const judge::Judgement& judgement) {
   ledger::Evidence evidence{.json = judge::to_json(judgement, judge::Detail::samples),
                             .summary = judge::to_json(judgement, judge::Detail::summary)};
@@ -74,6 +78,17 @@ std::string describe_goal(const kit::Manifest& kit) {
       goals.push_back((metric.lower_is_better ? "lower " : "raise ") + metric.name);
   }
   return join(goals, " or ");
+}
+
+ledger::MachineUse use_of(Id campaign, const judge::Judgement& judgement) {
+  return {.campaign = campaign,
+          .machine = machine_of(judgement),
+          .jobs = 1,
+          .seconds = judgement.seconds,
+          .joules = judgement.energy.joules,
+          .estimated_joules = judgement.energy.estimated_joules,
+          .electricity_dollars = judgement.electricity_dollars,
+          .rent_dollars = judgement.rent_dollars};
 }
 
 void require_open(const ledger::Campaign& campaign) {
@@ -260,19 +275,30 @@ ledger::Ruling Lab::ruling_on(const Case& subject, const judge::Judgement& judge
           .artifacts = judgement.artifacts,
           .verdict = std::string(judge::to_string(judgement.verdict)),
           .reason = judgement.reason,
-          .machine = judgement.machine.substr(0, judgement.machine.find(':')),
+          .machine = machine_of(judgement),
           .held_out = judgement.looked_at_held_out,
           .epoch = subject.epoch,
           .gain = public_gain(judgement),
           .seconds = judgement.seconds};
 }
 
+void Lab::count_use(Id campaign, const judge::Judgement& judgement) {
+  if (judgement.device.empty()) return;
+  ledger_.add_use(use_of(campaign, judgement));
+}
+
 void Lab::note(const Case& subject, const judge::Judgement& judgement) {
-  ledger_.note(ruling_on(subject, judgement), evidence_of(judgement));
+  ledger_.atomically([&] {
+    ledger_.note(ruling_on(subject, judgement), evidence_of(judgement));
+    count_use(subject.campaign, judgement);
+  });
 }
 
 void Lab::hold(const Case& subject, const judge::Judgement& judgement) {
-  ledger_.hold(ruling_on(subject, judgement), evidence_of(judgement));
+  ledger_.atomically([&] {
+    ledger_.hold(ruling_on(subject, judgement), evidence_of(judgement));
+    count_use(subject.campaign, judgement);
+  });
 }
 
 void Lab::settle(const Case& subject, const judge::Judgement& judgement, bool was_held) {
@@ -282,11 +308,12 @@ void Lab::settle(const Case& subject, const judge::Judgement& judgement, bool wa
     ruling.held_out = false;
     ruling.seconds = 0;
   }
-  if (judgement.verdict != Verdict::promoted) {
-    ledger_.settle(ruling, evidence_of(judgement));
-    return;
-  }
   ledger_.atomically([&] {
+    if (!was_held) count_use(subject.campaign, judgement);
+    if (judgement.verdict != Verdict::promoted) {
+      ledger_.settle(ruling, evidence_of(judgement));
+      return;
+    }
     ledger::Campaign campaign = ledger_.campaign(subject.campaign);
     const bool is_repair = !campaign.champion_attempt && ledger_.attempt(*subject.attempt).kind == "repair" &&
                            judgement.metrics.empty();
@@ -298,7 +325,7 @@ void Lab::settle(const Case& subject, const judge::Judgement& judgement, bool wa
     ledger_.change_campaign(campaign, "thermite");
     ledger_.set_blocked(campaign.id, "");
   });
-  publish(subject.campaign);
+  if (judgement.verdict == Verdict::promoted) publish(subject.campaign);
 }
 
 }  // namespace thermite::campaign

@@ -9,6 +9,7 @@
 //   keys/                models' keys, which no backup holds
 //   sessions/            the checkouts of agents at work
 //   drafts/              kits that a model wrote, until their owner takes them
+//   machines/            what each launcher remembers, such as the key to a rented pod
 //   cache/               builds and scratch space; may be deleted while nothing runs
 //
 // Git objects are written first, then the ledger's transaction, which is the moment of commitment, and only
@@ -45,6 +46,8 @@ struct Case {
 
 // The goal of a campaign that was given none.
 std::string describe_goal(const kit::Manifest& kit);
+
+ledger::MachineUse use_of(Id campaign, const judge::Judgement& judgement);
 
 // Whether it takes attempts.
 inline bool is_open(const ledger::Campaign& campaign) {
@@ -93,6 +96,9 @@ class Lab {
   void hold(const Case& subject, const judge::Judgement& judgement);
   // Gives an attempt its verdict, and promotes it if it won: the one way to a better champion.
   void settle(const Case& subject, const judge::Judgement& judgement, bool was_held = false);
+
+  // Adds a job's time, energy and cost to its campaign's. The three above do so themselves.
+  void count_use(Id campaign, const judge::Judgement& judgement);
 
   // Brings git's references up to the ledger. On a full disk they stay behind until `catch_up` succeeds.
   void publish(Id campaign);

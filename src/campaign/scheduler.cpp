@@ -1,11 +1,10 @@
 #include "campaign/scheduler.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.hpp"
-#include "campaign/holds.hpp"
 #include "campaign/inspection.hpp"
-#include "campaign/keep_audit.hpp"
 #include "campaign/limits.hpp"
 #include "campaign/standing.hpp"
 #include "judge/judgement_json.hpp"
@@ -15,15 +14,12 @@ namespace {
 
 using judge::Verdict;
 
-constexpr std::int64_t kFirstPauseMs = 1000;
-constexpr int kMostDoublings = 9;
 constexpr std::int64_t kQueueLookahead = 16;
 constexpr int kBatchesAtATime = 4;
-// A verdict that took no time still costs its turn.
-constexpr double kLeastChargeSeconds = 0.01;
 
-bool is_audit(Lab& lab, const Case& subject) {
-  return subject.attempt && lab.ledger().attempt(*subject.attempt).kind == "audit";
+judge::Judgement no_device_for(const kit::Measure& needs) {
+  return without_judge(Verdict::error, fmt::format("the kit needs {}, which no machine at hand has",
+                                                   rig::describe_needs(needs)));
 }
 
 }  // namespace
@@ -42,55 +38,167 @@ void Scheduler::reconsider(Id campaign) {
   turn.doubted = !lab_.ledger().campaign(campaign).blocked_by.empty();
   turn.not_before_ms = 0;
   turn.failures = 0;
+  turn.idle_in_version = -1;
+  turn.doubts.clear();
 }
 
-void Scheduler::notify(Notice::Kind kind, const Case& subject, const judge::Judgement& judgement) const {
-  if (on_notice_) on_notice_({kind, subject, judgement});
+void Scheduler::remove_rig(const std::string& rig) {
+  floor_.remove(rig);
+  for (auto& [campaign, turn] : turns_)
+    std::erase_if(turn.doubts, [&](const auto& entry) { return entry.second.team.rig == rig; });
 }
 
-std::optional<Assignment> Scheduler::next(const std::string& rig) {
-  std::vector<std::pair<double, Id>> order;
+void Scheduler::lend(Id campaign, std::shared_ptr<Loan> loan) {
+  // No machine is rented for a kit that a model is still drafting.
+  const kit::Measure& needs = loan->job.kit.manifest().measure;
+  if (loan->job.kit.hash() != lab_.kit(campaign).hash() && !floor_.can_judge(needs))
+    return loan->answer.set_value(no_device_for(needs));
+  turns_[campaign].loans.push_back(std::move(loan));
+}
+
+std::vector<Id> Scheduler::order_for(const Offer& offer) {
+  const Floor::Seat& seat = floor_.at(offer.rig).seats[offer.device];
+  const Id promised = seat.reserved_for != 0 || !seat.is_owed ? seat.reserved_for : seat.last_campaign;
+  std::vector<std::tuple<bool, std::size_t, bool, double, std::int64_t, Id>> ranks;
   for (auto& [campaign, turn] : turns_) {
     // Idle time earns no credit, or a newcomer would hold the rigs until it had caught up.
     turn.used_seconds = std::max(turn.used_seconds, level_seconds_);
-    if (turn.not_before_ms <= lab_.clock().now_ms()) order.emplace_back(turn.used_seconds, campaign);
+    if (turn.idle_in_version == offer.ledger_version && turn.loans.empty()) continue;
+    const std::size_t devices = floor_.devices_of(campaign);
+    // A device stays with the campaign whose builds it has, unless that would keep another from any device.
+    const bool is_move = devices > 0 && campaign != seat.last_campaign;
+    ranks.emplace_back(campaign != promised, devices, is_move, turn.used_seconds, turn.last_served, campaign);
   }
-  std::ranges::sort(order);
-  for (const auto& [used_seconds, campaign] : order) {
+  std::ranges::sort(ranks);
+  std::vector<Id> order(ranks.size());
+  std::ranges::transform(ranks, order.begin(), [](const auto& rank) { return std::get<5>(rank); });
+  return order;
+}
+
+std::optional<Assignment> Scheduler::next(const std::string& rig, std::size_t device) {
+  if (!floor_.at(rig).is_ready(device)) return std::nullopt;
+  const Floor::Seat& seat = floor_.at(rig).seats[device];
+  const Offer offer{rig, device, lab_.ledger().version()};
+  const std::vector<Id> order = order_for(offer);
+  floor_.end_reservation(seat.reserved_for);  // It is made again if there still is a cause.
+  for (const Id campaign : order) {
+    Turn& turn = turns_.at(campaign);
     try {
-      if (std::optional<Assignment> assignment = next_of(campaign, turns_.at(campaign), rig)) {
-        level_seconds_ = used_seconds;
+      if (std::optional<Assignment> assignment = next_of(campaign, turn, offer)) {
+        if (floor_.devices_of(campaign) == 0) level_seconds_ = turn.used_seconds;
+        turn.last_served = ++served_;
+        turn.has_just_lent = assignment->loan != nullptr;
+        floor_.take(assignment->team, campaign);
+        activity_.begin({.team = assignment->team,
+                         .campaign = campaign,
+                         .attempt = assignment->subject.attempt,
+                         .purpose = assignment->job.purpose,
+                         .is_loan = turn.has_just_lent,
+                         .names_place = floor_.has_several_devices()});
         return assignment;
       }
     } catch (const Error& failure) {
       // One campaign's damaged kit or repository must not stop the others.
       block({campaign}, without_judge(Verdict::error, failure.what()));
     }
+    if (seat.reserved_for != 0) break;
   }
   return std::nullopt;
 }
 
-std::optional<Assignment> Scheduler::next_of(Id campaign, Turn& turn, const std::string& rig) {
+std::optional<Assignment> Scheduler::next_of(Id campaign, Turn& turn, const Offer& offer) {
+  std::optional<Assignment> assignment;
+  if (!turn.has_just_lent) assignment = next_loan(campaign, turn, offer);
+  if (!assignment && turn.not_before_ms <= lab_.clock().now_ms())
+    assignment = next_job(campaign, turn, offer);
+  return assignment || !turn.has_just_lent ? assignment : next_loan(campaign, turn, offer);
+}
+
+std::optional<Team> Scheduler::gather(Id campaign, const kit::Measure& needs, const Offer& offer,
+                                      bool may_reserve) {
+  std::optional<Team> team = floor_.team_for(offer.rig, offer.device, needs);
+  if (!team || floor_.is_free(*team, campaign)) return team;
+  if (may_reserve && !floor_.find_free_team(needs, campaign)) floor_.reserve(*team, campaign);
+  return std::nullopt;
+}
+
+std::optional<Assignment> Scheduler::next_loan(Id campaign, Turn& turn, const Offer& offer) {
+  std::erase_if(turn.loans, [](const std::shared_ptr<Loan>& loan) { return loan->is_withdrawn.load(); });
+  if (turn.loans.empty()) return std::nullopt;
+  const std::shared_ptr<Loan> loan = turn.loans.front();
+  const std::optional<Team> team = gather(campaign, loan->job.kit.manifest().measure, offer, true);
+  if (!team) return std::nullopt;
+  // While the champion fails everywhere, a loan is how an agent finds out why.
+  const auto doubt = turn.doubts.find(team->name);
+  if (doubt != turn.doubts.end() && doubt->second.not_before_ms > lab_.clock().now_ms() && !turn.doubted)
+    return std::nullopt;
+  turn.loans.pop_front();
+  loan->has_device = true;
+  return Assignment{{campaign}, *team, loan->job, false, loan};
+}
+
+std::size_t Scheduler::count_waiting(const ledger::Campaign& campaign, const Turn& turn) const {
+  if (campaign.state != "running") return 0;
+  if (turn.doubted || !lab_.ledger().is_calibrated(campaign.id)) return turn.calibrating.empty() ? 1 : 0;
+  return lab_.ledger().count_queued(campaign.id);
+}
+
+bool Scheduler::is_proven(Id campaign, const Turn& turn, const Team& team) const {
+  const auto doubt = turn.doubts.find(team.name);
+  return (doubt == turn.doubts.end() || doubt->second.reason.empty()) &&
+         lab_.ledger().calibration(campaign, team.name);
+}
+
+std::optional<Assignment> Scheduler::next_job(Id campaign, Turn& turn, const Offer& offer) {
   const ledger::Campaign settings = lab_.ledger().campaign(campaign);
-  if (settings.state == "paused") return comparison(campaign, turn, rig);
-  if (settings.state != "running" || pause_at_limit(lab_, settings)) return std::nullopt;
-  if (needs_repair(lab_.ledger(), settings)) {
-    for (const ledger::Attempt& attempt :
-         lab_.ledger().find_attempts({.campaign = campaign, .state = "queued"}, {}, kQueueLookahead).items) {
-      bool must_wait = false;
-      if (auto assignment = attempt.kind == "repair" ? assign(attempt, turn, rig, must_wait) : std::nullopt) {
-        assignment->job.purpose = judge::Purpose::repair;
-        return assignment;
-      }
+  if (settings.state == "running" && pause_at_limit(lab_, settings)) return std::nullopt;
+  const std::size_t waiting = count_waiting(settings, turn);
+  const bool is_due = is_comparison_due(settings, turn);
+  if (waiting == 0 && !is_due && !(turn.proposer && settings.state == "running")) {
+    turn.idle_in_version = offer.ledger_version;
+    return std::nullopt;
+  }
+  const kit::Measure& needs = lab_.kit(campaign).manifest().measure;
+  if (!expects_rigs_ && !floor_.can_judge(needs)) throw Error("{}", no_device_for(needs).reason);
+  const std::optional<Team> team = gather(campaign, needs, offer, waiting > 0);
+  if (!team) return std::nullopt;
+  if (const auto doubt = turn.doubts.find(team->name);
+      doubt != turn.doubts.end() && doubt->second.not_before_ms > lab_.clock().now_ms())
+    return std::nullopt;
+  if (settings.state == "paused") return comparison(settings, turn, *team);
+  if (std::optional<Assignment> repair =
+          needs_repair(lab_.ledger(), settings) ? next_repair(campaign, turn, *team) : std::nullopt)
+    return repair;
+  if (turn.doubted || !lab_.ledger().is_calibrated(campaign))
+    return turn.calibrating.empty() ? std::optional(calibration(settings, turn, *team)) : std::nullopt;
+  if (!is_proven(campaign, turn, *team)) {
+    // Another device is calibrated only for a job that would otherwise wait.
+    const bool is_spare =
+        turn.calibrating.size() >= std::max<std::size_t>(waiting, 1) ||
+        (waiting == 0 &&
+         floor_.any_team(needs, [&](const Team& other) { return is_proven(campaign, turn, other); })) ||
+        (waiting == 1 && floor_.find_free_team(needs, campaign, [&](const Team& other) {
+          return is_proven(campaign, turn, other);
+        }));
+    return is_spare ? std::nullopt : std::optional(calibration(settings, turn, *team));
+  }
+  if (std::optional<Assignment> due = is_due ? comparison(settings, turn, *team) : std::nullopt) return due;
+  return next_attempt(campaign, turn, *team);
+}
+
+std::optional<Assignment> Scheduler::next_repair(Id campaign, Turn& turn, const Team& team) {
+  for (const ledger::Attempt& attempt :
+       lab_.ledger().find_attempts({.campaign = campaign, .state = "queued"}, {}, kQueueLookahead).items) {
+    bool must_wait = false;
+    if (auto assignment = attempt.kind == "repair" ? assign(attempt, turn, team, must_wait) : std::nullopt) {
+      assignment->job.purpose = judge::Purpose::repair;
+      return assignment;
     }
   }
-  if (turn.doubted || !lab_.ledger().calibration(campaign, rig)) {
-    if (turn.doubted && !turn.calibrating.empty()) return std::nullopt;
-    judge::Job job = lab_.job(campaign, judge::Purpose::calibrate);
-    turn.calibrating.insert(rig);
-    return Assignment{{campaign, {}, job.champion, job.champion, settings.epoch}, rig, std::move(job)};
-  }
-  if (std::optional<Assignment> due = comparison(campaign, turn, rig)) return due;
+  return std::nullopt;
+}
+
+std::optional<Assignment> Scheduler::next_attempt(Id campaign, Turn& turn, const Team& team) {
   // Verdicts that need no judge come in batches, so that a long queue of them keeps nobody else waiting.
   bool progressed = true;
   for (int batch = 0; progressed && batch < kBatchesAtATime; ++batch) {
@@ -101,32 +209,62 @@ std::optional<Assignment> Scheduler::next_of(Id campaign, Turn& turn, const std:
     progressed = false;
     for (const ledger::Attempt& attempt : lab_.ledger().queued_attempts(campaign, kQueueLookahead)) {
       bool must_wait = false;
-      if (std::optional<Assignment> assignment = assign(attempt, turn, rig, must_wait)) return assignment;
+      if (std::optional<Assignment> assignment = assign(attempt, turn, team, must_wait)) return assignment;
       progressed = progressed || !must_wait;
     }
   }
   return std::nullopt;
 }
 
-std::optional<Assignment> Scheduler::comparison(Id campaign, Turn& turn, const std::string& rig) {
-  if (!measures_champions_ || turn.is_comparing) return std::nullopt;
-  const ledger::Campaign settings = lab_.ledger().campaign(campaign);
-  const bool gives_way = turn.attempts_since_comparison < kAttemptsBetweenComparisons;
-  if (!needs_comparison(lab_.ledger(), settings) || (gives_way && is_busy())) return std::nullopt;
+Assignment Scheduler::calibration(const ledger::Campaign& campaign, Turn& turn, const Team& team) {
+  judge::Job job = lab_.job(campaign.id, judge::Purpose::calibrate);
+  turn.calibrating.insert(team.name);
+  return {{campaign.id, {}, job.champion, job.champion, campaign.epoch}, team, std::move(job)};
+}
+
+bool Scheduler::is_comparison_due(const ledger::Campaign& campaign, const Turn& turn) const {
+  if (!measures_champions_ || turn.is_comparing || !is_open(campaign) ||
+      !needs_comparison(lab_.ledger(), campaign))
+    return false;
   // A campaign that stopped at a limit still gets its final figure, unless that would cost what is limited.
-  const bool limits_time = settings.limits.judging_seconds > 0 || settings.limits.working_seconds > 0;
-  if (settings.state == "paused" && (limits_time || reached_limit(lab_, settings).empty()))
-    return std::nullopt;
-  judge::Job job = lab_.job(campaign, judge::Purpose::compare);
+  const bool limits_time = campaign.limits.judging_seconds > 0 || campaign.limits.working_seconds > 0;
+  return campaign.state == "running" || (!limits_time && !reached_limit(lab_, campaign).empty());
+}
+
+std::optional<Assignment> Scheduler::comparison(const ledger::Campaign& campaign, Turn& turn,
+                                                const Team& team) {
+  const bool gives_way = turn.attempts_since_comparison < kAttemptsBetweenComparisons;
+  if (gives_way && is_needed(team)) return std::nullopt;
+  judge::Job job = lab_.job(campaign.id, judge::Purpose::compare);
   job.champion = job.baseline;
   turn.is_comparing = true;
   return Assignment{
-      {campaign, {}, job.champion, job.candidate, settings.epoch}, rig, std::move(job), gives_way};
+      {campaign.id, {}, job.champion, job.candidate, campaign.epoch}, team, std::move(job), gives_way};
+}
+
+bool Scheduler::is_needed(const Team& team) const {
+  return std::ranges::any_of(turns_, [&](const auto& entry) {
+    const Id campaign = entry.first;
+    const ledger::Campaign settings = lab_.ledger().campaign(campaign);
+    if (entry.second.loans.empty() &&
+        (!settings.blocked_by.empty() || count_waiting(settings, entry.second) == 0))
+      return false;
+    try {
+      const kit::Measure& needs = lab_.kit(campaign).manifest().measure;
+      const auto is_another = [&](const Team& other) {
+        return other.name != team.name && is_proven(campaign, entry.second, other);
+      };
+      return floor_.team_for(team.rig, team.members.front(), needs) &&
+             !floor_.find_free_team(needs, campaign, is_another);
+    } catch (const Error&) {
+      return false;  // Its own turn reports the damaged kit.
+    }
+  });
 }
 
 // Gives the attempt its verdict on the spot where that needs no judge.
-std::optional<Assignment> Scheduler::assign(const ledger::Attempt& attempt, Turn& turn,
-                                            const std::string& rig, bool& must_wait) {
+std::optional<Assignment> Scheduler::assign(const ledger::Attempt& attempt, Turn& turn, const Team& team,
+                                            bool& must_wait) {
   ledger::Ledger& ledger = lab_.ledger();
   judge::Job job = lab_.job(attempt.campaign, judge::Purpose::attempt);
   Case subject{attempt.campaign, attempt.id, job.champion, attempt.commit,
@@ -144,7 +282,7 @@ std::optional<Assignment> Scheduler::assign(const ledger::Attempt& attempt, Turn
     job.best.clear();
     ledger.set_state(attempt.id, "building", 1);
     turn.judging[attempt.id] = git.tree_id(attempt.commit);
-    return Assignment{subject, rig, std::move(job)};
+    return Assignment{subject, team, std::move(job)};
   }
   const repo::Merge merge = git.merge(job.champion, attempt.commit);
   if (!merge.conflicts.empty()) {
@@ -174,117 +312,23 @@ std::optional<Assignment> Scheduler::assign(const ledger::Attempt& attempt, Turn
     for (const auto& [hash, id] : ledger.judged_artifacts(attempt, job.champion))
       job.measured_artifacts[hash] = fmt::format("attempt {}", id);
   }
-  if (const std::optional<std::string> stored = ledger.calibration(attempt.campaign, rig))
+  if (const std::optional<std::string> stored = ledger.calibration(attempt.campaign, team.name))
     job.calibration = judge::parse_calibration(*stored);
   // Counted now, so that a try which kills this process counts too.
   ledger.set_state(attempt.id, "building", 1);
   turn.judging[attempt.id] = tree;
-  return Assignment{subject, rig, std::move(job)};
-}
-
-void Scheduler::progress(const Assignment& assignment, judge::Phase phase) {
-  if (assignment.subject.attempt && (phase == judge::Phase::measuring || phase == judge::Phase::confirming)) {
-    lab_.ledger().set_state(*assignment.subject.attempt, std::string(judge::to_string(phase)));
-  }
-}
-
-void Scheduler::abandon(const Assignment& assignment) {
-  Turn& turn = turns_.at(assignment.subject.campaign);
-  turn.calibrating.erase(assignment.rig);
-  if (assignment.job.purpose == judge::Purpose::compare) turn.is_comparing = false;
-  if (!assignment.subject.attempt) return;
-  turn.judging.erase(*assignment.subject.attempt);
-  lab_.ledger().set_state(*assignment.subject.attempt, "queued", -1);
+  return Assignment{subject, team, std::move(job)};
 }
 
 bool Scheduler::is_wanted(const Assignment& assignment) const {
-  if (assignment.gives_way && is_busy()) return false;
+  const std::optional<std::int64_t>& deadline_ms = floor_.rigs().at(assignment.team.rig).deadline_ms;
+  if (deadline_ms && *deadline_ms <= lab_.clock().now_ms()) return false;
+  if (assignment.loan) return !assignment.loan->is_withdrawn;
+  if (assignment.gives_way && is_needed(assignment.team)) return false;
   const Case& subject = assignment.subject;
   const ledger::Campaign campaign = lab_.ledger().campaign(subject.campaign);
   return is_open(campaign) && campaign.epoch == subject.epoch &&
          !(subject.attempt && lab_.ledger().attempt(*subject.attempt).ruling);
-}
-
-void Scheduler::finish(const Assignment& assignment, judge::Judgement judgement) {
-  if (!is_wanted(assignment)) return abandon(assignment);
-  Turn& turn = turns_.at(assignment.subject.campaign);
-  turn.used_seconds += std::max(judgement.seconds, kLeastChargeSeconds);
-  turn.calibrating.erase(assignment.rig);
-  turn.judging.erase(assignment.subject.attempt.value_or(0));
-  // An audit's is of old code.
-  if (judgement.calibration && !is_audit(lab_, assignment.subject)) {
-    lab_.ledger().set_calibration(assignment.subject.campaign, assignment.rig,
-                                  judge::to_json(*judgement.calibration));
-  }
-  if (assignment.subject.attempt) {
-    finish_attempt(assignment, std::move(judgement));
-    ++turn.attempts_since_comparison;
-  } else if (assignment.job.purpose == judge::Purpose::compare) {
-    lab_.note(assignment.subject, judgement);
-    turn.is_comparing = false;
-    turn.attempts_since_comparison = 0;
-  } else {
-    finish_calibration(assignment, judgement);
-  }
-}
-
-void Scheduler::finish_calibration(const Assignment& assignment, const judge::Judgement& judgement) {
-  const Case& subject = assignment.subject;
-  lab_.note(subject, judgement);
-  if (judgement.verdict == Verdict::error) return block(subject, judgement);
-  turns_.at(subject.campaign).doubted = false;
-  lab_.ledger().set_blocked(subject.campaign, "");
-  notify(Notice::Kind::calibrated, subject, judgement);
-}
-
-void Scheduler::finish_attempt(const Assignment& assignment, judge::Judgement judgement) {
-  const Case& subject = assignment.subject;
-  const Id attempt = subject.attempt.value_or(0);
-  Turn& turn = turns_.at(subject.campaign);
-  // Old code that no longer builds will not on another try.
-  if (is_audit(lab_, subject) && (judgement.verdict != Verdict::error || judgement.is_project_broken))
-    return decide(subject, judgement);
-  const std::int64_t errors =
-      1 + std::ranges::count(lab_.ledger().rulings_on(attempt), "error", &ledger::Ruling::verdict);
-  if (judgement.verdict == Verdict::error && errors < kMostErrors) {
-    lab_.note(subject, judgement);
-    back_off(turn);
-    // If the champion is what fails, the queue should wait for it rather than burn its tries.
-    turn.doubted = turn.failures >= 2;
-    return notify(Notice::Kind::retrying, subject, judgement);
-  }
-  turn.failures = 0;
-  const ledger::Campaign campaign = lab_.ledger().campaign(subject.campaign);
-  if (judgement.verdict == Verdict::promoted && campaign.champion != subject.champion) {
-    judgement.verdict = Verdict::inconclusive;
-    judgement.reason =
-        "it beat a champion that has since been replaced, so it is judged again: " + judgement.reason;
-    lab_.ledger().set_state(attempt, "queued", -1);
-    lab_.note(subject, judgement);
-    return notify(Notice::Kind::rejudging, subject, judgement);
-  }
-  if (judgement.verdict == Verdict::promoted && hold_if_needed(lab_, subject, judgement))
-    return notify(Notice::Kind::held, subject, judgement);
-  decide(subject, judgement);
-}
-
-void Scheduler::decide(const Case& subject, const judge::Judgement& judgement) {
-  if (is_audit(lab_, subject))
-    return notify(Notice::Kind::decided, subject, settle_audit(lab_, subject, judgement));
-  lab_.settle(subject, judgement);
-  notify(Notice::Kind::decided, subject, judgement);
-}
-
-void Scheduler::block(const Case& subject, const judge::Judgement& judgement) {
-  Turn& turn = turns_.at(subject.campaign);
-  turn.doubted = true;
-  back_off(turn);
-  lab_.ledger().set_blocked(subject.campaign, judgement.reason);
-  notify(Notice::Kind::blocked, subject, judgement);
-}
-
-void Scheduler::back_off(Turn& turn) {
-  turn.not_before_ms = lab_.clock().now_ms() + (kFirstPauseMs << std::min(turn.failures++, kMostDoublings));
 }
 
 std::set<Id> Scheduler::campaigns_being_judged() const {
@@ -302,6 +346,36 @@ bool Scheduler::is_busy() const {
     const ledger::Campaign settings = lab_.ledger().campaign(campaign);
     return settings.state == "running" && settings.blocked_by.empty() && lab_.ledger().has_work(campaign);
   });
+}
+
+std::vector<Demand> Scheduler::demand() const {
+  std::vector<Demand> all;
+  for (const auto& [campaign, turn] : turns_) {
+    const ledger::Campaign settings = lab_.ledger().campaign(campaign);
+    // A kit that keeps failing is no reason to rent a machine, but a repair is.
+    const bool is_hopeless =
+        !settings.blocked_by.empty() && turn.failures > 0 &&
+        !(needs_repair(lab_.ledger(), settings) && lab_.ledger().count_queued(campaign) > 0);
+    const std::size_t jobs = turn.loans.size() + (is_hopeless ? 0 : count_waiting(settings, turn));
+    try {
+      if (jobs > 0) all.push_back({campaign, lab_.kit(campaign).manifest().measure, jobs});
+    } catch (const Error&) {
+      continue;  // Its own turn reports the damaged kit.
+    }
+  }
+  return all;
+}
+
+std::vector<std::string> Scheduler::doubts_about(const std::string& rig, std::size_t device) const {
+  std::vector<std::string> reasons;
+  for (const auto& [campaign, turn] : turns_) {
+    for (const auto& [name, doubt] : turn.doubts) {
+      if (doubt.team.rig == rig && std::ranges::count(doubt.team.members, device) > 0 &&
+          !doubt.reason.empty())
+        reasons.push_back(fmt::format("it failed campaign {}: {}", campaign, doubt.reason));
+    }
+  }
+  return reasons;
 }
 
 }  // namespace thermite::campaign

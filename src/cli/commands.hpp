@@ -25,6 +25,7 @@ ExitCode compare_models(const Options& options, const std::stop_token& stop);
 ExitCode serve(const Options& options, const std::stop_token& stop);
 ExitCode back_up_data(const Options& options, const std::stop_token& stop);
 ExitCode restore_data(const Options& options, const std::stop_token& stop);
+ExitCode be_a_rig(const Options& options, const std::stop_token& stop);
 ExitCode be_the_agent(const Options& options, const std::stop_token& stop);
 
 // These are clients of a daemon.

@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
+#include "judge/judge.hpp"
 #include "rig/local_rig.hpp"
 
 namespace thermite::cli {
@@ -159,8 +160,8 @@ class CampaignRun {
     judge::Job job = lab_.job(campaign.id, judge::Purpose::compare);
     job.champion = job.baseline;
     job.sampling_seconds = 3;
-    const judge::Judgement total = rig_.judge(
-        job,
+    const judge::Judgement total = judge::judge(
+        job, rig_.workplace(),
         {[&](const auto& progress) { show_progress(campaign.name + " against its baseline: ", progress); },
          stop_});
     lab_.note({campaign.id, {}, job.baseline, campaign.champion, campaign.epoch}, total);

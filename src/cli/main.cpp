@@ -10,6 +10,7 @@
 #include "cli/settings.hpp"
 #include "cli/terminal.hpp"
 #include "judge/judgement_json.hpp"
+#include "sandbox/isolation.hpp"
 
 namespace thermite::cli {
 namespace {
@@ -27,9 +28,12 @@ class CommandLine {
     app_.require_subcommand(1);
     group_ = "A daemon and its data";
     add_daemon();
+    add_rig();
     group_ = kClients;
     add_conveniences();
-    for (const api::Operation& operation : api::operations()) add_operation(operation);
+    for (const api::Operation& operation : api::operations()) {
+      if (!operation.command.empty()) add_operation(operation);
+    }
     add_argument(
         add_client(topic("lane"), "follow", "Show a lane's transcripts as they are written", follow_lane),
         "lane,--lane", "lane", "The lane's id")
@@ -42,7 +46,7 @@ class CommandLine {
     add_import();
     add_inference();
     add_kernels();
-    add(app_, "doctor", "Test whether this machine can isolate and measure", examine_machine);
+    add_isolation(add(app_, "doctor", "Test whether this machine can isolate and measure", examine_machine));
     add(app_, "agent", "The built-in agent, which a lane starts in its sandbox", be_the_agent).group("");
   }
 
@@ -53,7 +57,10 @@ class CommandLine {
       return app_.exit(error) == 0 ? kSuccess : kBadInput;
     }
     try {
-      return command_(options_, stop_on_interrupt());
+      const std::stop_token stop = stop_on_interrupt();
+      if (!options_.isolation.empty())
+        sandbox::choose_isolation(sandbox::parse_isolation(options_.isolation));
+      return command_(options_, stop);
     } catch (const Cancelled& interruption) {
       print_error(interruption.what());
       return kInterrupted;
@@ -179,7 +186,7 @@ class CommandLine {
         {"research", "A research question's sources, claims and report"},
         {"token", "Create, list or revoke tokens"},
         {"kernel-job", "Check, time or generate with the kernel library, on the daemon's machine"},
-        {"machine", "List the machines that judge"},
+        {"machine", "Add, list, drain or remove the machines that judge"},
         {"daemon", "Its health, metrics, API document, backup and verification"}};
     if (!topics_.contains(name))
       topics_[name] = app_.add_subcommand(name, descriptions.at(name))->require_subcommand(1)->group(group_);
@@ -204,8 +211,11 @@ class CommandLine {
     }
     const bool is_positional =
         operation.is_in_path(parameter) || parameter.name == "q" ||
+        (parameter.name == "url" && parameter.is_required) ||
         (parameter.is_required && (parameter.type == Type::path || operation.method == "GET"));
-    add_argument(command, (is_positional ? parameter.name + "," : "") + flag_for(parameter.name),
+    // Such a flag names the daemon.
+    const std::string flag = parameter.name == "url" ? "" : flag_for(parameter.name);
+    add_argument(command, is_positional ? (flag.empty() ? "address" : parameter.name + "," + flag) : flag,
                  parameter.name, about)
         ->required(parameter.is_required)
         ->type_name(parameter.type == Type::integer ? "INT"
@@ -232,7 +242,34 @@ class CommandLine {
                        "The CPUs to use, such as 4-7 (default: all); the last ones measure");
   }
 
+  void add_isolation(CLI::App& command) {
+    command
+        .add_option("--isolation", options_.isolation, "The weakest to fall back on (default: namespaces)")
+        ->check(CLI::IsMember(sandbox::isolation_names()));
+  }
+
+  void add_rig() {
+    CLI::App& rig = add(app_, "rig", "Judge on this machine for a daemon elsewhere", be_a_rig);
+    rig.add_option("--url", options_.url, "The daemon's (default: $THERMITE_URL)");
+    rig.add_option("--token-file", options_.token_file,
+                   "A file with a token of the role rig (default: $THERMITE_TOKEN)");
+    rig.add_option("--ca-file", options_.ca_file,
+                   "The certificate to trust (default: $THERMITE_CA_FILE, or the system's)");
+    add_argument(rig, "--socket", "socket", "Reach the daemon through this Unix socket");
+    rig.add_option("--folder", options_.out,
+                   "For its kits, sources and builds (default: ~/.cache/thermite/rig)");
+    add_cpus(rig);
+    rig.add_option("--cpu-devices", options_.cpu_devices,
+                   "Into how many devices the CPUs are divided, beside those of the GPUs (default: 1)")
+        ->check(CLI::Range(0, 128));
+    add_isolation(rig);
+    add_argument(rig, "--give-up-after", "give_up_after",
+                 "Exit after so long without the daemon, such as 10m (default: never)");
+    rig.footer("Exits 0 when it is stopped or let go, 2 if the daemon refuses it, and 3 for a failure.");
+  }
+
   void add_workplace(CLI::App& command) {
+    add_isolation(command);
     command.add_option("--cache", options_.cache, "Where builds are kept (default: ~/.cache/thermite)");
     add_cpus(command);
   }

@@ -10,7 +10,6 @@
 #include "repo/patch.hpp"
 
 namespace thermite::cli {
-namespace {
 
 fs::path default_cache() {
   const char* cache = std::getenv("XDG_CACHE_HOME");
@@ -19,8 +18,6 @@ fs::path default_cache() {
   if (home != nullptr && access(home, W_OK) == 0) return fs::path(home) / ".cache/thermite";
   return fs::temp_directory_path() / fmt::format("thermite-cache-{}", geteuid());
 }
-
-}  // namespace
 
 std::string environment(const std::string& name) {
   const char* value = std::getenv(name.c_str());

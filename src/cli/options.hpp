@@ -42,6 +42,8 @@ struct Options {
   std::string data;
   std::string cache;
   std::string cpus;
+  std::size_t cpu_devices = 1;
+  std::string isolation;
   bool json = false;
   bool evidence = false;
   bool clean_up = false;
@@ -97,6 +99,7 @@ fs::path data_folder(const Options& options);
 
 // From --cpus. Throws BadInput for CPUs that this process may not use.
 sandbox::CpuSet chosen_cpus(const std::string& list);
+fs::path default_cache();
 // For commands without a data folder: --cache, else the user's cache folder.
 judge::Workplace loose_workplace(const Options& options);
 // "-" is standard input. Stops reading just past the size that a patch may have.

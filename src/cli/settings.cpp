@@ -65,6 +65,12 @@ void set_log_age(Settings& settings, Text text) {
   settings.keep_logs_seconds = std::min(*seconds, kCentury);
 }
 
+void set_lease(Settings& settings, Text text) {
+  settings.lease_seconds = parse_seconds(text).value_or(0);
+  if (settings.lease_seconds < 1 || settings.lease_seconds > 86400)
+    throw BadInput("expected a time from 1s to 1d");
+}
+
 void set_log_detail(Settings&, Text text) {
   const std::vector<std::string> levels{"debug", "info", "warning", "error"};
   const auto level = std::ranges::find(levels, text);
@@ -120,6 +126,11 @@ const std::vector<Setting>& settings() {
       {"origins", "More web origins whose requests are accepted", set_origins},
       {"cpus", "The CPUs that judge, such as 4-7 (default: all)",
        [](Settings& s, Text t) { s.cpus = chosen_cpus(t); }},
+      {"cpu_devices", "Into how many devices they are divided, beside those of the GPUs (default: 1)",
+       [](Settings& s, Text t) { s.cpu_devices = t == "0" ? 0 : count_in(t); }},
+      {"isolation", "The weakest to fall back on: namespaces, landlock or users (default: namespaces)",
+       [](Settings& s, Text t) { s.isolation = sandbox::parse_isolation(t); }},
+      {"lease", "How long a rig may be silent before its jobs are queued again (default: 60s)", set_lease},
       {"requests_per_second", "For each token that is not an owner's (default: 200)",
        [](Settings& s, Text t) { s.requests_per_second = count_in(t); }},
       {"max_queued", "The longest queue of a campaign (default: 10000)",

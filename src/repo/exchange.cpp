@@ -1,7 +1,10 @@
 #include "repo/exchange.hpp"
 
+#include <fcntl.h>
+
 #include "base/text.hpp"
 #include "base/tree.hpp"
+#include "base/units.hpp"
 #include "repo/foreign.hpp"
 #include "repo/import.hpp"
 
@@ -20,18 +23,7 @@ git::Pack pack_history(const Repository& repository, const std::string& commit) 
   return pack;
 }
 
-std::string branch_reference(const std::string& branch) {
-  int is_valid = 0;
-  if (branch.find('\0') != std::string::npos || git_branch_name_is_valid(&is_valid, branch.c_str()) != 0 ||
-      is_valid == 0)
-    throw BadInput("{} is not a name that git allows for a branch", in_quotes(branch));
-  return "refs/heads/" + branch;
-}
-
-}  // namespace
-
-void write_bundle(const Repository& repository, const std::string& commit, int fd) {
-  write_all(fd, fmt::format("# v2 git bundle\n{0} refs/heads/champion\n{0} HEAD\n\n", commit));
+void write_out(const git::Pack& pack, int fd) {
   struct Target {
     int fd;
     std::exception_ptr failure;
@@ -45,9 +37,76 @@ void write_bundle(const Repository& repository, const std::string& commit, int f
       return -1;
     }
   };
-  const int result = git_packbuilder_foreach(pack_history(repository, commit).get(), write_piece, &target);
+  const int result = git_packbuilder_foreach(pack.get(), write_piece, &target);
   if (target.failure) std::rethrow_exception(target.failure);
-  check(result, "write a bundle");
+  check(result, "write a pack");
+}
+
+// Adds what is not yet seen to the pack, if there is one.
+void visit_tree(const Repository& repository, const git_oid& root, std::set<std::string>& seen,
+                git_packbuilder* pack) {
+  const auto is_new = [&](const git_oid& id, const char* name) {
+    if (!seen.insert(git::to_hex(id)).second) return false;
+    if (pack != nullptr) check(git_packbuilder_insert(pack, &id, name), "pack a file");
+    return true;
+  };
+  std::vector<git_oid> open;
+  if (is_new(root, nullptr)) open.push_back(root);
+  while (!open.empty()) {
+    const auto tree = make<git::Tree>("read a folder", git_tree_lookup, repository.handle(), &open.back());
+    open.pop_back();
+    for (std::size_t i = 0; i < git_tree_entrycount(tree.get()); ++i) {
+      const git_tree_entry* entry = git_tree_entry_byindex(tree.get(), i);
+      const git_object_t type = git_tree_entry_type(entry);
+      if (type != GIT_OBJECT_COMMIT && is_new(*git_tree_entry_id(entry), git_tree_entry_name(entry)) &&
+          type == GIT_OBJECT_TREE)
+        open.push_back(*git_tree_entry_id(entry));
+    }
+  }
+}
+
+std::string branch_reference(const std::string& branch) {
+  int is_valid = 0;
+  if (branch.find('\0') != std::string::npos || git_branch_name_is_valid(&is_valid, branch.c_str()) != 0 ||
+      is_valid == 0)
+    throw BadInput("{} is not a name that git allows for a branch", in_quotes(branch));
+  return "refs/heads/" + branch;
+}
+
+}  // namespace
+
+void write_bundle(const Repository& repository, const std::string& commit, int fd) {
+  write_all(fd, fmt::format("# v2 git bundle\n{0} refs/heads/champion\n{0} HEAD\n\n", commit));
+  write_out(pack_history(repository, commit), fd);
+}
+
+void write_pack(const Repository& repository, const std::vector<std::string>& commits,
+                const std::vector<std::string>& known, int fd) {
+  const auto pack = make<git::Pack>("pack objects", git_packbuilder_new, repository.handle());
+  std::set<std::string> seen;
+  const auto visit = [&](const std::string& commit, git_packbuilder* into) {
+    if (!seen.insert(commit).second) return;
+    const git_oid id = git::parse_id(commit);
+    if (into != nullptr) check(git_packbuilder_insert(into, &id, nullptr), "pack a commit");
+    visit_tree(repository, *git_commit_tree_id(git::find_commit(repository.handle(), commit).get()), seen,
+               into);
+  };
+  for (const std::string& commit : known) {
+    if (repository.find(commit) == commit) visit(commit, nullptr);
+  }
+  for (const std::string& commit : commits) visit(commit, pack.get());
+  write_out(pack, fd);
+}
+
+void read_pack(const Repository& repository, const fs::path& pack) {
+  using Indexer = std::unique_ptr<git_indexer, git::Deleter<git_indexer_free>>;
+  const auto indexer = make<Indexer>("read a pack", git_indexer_new,
+                                     (repository.path() / "objects/pack").c_str(), 0U, nullptr, nullptr);
+  git_indexer_progress progress{};
+  const Fd file = open_file(pack, O_RDONLY);
+  for (std::string piece; !(piece = read_up_to(file.get(), kMiB)).empty();)
+    check(git_indexer_append(indexer.get(), piece.data(), piece.size(), &progress), "read a pack");
+  check(git_indexer_commit(indexer.get(), &progress), "read a pack");
 }
 
 void copy_history(const Repository& from, const std::string& commit, const Repository& to) {

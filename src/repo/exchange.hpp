@@ -3,6 +3,7 @@
 // Moving code between a campaign's repository and other people's. What they got wrong throws BadInput.
 
 #include <string>
+#include <vector>
 
 #include "repo/repository.hpp"
 
@@ -12,6 +13,10 @@ namespace thermite::repo {
 void write_bundle(const Repository& repository, const std::string& commit, int fd);
 // With all that it descends from.
 void copy_history(const Repository& from, const std::string& commit, const Repository& to);
+// A pack with these commits and their files, but no history, and nothing that the `known` commits have.
+void write_pack(const Repository& repository, const std::vector<std::string>& commits,
+                const std::vector<std::string>& known, int fd);
+void read_pack(const Repository& repository, const fs::path& pack);
 // Never forces.
 void push_branch(const Repository& repository, const std::string& commit, const std::string& url,
                  const std::string& branch);

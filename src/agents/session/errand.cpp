@@ -1,27 +1,21 @@
 #include "agents/session/errand.hpp"
 
-#include <thread>
-
-#include "judge/judge.hpp"
-
 namespace thermite::agents {
 
 judge::Judgement run_errand(const Desk& desk, const judge::Job& job) {
-  constexpr std::chrono::milliseconds kGap{120};  // A job that waits for its CPUs looks every 50 ms.
-  static std::timed_mutex turn;
-  const std::shared_ptr<void> waiting(nullptr, [&](void*) { desk.vitals.wait_for(""); });
-  const auto show = [&](const judge::Progress& progress) {
-    desk.vitals.wait_for(
-        progress.phase == judge::Phase::waiting ? "its measurement waits for the judge's CPUs" : "");
-  };
-  std::unique_lock lock(turn, std::defer_lock);
-  while (!lock.try_lock_for(kGap)) {
+  constexpr std::chrono::milliseconds kLook{50};
+  const auto loan = std::make_shared<campaign::Loan>(job);
+  std::future<judge::Judgement> answer = loan->answer.get_future();
+  const std::shared_ptr<void> ending(nullptr, [&](void*) {
+    loan->is_withdrawn = true;
+    desk.vitals.wait_for("");
+  });
+  desk.office.borrow(desk.order.session.campaign, loan);
+  while (answer.wait_for(kLook) != std::future_status::ready) {
     if (desk.stop.stop_requested()) throw Cancelled();
-    show({judge::Phase::waiting});
+    desk.vitals.wait_for(loan->has_device ? "" : "its measurement waits for a device");
   }
-  judge::Judgement judgement = judge::judge(job, desk.office.workplace, {show, desk.stop});
-  std::this_thread::sleep_for(kGap);
-  return judgement;
+  return answer.get();
 }
 
 }  // namespace thermite::agents

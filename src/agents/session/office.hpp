@@ -34,6 +34,7 @@ struct Office {
   std::function<void(const std::function<void(Lab&)>&)> with_lab;
   // Blocks until it has the answer.
   std::function<http::Response(const http::Request&, const Toolbox&)> answer_mcp;
+  std::function<void(Id campaign, const std::shared_ptr<campaign::Loan>&)> borrow;
 };
 
 // For any thread.

@@ -105,6 +105,21 @@ std::string measure(const Desk& desk, const Json&) {
   return describe(run_errand(desk, job)) + "This is unofficial; only `submit` leads to a verdict.";
 }
 
+std::string run_on_device(const Desk& desk, const Json& given) {
+  constexpr std::size_t kOutputBytes = 12'000;
+  judge::Job job = desk.order.job;
+  const Changes changes = capture_changes(desk, {});
+  job.candidate = changes.work || !changes.forbidden.empty() ? require_work(desk, {}).commit : job.champion;
+  job.purpose = judge::Purpose::borrow;
+  job.command = {text_in(given, "command"), job.kit.manifest().limits.timeout_seconds};
+  const judge::Judgement judgement = run_errand(desk, job);
+  if (judgement.verdict != judge::Verdict::finding) return describe(judgement);
+  const auto log = std::ranges::find(judgement.logs, "the command", &judge::Log::name);
+  const std::string_view output = log == judgement.logs.end() ? std::string_view() : log->text;
+  return fmt::format("On {} {}: {}\n{}", judgement.machine, judgement.device, judgement.reason,
+                     output.substr(output.size() - std::min(output.size(), kOutputBytes)));
+}
+
 std::string note(const Desk& desk, const Json& given) {
   return act(desk, [&](Lab& lab, const ledger::Session& session) {
     save_note(lab, session.id, text_in(given, "text"));
@@ -279,6 +294,13 @@ Toolbox toolbox_for(const Desk& desk) {
         "Say which change you have chosen. It is refused if it was tried, or another lane has it",
         {{"title", "The change, in one line", true}}, claim);
     add("measure", "Build and check your edits, and measure them briefly beside the champion", {}, measure);
+    // Elsewhere, the agent's own sandbox has all that the judge's has.
+    if (const kit::Measure& needs = desk.order.job.kit.manifest().measure;
+        needs.gpus > 0 || !needs.machines.empty()) {
+      add("run_on_device",
+          "Build your edits on the judge's device, and run a command there, such as a test or a profiler",
+          {{"command", "For sh, in the checkout", true}}, run_on_device);
+    }
     add("submit", "Hand your edits in /work to the judge, which ends your work",
         {{"title", "What the change does, in one line", true},
          {"hypothesis", "Why it should help"},

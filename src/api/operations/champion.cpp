@@ -30,15 +30,10 @@ Result patch(Call& call) {
 Result bundle(Call& call) {
   const ledger::Campaign campaign = call.campaign();
   const ScratchFolder scratch(call.service.lab().workplace().cache);
-  const auto file = std::make_shared<Fd>(open_file(scratch.path() / "bundle", O_RDWR | O_CREAT));
-  repo::write_bundle(call.repository(campaign), chosen_commit(call, campaign), file->get());
-  lseek(file->get(), 0, SEEK_SET);
-  const auto next_piece = [file] {
-    std::string piece = read_up_to(file->get(), 256 * kKiB);
-    const bool is_last = piece.empty();
-    return http::Chunk{std::move(piece), is_last};
-  };
-  return {.stream = next_piece, .file_name = fmt::format("champion-{}.bundle", campaign.id)};
+  Fd file = open_file(scratch.path() / "bundle", O_RDWR | O_CREAT);
+  repo::write_bundle(call.repository(campaign), chosen_commit(call, campaign), file.get());
+  lseek(file.get(), 0, SEEK_SET);
+  return {.stream = stream_of(std::move(file)), .file_name = fmt::format("champion-{}.bundle", campaign.id)};
 }
 
 Result checkout(Call& call) {

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "campaign/backup.hpp"
 #include "campaign/inspection.hpp"
-#include "judge/device.hpp"
+#include "campaign/machines.hpp"
 
 namespace thermite::api {
 namespace {
@@ -32,6 +32,15 @@ Result status(Call& call) {
     if (model.needs_owner && (call.caller.role & (kOwner | kViewer)) != 0)
       trouble.push_back(fmt::format("the model {} {}", model.name, model.trouble));
   }
+  if ((call.caller.role & (kOwner | kViewer)) != 0) {
+    for (const auto& [campaign, needs] : call.service.machines().hopeless())
+      trouble.push_back(fmt::format("campaign {} waits for a machine with {}", campaign, needs));
+    for (const ledger::Machine& machine : call.ledger().machines()) {
+      if (const std::string why = call.service.machines().status(machine.id).trouble;
+          !why.empty() && machine.state != "removed")
+        trouble.push_back(fmt::format("machine {}: {}", machine.name, why));
+    }
+  }
   return {{{"version", THERMITE_VERSION},
            {"trouble", or_null(join(trouble, "\n"))},
            {"uptime_seconds", call.service.uptime_seconds()},
@@ -41,13 +50,6 @@ Result status(Call& call) {
            {"name", call.caller.name},
            {"role", role_names(call.caller.role).front()},
            {"campaign", or_null(call.caller.campaign)}}};
-}
-
-Result machines(Call& call) {
-  const std::string device = call.service.rig().name();
-  return {page(Json::array({{{"name", judge::host_name()},
-                             {"devices", Json::array({device.substr(device.rfind('/') + 1)})}}}),
-               {})};
 }
 
 Result event_stream(const Call& call, Id from) {
@@ -91,9 +93,13 @@ Result create_token(Call& call) {
       return other.name == token.name && !other.revoked_ms;
     };
     const bool is_ours = token.name == "thermite" || token.name == "supervisor" || token.name == "planner" ||
-                         token.name.starts_with("lane ");
+                         token.name.starts_with("lane ") || lab.ledger().find_launch(token.name);
     if (is_ours || std::ranges::any_of(lab.ledger().tokens(), has_the_name))
       throw Conflict("the name {} is taken, and the record must tell authors apart", in_quotes(token.name));
+    // A rig that is started by hand names its machine after its token.
+    if (token.role == "rig" &&
+        lab.ledger().find_machine(token.name).value_or(ledger::Machine()).kind != campaign::kByHand)
+      campaign::require_free_name(lab.ledger(), token.name);
     token.id = lab.ledger().add_token(token, call.caller.name);
     call.service.reload_tokens(lab);
   });
@@ -162,14 +168,6 @@ std::vector<Operation> daemon_operations() {
            .roles = kAllTokens,
            .returns = "application/json",
            .run = [](Call&) { return download(dump(openapi_document())); }},
-          {.name = "list_machines",
-           .method = "GET",
-           .path = "/api/v1/machines",
-           .command = "machine list",
-           .about = "List the machines that judge, and their devices",
-           .roles = kAllTokens,
-           .returns = "MachinePage",
-           .run = machines},
           {.name = "list_events",
            .method = "GET",
            .path = "/api/v1/events",

@@ -2,7 +2,10 @@
 
 // The parts of the table of operations, and the parameters that they share.
 
+#include <memory>
+
 #include "api/operation.hpp"
+#include "base/units.hpp"
 
 namespace thermite::api {
 
@@ -24,6 +27,8 @@ std::vector<Operation> knowledge_operations();
 std::vector<Operation> history_operations();
 std::vector<Operation> goal_operations();
 std::vector<Operation> claim_operations();
+std::vector<Operation> machine_operations();
+std::vector<Operation> rig_operations();
 
 // Each is optional until it is made `required`.
 inline Parameter integer(const char* name, const char* about) {
@@ -46,6 +51,15 @@ inline Parameter bytes() {
   return integer("bytes", "The most text on a page").within(100, 8 << 20).by_default(16'000);
 }
 inline Parameter reason() { return text("reason", "Why, for the record"); }
+
+// A file or a pipe, from its position to its end.
+inline http::Source stream_of(Fd file) {
+  return [file = std::make_shared<Fd>(std::move(file))] {
+    std::string piece = read_up_to(file->get(), 256 * kKiB);
+    const bool is_last = piece.empty();
+    return http::Chunk{std::move(piece), is_last};
+  };
+}
 
 // A download that is all in memory.
 inline Result download(std::string content, std::string file_name = {}) {

@@ -1,0 +1,196 @@
+#include "api/machine_views.hpp"
+
+#include <algorithm>
+
+#include "api/views.hpp"
+#include "base/text.hpp"
+#include "campaign/machines.hpp"
+#include "judge/judgement_json.hpp"
+
+namespace thermite::api {
+namespace {
+
+using campaign::Floor;
+using campaign::Lab;
+using ledger::Machine;
+
+// What the scheduler knows of a machine, copied so that the rest needs no lock.
+struct Sighting {
+  Machine machine;
+  std::string refusal;
+  std::vector<Floor::Rig> rigs;
+  std::map<std::pair<std::string, std::size_t>, std::vector<std::string>> doubts;
+};
+
+Sighting sight(Service& service, Machine machine) {
+  Sighting seen{.refusal = service.fleet().refusal(machine.id)};
+  for (const auto& [name, rig] : service.scheduler().floor().rigs()) {
+    if (rig.machine != machine.name) continue;
+    seen.rigs.push_back(rig);
+    for (std::size_t device = 0; device < rig.devices.size(); ++device)
+      seen.doubts[{name, device}] = service.scheduler().doubts_about(name, device);
+  }
+  seen.machine = std::move(machine);
+  return seen;
+}
+
+// Of the time that a run takes, when a champion was compared with itself.
+Json noise_on(const Call& call, const std::string& device) {
+  Json all = Json::array();
+  for (const auto& [campaign, text] : call.ledger().calibrations_on(device)) {
+    const judge::Calibration calibration = judge::parse_calibration(text);
+    if (const auto wall = calibration.metrics.find("wall_seconds"); wall != calibration.metrics.end())
+      all.push_back({{"campaign", campaign},
+                     {"noise", wall->second.noise.robust_deviation},
+                     {"run_seconds", calibration.run_seconds}});
+  }
+  return all;
+}
+
+Json view_device(const Call& call, const Sighting& seen, const Floor::Rig& rig, std::size_t index,
+                 bool with_noise) {
+  const rig::Device& device = rig.devices[index];
+  const Floor::Seat& seat = rig.seats[index];
+  std::vector<std::string> troubles = seen.doubts.at({rig.name, index});
+  if (!seat.state.trouble.empty()) troubles.insert(troubles.begin(), seat.state.trouble);
+  Json shown{{"name", device.name},
+             {"model", device.model},
+             {"cpus", sandbox::format_cpus(device.cpus)},
+             {"memory_bytes", device.gpu ? Json(device.gpu->memory_bytes) : Json()},
+             {"campaign", nullptr},
+             {"attempt", nullptr},
+             {"activity", seat.reserved_for == 0
+                              ? Json()
+                              : Json(fmt::format("kept for a job of campaign {} that needs more devices",
+                                                 seat.reserved_for))},
+             {"trouble", or_null(join(troubles, "\n"))},
+             {"watts", or_null(seat.state.watts ? seat.state.watts : seat.mean_watts)},
+             {"watts_source", nullptr},
+             {"noise", with_noise ? noise_on(call, rig.name + "/" + device.name) : Json::array()}};
+  if (seat.mean_watts) shown["watts_source"] = seat.is_estimate ? "estimate" : "last_job";
+  if (seat.state.watts) shown["watts_source"] = "meter";
+  for (const campaign::Activity::Entry& job : call.service.scheduler().activity().on(rig.name)) {
+    if (std::ranges::count(job.team.members, index) == 0) continue;
+    shown.update({{"campaign", job.campaign},
+                  {"attempt", or_null(job.attempt)},
+                  {"activity", (job.is_loan ? "lent to an agent, " : "") + job.describe()}});
+  }
+  return shown;
+}
+
+Json view_rigs(const Call& call, const Sighting& seen, const std::vector<rig::Instance>& instances,
+               bool with_noise) {
+  std::map<std::string, Json> rigs;
+  for (const rig::Instance& instance : instances) {
+    rigs[campaign::Fleet::rig_name(seen.machine, instance.name)] = {
+        {"name", instance.name},
+        {"host", nullptr},
+        {"state", instance.state == rig::Instance::State::starting ? "starting" : "lost"},
+        {"detail", or_null(instance.detail)},
+        {"isolation", nullptr},
+        {"devices", Json::array()}};
+  }
+  for (const Floor::Rig& rig : seen.rigs) {
+    Json& shown = rigs.try_emplace(rig.name, Json{{"name", rig.name}, {"detail", nullptr}}).first->second;
+    shown.update(
+        {{"host", rig.host}, {"state", "online"}, {"isolation", rig.isolation}, {"devices", Json::array()}});
+    for (std::size_t device = 0; device < rig.devices.size(); ++device)
+      shown["devices"].push_back(view_device(call, seen, rig, device, with_noise));
+  }
+  Json all = Json::array();
+  for (auto& [name, shown] : rigs) all.push_back(std::move(shown));
+  return all;
+}
+
+std::vector<std::string> device_names(const Sighting& seen) {
+  std::vector<std::string> names;
+  for (const Floor::Rig& rig : seen.rigs) {
+    for (const rig::Device& device : rig.devices)
+      names.push_back((rig.name == rig.machine ? "" : rig.host + "/") + device.name);
+  }
+  for (const rig::Device& device : rig::parse_devices(names.empty() ? seen.machine.devices : ""))
+    names.push_back(device.name);
+  return names;
+}
+
+Json view(const Call& call, const Sighting& seen, bool with_noise) {
+  const Machine& machine = seen.machine;
+  const bool is_busy = !std::ranges::all_of(seen.rigs, &Floor::Rig::is_idle);
+  Json shown{{"id", machine.id},
+             {"name", machine.name},
+             {"kind", machine.kind},
+             {"devices", device_names(seen)},
+             {"state", machine.state == "draining" && !is_busy ? "drained" : machine.state},
+             {"rigs", Json::array()}};
+  for (const char* field : {"url", "trouble", "max_rigs", "idle_seconds", "max_dollars", "dollars_per_hour",
+                            "dollars_per_kwh", "rent_dollars", "use"})
+    shown[field] = nullptr;
+  if ((call.caller.role & (kOwner | kViewer)) == 0) return shown;
+
+  const campaign::Pool::Status pool = call.service.machines().status(machine.id);
+  std::string trouble = seen.refusal.empty() ? pool.trouble : seen.refusal;
+  if (trouble.empty() && !campaign::has_launcher(machine) && seen.rigs.empty() && machine.state == "active")
+    trouble = machine.kind == campaign::kLocal ? "the daemon now runs on a host of another name"
+                                               : "its rig does not call; start `thermited rig` there";
+  shown.update({{"url", or_null(campaign::site_of(machine).url)},
+                {"trouble", or_null(machine.state == "removed" ? "" : trouble)},
+                {"dollars_per_hour", machine.dollars_per_hour},
+                {"dollars_per_kwh", machine.dollars_per_kwh},
+                {"rent_dollars", machine.dollars},
+                {"use", view(call.ledger().total_use(machine.name))},
+                {"rigs", view_rigs(call, seen, pool.instances, with_noise)}});
+  if (campaign::is_elastic(machine))
+    shown.update({{"max_rigs", machine.most_rigs},
+                  {"idle_seconds", machine.idle_seconds},
+                  {"max_dollars", or_null(machine.most_dollars)}});
+  return shown;
+}
+
+}  // namespace
+
+Json view(const ledger::MachineUse& use) {
+  return {{"machine", use.machine},
+          {"jobs", use.jobs},
+          {"seconds", use.seconds},
+          {"joules", use.joules},
+          {"estimated_joules", use.estimated_joules},
+          {"electricity_dollars", use.electricity_dollars},
+          {"rent_dollars", use.rent_dollars}};
+}
+
+Json view_machine(const Call& call, Id id) {
+  Sighting seen;
+  call.service.write([&](Lab& lab) { seen = sight(call.service, lab.ledger().get<Machine>(id)); });
+  return view(call, seen, true);
+}
+
+Json view_machines(const Call& call) {
+  std::vector<Sighting> all;
+  call.service.write([&](Lab& lab) {
+    for (Machine& machine : lab.ledger().machines()) all.push_back(sight(call.service, std::move(machine)));
+  });
+  Json items;
+  for (const Sighting& seen : all) items.push_back(view(call, seen, false));
+  return items;
+}
+
+Json view_queue(const Call& call) {
+  std::vector<campaign::Demand> demand;
+  call.service.write([&](Lab&) { demand = call.service.scheduler().demand(); });
+  const std::vector<Machine> machines = call.ledger().machines();
+  Json items;
+  for (const campaign::Demand& each : demand) {
+    std::vector<std::string> names;
+    for (const Machine& machine : machines) {
+      if (campaign::could_judge(machine, each.needs)) names.push_back(machine.name);
+    }
+    items.push_back({{"campaign", each.campaign},
+                     {"name", call.ledger().campaign(each.campaign).name},
+                     {"jobs", each.jobs},
+                     {"needs", rig::describe_needs(each.needs)},
+                     {"machines", names}});
+  }
+  return items;
+}
+
+}  // namespace thermite::api

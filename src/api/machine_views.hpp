@@ -1,0 +1,14 @@
+#pragma once
+
+// Machines as the API shows them. Those that take a call wait for the lab.
+
+#include "api/call.hpp"
+
+namespace thermite::api {
+
+Json view(const ledger::MachineUse& use);
+Json view_machine(const Call& call, Id id);
+Json view_machines(const Call& call);
+Json view_queue(const Call& call);
+
+}  // namespace thermite::api

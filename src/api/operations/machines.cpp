@@ -1,0 +1,274 @@
+#include "campaign/machines.hpp"
+
+#include <algorithm>
+
+#include "api/machine_views.hpp"
+#include "api/operations/table.hpp"
+#include "api/views.hpp"
+#include "base/text.hpp"
+#include "sandbox/isolation.hpp"
+
+namespace thermite::api {
+namespace {
+
+using campaign::Lab;
+using http::Lane;
+using ledger::Machine;
+
+constexpr std::int64_t kUsualIdleSeconds = 120;
+constexpr std::int64_t kYearSeconds = 366LL * 24 * 3600;
+
+rig::Site read_site(const Call& call) {
+  rig::Site site{std::string(trim(call.text("url"))), call.text("config"), call.text("daemon_url"),
+                 call.text("image"), call.text("folder")};
+  if (!site.config.empty()) site.config = fs::absolute(site.config);
+  call.update("gpus", site.gpus);
+  call.update("gpu_model", site.gpu_model);
+  call.update("cpus", site.cpus);
+  call.update("memory_mib", site.memory_mib);
+  call.update("disk_gib", site.disk_gib);
+  call.update("options", site.options);
+  if (call.has("isolation")) site.rig_flags.push_back("--isolation=" + call.text("isolation"));
+  if (call.has("judge_cpus"))
+    site.rig_flags.push_back("--cpus=" + sandbox::format_cpus(sandbox::parse_cpus(call.text("judge_cpus"))));
+  if (call.has("cpu_devices"))
+    site.rig_flags.push_back(fmt::format("--cpu-devices={}", call.integer("cpu_devices")));
+  return site;
+}
+
+// The host, the partition or the namespace, or else the scheme.
+std::string usual_name(std::string_view url, const std::string& scheme) {
+  url.remove_prefix(scheme.size() + 3);
+  url = url.substr(0, url.find_first_of("/?"));
+  const std::string host = http::parse_address(url.substr(url.rfind('@') + 1)).value_or(http::Address{}).host;
+  return host.empty() ? scheme : replace_all(host, ":", "-");
+}
+
+void read_terms(const Call& call, Machine& machine) {
+  for (const char* name : {"max_rigs", "idle_seconds", "max_dollars"}) {
+    if (call.has(name) && !campaign::is_elastic(machine))
+      throw BadInput("{} has no effect on a machine of the kind {}, which always has one rig", name,
+                     machine.kind);
+  }
+  call.update("max_rigs", machine.most_rigs);
+  call.update("idle_seconds", machine.idle_seconds);
+  call.update("max_dollars", machine.most_dollars);
+  call.update("dollars_per_hour", machine.dollars_per_hour);
+  call.update("dollars_per_kwh", machine.dollars_per_kwh);
+  if (machine.kind == "runpod" && !machine.most_dollars)
+    throw BadInput("renting needs a spending cap; give max_dollars");
+  if (machine.kind == "runpod" && machine.dollars_per_hour > 0)
+    throw BadInput("dollars_per_hour has no effect, since RunPod names its prices");
+  if (machine.kind != "runpod" && machine.most_dollars && machine.dollars_per_hour <= 0)
+    throw BadInput("max_dollars cannot be held without a price; give dollars_per_hour");
+}
+
+Result add(Call& call) {
+  const rig::Site site = read_site(call);
+  if (site.url.find("://") == std::string::npos)
+    throw BadInput(
+        "the URL must be like ssh://HOST, slurm://PARTITION, kubernetes://NAMESPACE or runpod://, unlike {}",
+        in_quotes(site.url));
+  if (has_credentials(site.url))
+    throw BadInput("the URL holds a password, which would go on record; use a key");
+  Machine machine{.kind = site.url.substr(0, site.url.find("://")), .site = campaign::to_text(site)};
+  machine.name = call.has("name") ? call.text("name") : usual_name(site.url, machine.kind);
+  machine.idle_seconds = campaign::is_elastic(machine) ? kUsualIdleSeconds : 0;
+  campaign::require_free_name(call.ledger(), machine.name);
+  const std::unique_ptr<rig::Launcher> launcher =
+      rig::make_launcher(site, call.service.machines().home_of(machine.name), {});
+  read_terms(call, machine);
+  try {
+    launcher->check();
+  } catch (const BadInput&) {
+    throw;
+  } catch (const Error& failure) {
+    throw Problem(502, "{}", failure.what());
+  }
+  call.service.write([&](Lab& lab) { machine = campaign::add_machine(lab, machine, call.caller.name); });
+  return {view_machine(call, machine.id)};
+}
+
+// `change` returns what it did, for the record.
+Result alter(Call& call, const std::function<std::string(Machine&, std::int64_t now_ms)>& change) {
+  call.service.write([&](Lab& lab) {
+    auto machine = lab.ledger().get<Machine>(call.integer("machine"));
+    if (machine.state == "removed") throw Conflict("machine {} was removed; add it again", machine.id);
+    const std::string what = change(machine, lab.clock().now_ms());
+    campaign::change_machine(lab, machine, what, call.caller.name);
+    call.service.fleet().tick();
+  });
+  return {view_machine(call, call.integer("machine"))};
+}
+
+Result change(Call& call) {
+  return alter(call, [&](Machine& machine, std::int64_t) {
+    read_terms(call, machine);
+    Json terms = call.arguments();
+    terms.erase("machine");
+    return "was changed to " + dump(terms);
+  });
+}
+
+Result drain(Call& call) {
+  return alter(call, [&](Machine& machine, std::int64_t now_ms) {
+    if (machine.state == "removing") throw Conflict("machine {} is being removed", machine.id);
+    machine.state = "draining";
+    machine.deadline_ms = now_ms + 1000 * call.integer("seconds");
+    return "takes no more jobs";
+  });
+}
+
+Result resume(Call& call) {
+  return alter(call, [](Machine& machine, std::int64_t) {
+    machine.state = "active";
+    // Its next rig may have other devices.
+    if (campaign::is_elastic(machine)) machine.devices.clear();
+    return "takes jobs again";
+  });
+}
+
+Result remove(Call& call) {
+  return alter(call, [&](Machine& machine, std::int64_t now_ms) {
+    if (machine.name == call.service.rig().name())
+      throw Conflict("the daemon's own machine cannot be removed; drain it instead");
+    machine.state = "removing";
+    machine.deadline_ms = now_ms + 1000 * call.integer("seconds");
+    return "is being removed";
+  });
+}
+
+Result energy(Call& call) {
+  Json items;
+  for (const ledger::MachineUse& use : call.ledger().uses_of_campaign(call.campaign().id))
+    items.push_back(view(use));
+  return {page(std::move(items), {})};
+}
+
+std::vector<Parameter> with_terms(std::vector<Parameter> parameters) {
+  parameters.insert(
+      parameters.end(),
+      {integer("max_rigs", "The most jobs or pods at once. At first 1").within(1, 1000),
+       integer("idle_seconds", "Release a rig that has had no job for so long. At first 120")
+           .within(1, kYearSeconds),
+       number("max_dollars", "The cap on all its rent, past and future").within(0, 1'000'000'000),
+       number("dollars_per_hour", "What a rig costs, where no provider says").within(0, 1'000'000),
+       number("dollars_per_kwh", "What its electricity costs").within(0, 1000)});
+  return parameters;
+}
+
+}  // namespace
+
+std::vector<Operation> machine_operations() {
+  const Parameter machine = integer("machine", "The machine's id").required();
+  const Parameter grace = integer("seconds", "How long its jobs may still take, before they are queued again")
+                              .within(0, kYearSeconds)
+                              .by_default(600);
+  return {
+      {.name = "list_machines",
+       .method = "GET",
+       .path = "/api/v1/machines",
+       .command = "machine list",
+       .about = "List the machines that judge, and their devices. An agent's or a rig's token sees only "
+                "their names",
+       .roles = kAllTokens,
+       .returns = "MachinePage",
+       .lane = Lane::write,
+       .run = [](Call& call) { return Result{page(view_machines(call), {})}; }},
+      {.name = "get_machine",
+       .method = "GET",
+       .path = "/api/v1/machines/{machine}",
+       .command = "machine show",
+       .about = "Show a machine's rigs and devices, with their jobs, noise and power",
+       .roles = kOwner | kViewer,
+       .parameters = {machine},
+       .returns = "Machine",
+       .lane = Lane::write,
+       .run = [](Call& call) { return Result{view_machine(call, call.integer("machine"))}; }},
+      {.name = "list_waiting_work",
+       .method = "GET",
+       .path = "/api/v1/queue",
+       .command = "machine queue",
+       .about = "List the campaigns whose jobs wait for a device, and the machines that could take them",
+       .roles = kOwner | kViewer,
+       .returns = "WaitingWorkPage",
+       .lane = Lane::write,
+       .run = [](Call& call) { return Result{page(view_queue(call), {})}; }},
+      {.name = "add_machine",
+       .method = "POST",
+       .path = "/api/v1/machines",
+       .command = "machine add",
+       .about = "Judge on another machine, a cluster or rented pods. The daemon tries the access, and then "
+                "installs and starts the rig itself",
+       .parameters = with_terms(
+           {text("url",
+                 "ssh://[USER@]HOST[:PORT], slurm://[PARTITION], kubernetes://[NAMESPACE] or runpod://")
+                .required(),
+            text("name", "Default: the host, the partition or the namespace"),
+            path("config", "OpenSSH's config, a kubeconfig, or a file with RunPod's API key"),
+            text("daemon_url", "By which a cluster's nodes reach the daemon"),
+            text("image", "A pod's, with the kit's toolchain"),
+            text("folder", "Where the rig keeps its files"),
+            integer("gpus", "To request for each rig").within(1, 64),
+            text("gpu_model", "As the cluster or the provider names it"),
+            integer("cpus", "To request for each rig").within(1, 4096),
+            integer("memory_mib", "To request for each rig").within(1, 1 << 30),
+            integer("disk_gib", "To request for each rig").within(1, 1 << 20),
+            text("options", "More arguments for sbatch, or JSON to merge into the Job or the pod"),
+            text("isolation", "The weakest that its rigs may use. Without this, they need namespaces")
+                .one_of(sandbox::isolation_names()),
+            text("judge_cpus", "The CPUs there that judge, such as 4-7"),
+            integer("cpu_devices", "Into how many devices its CPUs are divided, beside those of its GPUs")
+                .within(0, 128)}),
+       .returns = "Machine",
+       .status = 201,
+       .lane = Lane::transfer,
+       .run = add},
+      {.name = "change_machine",
+       .method = "PATCH",
+       .path = "/api/v1/machines/{machine}",
+       .command = "machine change",
+       .about = "Change a machine's prices and limits",
+       .parameters = with_terms({machine}),
+       .returns = "Machine",
+       .lane = Lane::write,
+       .run = change},
+      {.name = "drain_machine",
+       .method = "POST",
+       .path = "/api/v1/machines/{machine}/drain",
+       .command = "machine drain",
+       .about = "Give a machine no more jobs, and release its rigs once theirs are done",
+       .parameters = {machine, grace},
+       .returns = "Machine",
+       .lane = Lane::write,
+       .run = drain},
+      {.name = "resume_machine",
+       .method = "POST",
+       .path = "/api/v1/machines/{machine}/resume",
+       .command = "machine resume",
+       .about = "Give a drained machine jobs again",
+       .parameters = {machine},
+       .returns = "Machine",
+       .lane = Lane::write,
+       .run = resume},
+      {.name = "remove_machine",
+       .method = "DELETE",
+       .path = "/api/v1/machines/{machine}",
+       .command = "machine remove",
+       .about = "Drain a machine, and then revoke its rigs' tokens. Its verdicts and its name stay on record",
+       .parameters = {machine, grace},
+       .returns = "Machine",
+       .lane = Lane::write,
+       .run = remove},
+      {.name = "get_energy",
+       .method = "GET",
+       .path = "/api/v1/campaigns/{campaign}/energy",
+       .command = "campaign energy",
+       .about = "Show the time, energy, electricity and rent that a campaign's jobs took on each machine",
+       .roles = kOwner | kViewer,
+       .parameters = {campaign_id()},
+       .returns = "MachineUsePage",
+       .run = energy}};
+}
+
+}  // namespace thermite::api

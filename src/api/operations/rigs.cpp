@@ -1,0 +1,155 @@
+// What `thermited rig` calls. rig/messages.hpp describes the exchange.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "api/operations/table.hpp"
+#include "api/views.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "base/tree.hpp"
+#include "repo/exchange.hpp"
+#include "rig/program.hpp"
+
+namespace thermite::api {
+namespace {
+
+using campaign::Lab;
+using http::Lane;
+
+constexpr std::size_t kMostKnownCommits = 200;
+
+// The owner may use every route, but holds no lease and is no machine.
+const std::string& rig_of(const Call& call) {
+  if (call.caller.role != kRig)
+    throw Conflict("only a rig can do this; `thermited rig` needs a token of the role rig");
+  return call.caller.name;
+}
+
+Result report(Call& call) {
+  rig::Orders orders;
+  call.service.write([&](Lab&) {
+    // It may have been let go while this waited for the lab.
+    if (!call.service.keyring().is_current(call.caller)) throw Problem(401, "the token was revoked");
+    orders = call.service.fleet().hear(rig_of(call), call.text("version"), call.text("report"),
+                                       !call.service.disk().is_low());
+  });
+  return {{{"orders", rig::to_text(orders)}}};
+}
+
+judge::Job leased_job(const Call& call) {
+  std::optional<judge::Job> job;
+  call.service.write([&](Lab&) { job = call.service.fleet().job_of(rig_of(call), call.integer("lease")); });
+  return std::move(job).value();  // NOLINT(bugprone-unchecked-optional-access): job_of has returned.
+}
+
+Result files(Call& call) {
+  const judge::Job job = leased_job(call);
+  fs::path source = job.kit.full_folder();
+  if (call.has("mount")) {
+    const auto mount = std::ranges::find(job.kit.mounts(), call.text("mount"),
+                                         [](const kit::PinnedMount& each) { return each.declared.name; });
+    if (mount == job.kit.mounts().end())
+      throw NotFound("the kit has no mount {}", in_quotes(call.text("mount")));
+    source = mount->source;
+  }
+  Pipe archive = make_pipe();
+  const Fd nothing = open_file("/dev/null", O_RDWR);
+  // Whatever goes wrong shows in the hash. The modes let another machine's sandbox read it.
+  const auto tar = std::make_shared<Child>(
+      std::vector<std::string>{"tar", "-cf", "-", "--mode=u+w,go+rX", "-C", source.parent_path(),
+                               "./" + source.filename().native()},
+      std::vector<std::string>{"TAR_OPTIONS="}, nothing.get(), archive.write.get(), nothing.get());
+  return {.stream = [tar, pieces = stream_of(std::move(archive.read))] { return pieces(); }};
+}
+
+Result commits(Call& call) {
+  const judge::Job job = leased_job(call);
+  const std::string list = call.text("known");
+  const std::vector<std::string_view> known = split(list, ',');
+  if (known.size() > kMostKnownCommits) throw BadInput("known names more than {} commits", kMostKnownCommits);
+  const ScratchFolder scratch(call.service.lab().workplace().cache);
+  Fd file = open_file(scratch.path() / "pack", O_RDWR | O_CREAT);
+  repo::write_pack(repo::Repository::open(job.repository), rig::commits_of(job), {known.begin(), known.end()},
+                   file.get());
+  lseek(file.get(), 0, SEEK_SET);
+  return {.stream = stream_of(std::move(file))};
+}
+
+Result answer(Call& call) {
+  call.require_room();
+  bool is_whole = false;
+  call.service.write([&](Lab&) {
+    is_whole = call.service.fleet().take_answer(rig_of(call), call.integer("lease"), call.integer("offset"),
+                                                call.integer("bytes"), call.text("part"));
+  });
+  return {{{"whole", is_whole}}};
+}
+
+Result program(Call& call) {
+  const rig::PackedProgram packed = rig::pack_program(call.service.lab().workplace().cache / "program");
+  return {.stream = stream_of(open_file(packed.archive, O_RDONLY)), .file_name = "thermited.tar.gz"};
+}
+
+}  // namespace
+
+std::vector<Operation> rig_operations() {
+  const Parameter lease = integer("lease", "The job's lease").required();
+  const auto document = [](const char* name, const char* about) {
+    return Parameter{name, Parameter::Type::document, about}.required();
+  };
+  return {
+      {.name = "download_program",
+       .method = "GET",
+       .path = "/api/v1/rig/program",
+       .command = "machine program",
+       .about = "Download this thermited with its libraries, as a .tar.gz that runs on any Linux of its "
+                "architecture",
+       .roles = kOwner | kRig,
+       .returns = "application/gzip",
+       .lane = Lane::slow,
+       .run = program},
+      {.name = "report_rig",
+       .method = "POST",
+       .path = "/api/v1/rig/reports",
+       .about = "For `thermited rig`: renew its leases, and take jobs",
+       .roles = kOwner | kRig,
+       .parameters = {text("version", "The rig's, which must be the daemon's").required(),
+                      document("report", "Its devices and jobs, in a form that changes with the version")},
+       .returns = "RigOrders",
+       .lane = Lane::write,
+       .run = report},
+      {.name = "download_job_files",
+       .method = "GET",
+       .path = "/api/v1/rig/leases/{lease}/files",
+       .about = "For `thermited rig`: download a job's kit, or one of its mounts",
+       .roles = kOwner | kRig,
+       .parameters = {lease, text("mount", "Its name")},
+       .returns = "application/x-tar",
+       .lane = Lane::slow,
+       .run = files},
+      {.name = "download_job_commits",
+       .method = "GET",
+       .path = "/api/v1/rig/leases/{lease}/commits",
+       .about = "For `thermited rig`: download a job's commits as a git pack",
+       .roles = kOwner | kRig,
+       .parameters = {lease, text("known", "Commits that the rig has, parted by commas")},
+       .returns = "application/x-git-packed-objects",
+       .lane = Lane::slow,
+       .run = commits},
+      {.name = "answer_job",
+       .method = "POST",
+       .path = "/api/v1/rig/leases/{lease}/answer",
+       .about = "For `thermited rig`: hand in a judgement, in parts. After the lease it is refused",
+       .roles = kOwner | kRig,
+       .parameters = {lease, integer("offset", "Of this part").within(0, 1LL << 40).required(),
+                      integer("bytes", "Of the whole").required(),
+                      document("part", "Of the judgement's JSON")},
+       .returns = "RigReceipt",
+       .lane = Lane::upload,
+       .run = answer}};
+}
+
+}  // namespace thermite::api

@@ -1,0 +1,44 @@
+#include "campaign/activity.hpp"
+
+namespace thermite::campaign {
+
+std::string Activity::Entry::describe() const {
+  return fmt::format("{}{}{}", judge::to_string(progress.phase), progress.detail.empty() ? "" : ": ",
+                     progress.detail);
+}
+
+void Activity::begin(Entry entry) {
+  const std::scoped_lock lock(mutex_);
+  const std::string team = entry.team.name;
+  entries_[team] = std::move(entry);
+}
+
+bool Activity::update(const Team& team, const judge::Progress& progress) {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(entries_.at(team.name).progress, progress).phase != progress.phase;
+}
+
+void Activity::end(const Team& team) {
+  const std::scoped_lock lock(mutex_);
+  entries_.erase(team.name);
+}
+
+std::optional<std::string> Activity::describe(ledger::Id campaign, std::optional<ledger::Id> attempt) const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [team, entry] : entries_) {
+    if (entry.campaign == campaign && entry.attempt == attempt && !entry.is_loan)
+      return entry.describe() + (entry.names_place ? fmt::format(" (on {})", team) : "");
+  }
+  return std::nullopt;
+}
+
+std::vector<Activity::Entry> Activity::on(const std::string& rig) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Entry> found;
+  for (auto each = entries_.lower_bound(rig + "/"); each != entries_.end() && each->second.team.rig == rig;
+       ++each)
+    found.push_back(each->second);
+  return found;
+}
+
+}  // namespace thermite::campaign

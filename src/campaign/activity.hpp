@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "campaign/floor.hpp"
+
+namespace thermite::campaign {
+
+// What is being judged where. For any thread, and never waits for the scheduler.
+class Activity {
+ public:
+  struct Entry {
+    Team team;
+    ledger::Id campaign = 0;
+    std::optional<ledger::Id> attempt;
+    judge::Purpose purpose = judge::Purpose::attempt;
+    bool is_loan = false;
+    judge::Progress progress{judge::Phase::waiting};
+    bool names_place = false;
+
+    std::string describe() const;
+  };
+
+  void begin(Entry entry);
+  // Whether the phase is a new one.
+  bool update(const Team& team, const judge::Progress& progress);
+  void end(const Team& team);
+
+  // Of this attempt or, without one, of the campaign's champion.
+  std::optional<std::string> describe(ledger::Id campaign, std::optional<ledger::Id> attempt) const;
+  std::vector<Entry> on(const std::string& rig) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, Entry> entries_;  // By team.
+};
+
+}  // namespace thermite::campaign

@@ -1,0 +1,73 @@
+#pragma once
+
+// The rigs that call from other machines, and the leases on their jobs. Like the scheduler, it has no thread.
+//
+// A lease is a random number that only this object knows, and an answer counts only while it does. It forgets
+// the lease with the first whole answer, when the rig falls silent or starts anew, and when the daemon stops.
+// The attempt is queued again only after that, so no two rigs can both decide it.
+
+#include <map>
+
+#include <string>
+
+#include "campaign/scheduler.hpp"
+#include "rig/messages.hpp"
+
+namespace thermite::campaign {
+
+class Fleet {
+ public:
+  Fleet(Lab& lab, Scheduler& scheduler, double lease_seconds);
+
+  // The name on the floor of a launched rig. Where there is only ever one, it is the machine's.
+  static std::string rig_name(const ledger::Machine& machine, const std::string& launch);
+
+  // `caller` is the name of the rig's token. Gives out no job unless `may_work`. Throws Conflict to a rig
+  // that must go.
+  rig::Orders hear(const std::string& caller, const std::string& version, std::string_view report,
+                   bool may_work);
+  // These throw Conflict unless the caller holds the lease.
+  const judge::Job& job_of(const std::string& caller, rig::LeaseId lease);
+  // Returns whether the answer is now whole, and has been taken. A part may be repeated.
+  bool take_answer(const std::string& caller, rig::LeaseId lease, std::size_t offset, std::size_t bytes,
+                   std::string_view part);
+
+  // Often, and after a machine was changed: ends the leases of silent rigs, and tells the floor of drains and
+  // prices.
+  void tick();
+  // Its jobs are queued again.
+  void dismiss(const std::string& rig);
+  // Why the last rig that called for this machine was refused, until one is accepted.
+  std::string refusal(Id machine) const { return refusals_.contains(machine) ? refusals_.at(machine) : ""; }
+  double lease_seconds() const { return static_cast<double>(lease_ms_) / 1000; }
+
+ private:
+  struct Lease {
+    Assignment assignment;
+    std::string answer;     // So far.
+    bool was_seen = false;  // In a report.
+  };
+  struct Contact {
+    std::string caller;
+    std::string boot;
+    std::int64_t heard_ms = 0;
+    std::map<rig::LeaseId, Lease> leases;
+  };
+
+  ledger::Machine machine_of(const std::string& caller);
+  void admit(const std::string& name, ledger::Machine machine, const std::string& caller,
+             const rig::Report& report);
+  void review_leases(Contact& contact, const rig::Report& report);
+  void drop(const std::string& rig, const std::string& why, bool may_be_the_job);
+  Contact& holder(const std::string& caller, rig::LeaseId lease);
+
+  Lab& lab_;
+  Scheduler& scheduler_;
+  std::int64_t lease_ms_;
+  std::int64_t ticked_ms_;
+  std::map<std::string, Contact> contacts_;  // By rig.
+  std::map<std::string, std::string> replaced_boots_;
+  std::map<Id, std::string> refusals_;
+};
+
+}  // namespace thermite::campaign

@@ -1,0 +1,84 @@
+#pragma once
+
+// The rigs that are at hand, and who has each of their devices.
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ledger/records.hpp"
+#include "rig/devices.hpp"
+
+namespace thermite::campaign {
+
+// The devices of one job, on which both of its sides run.
+struct Team {
+  std::string rig;
+  rig::Members members;
+  std::string name;  // "RIG/gpu0+gpu1". Calibrations are kept under it.
+};
+
+class Floor {
+ public:
+  struct Seat {
+    ledger::Id campaign = 0;  // That has it.
+    ledger::Id last_campaign = 0;
+    bool is_owed = false;  // To its last campaign, which has only calibrated it.
+    ledger::Id reserved_for = 0;
+    judge::GpuState state;
+    bool is_clearing = false;          // Its rig is still stopping a job.
+    std::optional<double> mean_watts;  // In its last job.
+    bool is_estimate = false;
+  };
+  struct Rig {
+    std::string name;
+    std::string machine;
+    rig::Devices devices;
+    std::string host;
+    std::string isolation;
+    std::optional<std::int64_t> deadline_ms;  // If set, it takes no job, and its jobs end then.
+    double dollars_per_hour = 0;
+    double dollars_per_kwh = 0;
+    std::int64_t used_ms = 0;  // When it last ended a job.
+    std::vector<Seat> seats;   // By device.
+
+    bool is_ready(std::size_t device) const;
+    bool is_idle() const;
+  };
+
+  Rig& add(Rig rig);
+  // None of its devices may be taken.
+  void remove(const std::string& rig);
+  const std::map<std::string, Rig>& rigs() const { return rigs_; }
+  Rig& at(const std::string& rig) { return rigs_.at(rig); }
+  bool has_several_devices() const;
+
+  // The team that this device would be part of, if the kit can use it.
+  std::optional<Team> team_for(const std::string& rig, std::size_t device, const kit::Measure& needs) const;
+  // Among the rigs that take jobs.
+  bool any_team(const kit::Measure& needs, const std::function<bool(const Team&)>& matches) const;
+  bool can_judge(const kit::Measure& needs) const;
+  bool is_free(const Team& team, ledger::Id campaign) const;
+  std::optional<Team> find_free_team(const kit::Measure& needs, ledger::Id campaign,
+                                     const std::function<bool(const Team&)>& matches = {}) const;
+
+  // Keeps the team's devices for this campaign as they come free, or small jobs would starve a large one. A
+  // campaign has one reservation at most.
+  void reserve(const Team& team, ledger::Id campaign);
+  void end_reservation(ledger::Id campaign);
+  void take(const Team& team, ledger::Id campaign);
+  void give_back(const Team& team);
+  std::size_t devices_of(ledger::Id campaign) const;
+
+  // Names the machine and the devices in it, and adds what it cost.
+  void sign(const Team& team, judge::Judgement& judgement);
+
+ private:
+  std::map<std::string, Rig> rigs_;
+  std::map<ledger::Id, Team> reservations_;
+  std::map<ledger::Id, std::size_t> taken_;
+};
+
+}  // namespace thermite::campaign

@@ -1,0 +1,93 @@
+#include "campaign/machines.hpp"
+
+#include <algorithm>
+
+#include "base/json.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "rig/messages.hpp"
+
+namespace thermite::rig {
+// Stored, so a field may be added, but never renamed.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Site, url, config, daemon_url, image, folder, gpus, gpu_model,
+                                                cpus, memory_mib, disk_gib, options, rig_flags)
+}  // namespace thermite::rig
+
+namespace thermite::campaign {
+
+std::string to_text(const rig::Site& site) { return dump(site); }
+
+rig::Site site_of(const ledger::Machine& machine) {
+  return machine.site.empty() ? rig::Site() : Json::parse(machine.site).get<rig::Site>();
+}
+
+void require_free_name(const ledger::Ledger& ledger, const std::string& name) {
+  constexpr std::size_t kLongestName = 64;
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_';
+  };
+  if (name.empty() || name.size() > kLongestName || !std::ranges::all_of(name, is_plain) ||
+      name.starts_with('.'))
+    throw BadInput("a machine's name has up to 64 letters, digits, dots, dashes and underscores, unlike {}",
+                   in_quotes(name));
+  if (const std::optional<ledger::Machine> other = ledger.find_machine(name);
+      other && other->state != "removed")
+    throw Conflict("machine {} is already named {}; choose another name", other->id, in_quotes(name));
+}
+
+ledger::Machine add_machine(Lab& lab, ledger::Machine machine, const std::string& by) {
+  require_free_name(lab.ledger(), machine.name);
+  if (const std::optional<ledger::Machine> removed = lab.ledger().find_machine(machine.name)) {
+    machine.id = removed->id;
+    machine.dollars = removed->dollars;
+  }
+  machine.created_ms = lab.clock().now_ms();
+  change_machine(lab, machine, "was added", by);
+  return lab.ledger().find_machine(machine.name).value_or(machine);
+}
+
+void add_own_machine(Lab& lab, const std::string& name, const rig::Devices& devices) {
+  ledger::Machine machine = lab.ledger().find_machine(name).value_or(
+      ledger::Machine{.name = name, .kind = kLocal, .created_ms = lab.clock().now_ms()});
+  if (machine.kind != kLocal && machine.state != "removed")
+    throw BadInput("this host is named {}, like machine {} of the ledger; give the host another name", name,
+                   machine.id);
+  const std::string found = rig::to_text(devices);
+  if (machine.devices == found && machine.kind == kLocal && machine.state != "removed") return;
+  machine.kind = kLocal;
+  machine.devices = found;
+  if (machine.state == "removed" || machine.state == "removing") machine.state = "active";
+  lab.ledger().save(machine);
+}
+
+void change_machine(Lab& lab, const ledger::Machine& machine, const std::string& what,
+                    const std::string& by) {
+  lab.ledger().atomically([&] {
+    lab.ledger().save(machine);
+    lab.ledger().record(
+        ledger::kMachineChanged, 0, {},
+        {{"machine", machine.name}, {"reason", fmt::format("{} {}", machine.name, what)}, {"by", by}});
+  });
+}
+
+void record_rig(Lab& lab, const char* kind, const std::string& machine, const std::string& what) {
+  lab.ledger().record(kind, 0, {}, {{"machine", machine}, {"reason", fmt::format("{}: {}", machine, what)}});
+  write_log(LogLevel::info, "machine {}: {}", machine, what);
+}
+
+void apply(const ledger::Machine& machine, Floor::Rig& rig) {
+  rig.deadline_ms = machine.state == "active" ? std::nullopt : std::optional(machine.deadline_ms);
+  rig.dollars_per_kwh = machine.dollars_per_kwh;
+  if (machine.dollars_per_hour > 0 || !is_elastic(machine)) rig.dollars_per_hour = machine.dollars_per_hour;
+}
+
+bool could_judge(const ledger::Machine& machine, const kit::Measure& needs) {
+  if (machine.state != "active" || !rig::allows_machine(needs, machine.name)) return false;
+  const auto gpus = static_cast<std::size_t>(site_of(machine).gpus);
+  // GPUs are not taken for a kit that needs none, unless it asks for this machine.
+  if (is_elastic(machine) && (gpus < needs.gpus || (gpus > 0 && needs.gpus == 0 && needs.machines.empty())))
+    return false;
+  return machine.devices.empty() || rig::can_judge(rig::parse_devices(machine.devices), needs);
+}
+
+}  // namespace thermite::campaign

@@ -1,0 +1,314 @@
+#include "campaign/pool.hpp"
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "campaign/machines.hpp"
+
+namespace thermite::campaign {
+namespace {
+
+using State = rig::Instance::State;
+
+constexpr std::int64_t kMinuteMs = 60'000;
+constexpr double kHourMs = 60.0 * kMinuteMs;
+constexpr std::int64_t kListingDelayMs = kMinuteMs / 2;  // A provider may be slow to list what it has made.
+constexpr std::int64_t kWaryMs = 10 * kMinuteMs;
+constexpr std::int64_t kWaryLookMs = 10'000;
+constexpr std::int64_t kSilenceMs = 10 * kMinuteMs;
+constexpr std::int64_t kPaidStartMs = 30 * kMinuteMs;
+// Releasing takes a while, so it begins this long before the cap. A rig is rented only for longer.
+constexpr double kMarginHours = 10.0 / 3600;
+constexpr double kLeastRentHours = 5.0 / 60;
+constexpr int kMostDoublings = 9;
+constexpr double kOwnersFaultSeconds = 60;
+
+}  // namespace
+
+Pool::Pool(Id machine, rig::Launcher& launcher, Scheduler& scheduler, Fleet& fleet, const Clock& clock,
+           Hooks hooks)
+    : id_(machine),
+      launcher_(launcher),
+      scheduler_(scheduler),
+      fleet_(fleet),
+      clock_(clock),
+      hooks_(std::move(hooks)) {}
+
+Pool::Status Pool::status() const {
+  const std::scoped_lock lock(mutex_);
+  return status_;
+}
+
+double Pool::rate() const {
+  double dollars_per_hour = 0;
+  for (const auto& [name, member] : members_) dollars_per_hour += member.launch.dollars_per_hour;
+  return dollars_per_hour;
+}
+
+void Pool::fail(const std::string& why, double least_seconds) {
+  if (std::exchange(trouble_, one_line(why, 1000)) != trouble_)
+    write_log(LogLevel::warning, "machine {}: {}", machine_.name, trouble_);
+  const double seconds = std::max<double>(least_seconds, 1 << std::min(failures_++, kMostDoublings));
+  no_start_before_ms_ = clock_.now_ms() + static_cast<std::int64_t>(1000 * seconds);
+}
+
+bool Pool::try_to(const std::function<void()>& step) {
+  if (clock_.now_ms() < no_call_before_ms_) return false;
+  try {
+    step();
+    return true;
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const rig::RateLimited& limit) {
+    fail(limit.what(), limit.seconds());
+    no_call_before_ms_ = clock_.now_ms() + static_cast<std::int64_t>(1000 * limit.seconds());
+  } catch (const BadInput& refusal) {
+    fail(refusal.what(), kOwnersFaultSeconds);
+  } catch (const std::exception& failure) {
+    fail(failure.what());
+  }
+  return false;
+}
+
+void Pool::charge(Lab& lab) {
+  const std::int64_t now_ms = clock_.now_ms();
+  lab.ledger().atomically([&] {
+    for (const auto& [name, member] : members_) {
+      // What an earlier daemon left is charged once it is known to be still there.
+      if (member.launch.dollars_per_hour <= 0 || (member.is_doubtful && !member.is_listed)) continue;
+      auto launch = lab.ledger().get<ledger::Launch>(member.launch.id);
+      launch.dollars_per_hour = member.launch.dollars_per_hour;
+      machine_.dollars += launch.dollars_per_hour *
+                          static_cast<double>(std::max<std::int64_t>(now_ms - launch.charged_ms, 0)) /
+                          kHourMs;
+      launch.charged_ms = now_ms;
+      lab.ledger().save(launch);
+      lab.ledger().save(machine_);
+    }
+  });
+}
+
+std::string Pool::why_to_release(const Member& member, bool is_idle, std::size_t rank) const {
+  const std::int64_t now_ms = clock_.now_ms();
+  if (machine_.most_dollars && machine_.dollars + rate() * kMarginHours >= *machine_.most_dollars)
+    return fmt::format("it reached its cap of ${}", *machine_.most_dollars);
+  if (machine_.state != "active" && (is_idle || now_ms >= machine_.deadline_ms))
+    return "the machine is " + machine_.state;
+  if (is_idle && std::cmp_greater_equal(rank, machine_.most_rigs)) return "max_rigs was lowered";
+  if (is_elastic(machine_) && now_ms - member.needed_ms >= 1000 * machine_.idle_seconds) return "it was idle";
+  return {};
+}
+
+void Pool::let_go(Lab& lab, Member& member, const std::string& why) {
+  if (!member.leaving.empty()) return;
+  const std::string rig = Fleet::rig_name(machine_, member.launch.name);
+  fleet_.dismiss(rig);
+  lab.ledger().revoke_token(member.launch.token, "thermite");
+  hooks_.on_tokens_changed(lab);
+  if (is_elastic(machine_)) lab.ledger().drop_calibrations(rig + "/");
+  member.leaving = why;
+}
+
+std::size_t Pool::count_missing(const std::vector<Demand>& demand) const {
+  if (machine_.state != "active") return 0;
+  if (!is_elastic(machine_)) return members_.empty() ? 1 : 0;
+  const auto gpus = static_cast<std::size_t>(std::max<std::int64_t>(site_of(machine_).gpus, 1));
+  std::size_t devices = 0;
+  for (const Demand& each : demand) {
+    if (!scheduler_.floor().find_free_team(each.needs, each.campaign))
+      devices += each.jobs * std::max<std::size_t>(each.needs.gpus, 1);
+  }
+  const std::size_t wanted = (devices + gpus - 1) / gpus;
+  const std::size_t coming = std::ranges::count_if(
+      members_, [](const auto& entry) { return !entry.second.has_joined && entry.second.leaving.empty(); });
+  const auto room =
+      static_cast<std::size_t>(std::max<std::int64_t>(machine_.most_rigs - std::ssize(members_), 0));
+  return std::min(wanted - std::min(wanted, coming), room);
+}
+
+void Pool::survey(Lab& lab) {
+  const std::int64_t now_ms = clock_.now_ms();
+  const ledger::Machine before = std::exchange(machine_, lab.ledger().get<ledger::Machine>(id_));
+  if (machine_.state != before.state || machine_.most_dollars != before.most_dollars) {
+    no_start_before_ms_ = failures_ = 0;
+    trouble_.clear();
+  }
+  if (!has_surveyed_) {
+    for (const ledger::Launch& launch : lab.ledger().open_launches(id_))
+      let_go(lab, members_[launch.name] = {.launch = launch, .instance = {launch.name}, .is_doubtful = true},
+             "an earlier run of the daemon left it");
+    has_surveyed_ = true;
+  }
+  charge(lab);
+  std::vector<Demand> demand = is_elastic(machine_) ? scheduler_.demand() : std::vector<Demand>();
+  std::erase_if(demand, [&](const Demand& each) { return !could_judge(machine_, each.needs); });
+  std::size_t rank = 0;
+  for (auto& [name, member] : members_) {
+    if (!member.leaving.empty()) continue;
+    const std::string rig = Fleet::rig_name(machine_, name);
+    member.is_online = scheduler_.floor().rigs().contains(rig);
+    const bool is_idle = !member.is_online || scheduler_.floor().at(rig).is_idle();
+    if (member.is_online) {
+      member.has_joined = true;
+      member.heard_ms = now_ms;
+      member.needed_ms = std::max(member.needed_ms, scheduler_.floor().at(rig).used_ms);
+      scheduler_.floor().at(rig).dollars_per_hour = member.launch.dollars_per_hour;
+      if (now_ms - member.launch.started_ms > kMinuteMs) failures_ = 0;
+    }
+    if (!is_idle || (!member.is_online && !demand.empty())) member.needed_ms = now_ms;
+    if (const std::string why = why_to_release(member, is_idle, rank++); !why.empty())
+      let_go(lab, member, why);
+  }
+  missing_ = count_missing(demand);
+}
+
+void Pool::look() {
+  const std::vector<rig::Instance> listed = launcher_.list();
+  const std::int64_t now_ms = looked_ms_ = clock_.now_ms();
+  std::vector<std::string> strays;
+  hooks_.with_lab([&](Lab& lab) {
+    for (const rig::Instance& instance : listed) {
+      const std::optional<ledger::Launch> launch = lab.ledger().find_launch(instance.name);
+      if (launch && launch->machine == id_ && !members_.contains(instance.name))
+        strays.push_back(instance.name);
+    }
+    for (auto& [name, member] : members_) {
+      const auto found = std::ranges::find(listed, name, &rig::Instance::name);
+      const std::int64_t age_ms = now_ms - member.launch.started_ms;
+      if (found != listed.end()) {
+        if (found->state == State::running && member.instance.state != State::running)
+          member.heard_ms = now_ms;
+        member.instance = *found;
+        member.is_listed = true;
+        if (machine_.dollars_per_hour <= 0 && found->dollars_per_hour > 0)
+          member.launch.dollars_per_hour = found->dollars_per_hour;
+      } else if (member.is_listed || member.is_doubtful || age_ms > kListingDelayMs) {
+        member.instance.state = State::ended;
+        member.instance.detail = member.is_listed || !member.is_doubtful ? "it has vanished" : trouble_;
+      }
+      std::string fault;
+      if (member.instance.state == State::ended) fault = "it ended";
+      if (member.instance.state == State::running && !member.is_online && is_elastic(machine_) &&
+          now_ms - member.heard_ms > kSilenceMs)
+        fault = "it runs, but does not call the daemon";
+      if (member.instance.state == State::starting && member.launch.dollars_per_hour > 0 &&
+          age_ms > kPaidStartMs)
+        fault = "it did not start in " + format_seconds(kPaidStartMs / 1000.0);
+      if (fault.empty() || !member.leaving.empty()) continue;
+      const bool never_was = member.is_doubtful && !member.is_listed;
+      if (!member.instance.detail.empty()) fault += ": " + member.instance.detail;
+      if (!never_was) fail("a rig was given up, since " + fault);
+      let_go(lab, member, never_was ? "it could not be started: " + trouble_ : fault);
+    }
+  });
+  for (const std::string& name : strays) {
+    launcher_.release(name);
+    hooks_.with_lab([&](Lab& lab) {
+      record_rig(lab, ledger::kRigReleased, machine_.name,
+                 name + " was released, since it was a stray of ours");
+    });
+  }
+}
+
+void Pool::release_leavers() {
+  std::erase_if(members_, [&](auto& entry) {
+    const Member& member = entry.second;
+    if (member.leaving.empty()) return false;
+    // Without its token a rig ends by itself, so only what is rented must be seen to go.
+    const bool is_rented = is_elastic(machine_) && member.launch.dollars_per_hour > 0;
+    if (!try_to([&] { launcher_.release(entry.first); }) && is_rented) return false;
+    hooks_.with_lab([&](Lab& lab) {
+      auto launch = lab.ledger().get<ledger::Launch>(member.launch.id);
+      launch.ended_ms = clock_.now_ms();
+      lab.ledger().atomically([&] {
+        lab.ledger().save(launch);
+        record_rig(lab, ledger::kRigReleased, machine_.name,
+                   fmt::format("{} was released, since {}", launch.name, member.leaving));
+      });
+    });
+    if (is_elastic(machine_)) wary_until_ms_ = clock_.now_ms() + kWaryMs;
+    return true;
+  });
+}
+
+void Pool::start_one() {
+  const double price = machine_.dollars_per_hour > 0 ? machine_.dollars_per_hour : launcher_.price();
+  if (machine_.most_dollars && price <= 0)
+    throw BadInput("its price is unknown, so its cap cannot be held; give dollars_per_hour");
+  if (machine_.most_dollars &&
+      machine_.dollars + (rate() + price) * kLeastRentHours > *machine_.most_dollars) {
+    throw BadInput(
+        "work waits, but ${:.2f} of its cap of ${} is spent, and a rig costs ${} an hour; raise max_dollars",
+        machine_.dollars, *machine_.most_dollars, price);
+  }
+  const std::string secret = hooks_.new_secret();
+  const std::int64_t now_ms = clock_.now_ms();
+  ledger::Launch launch{.machine = id_,
+                        .name = "thermite-" + random_hex(6),
+                        .dollars_per_hour = price,
+                        .started_ms = now_ms,
+                        .charged_ms = now_ms};
+  hooks_.with_lab([&](Lab& lab) {
+    lab.ledger().atomically([&] {
+      launch.token =
+          lab.ledger().add_token({.name = launch.name, .role = "rig", .hash = sha256(secret)}, "thermite");
+      launch.id = lab.ledger().save(launch);
+      record_rig(lab, ledger::kRigStarted, machine_.name, launch.name + " is being started");
+    });
+    members_[launch.name] = {
+        .launch = launch, .instance = {launch.name}, .is_doubtful = true, .needed_ms = now_ms};
+    hooks_.on_tokens_changed(lab);
+  });
+  publish();
+  launcher_.start(launch.name, secret);
+  members_.at(launch.name).is_doubtful = false;
+}
+
+void Pool::publish() {
+  Status now{trouble_};
+  for (const auto& [name, member] : members_) now.instances.push_back(member.instance);
+  const std::scoped_lock lock(mutex_);
+  status_ = std::move(now);
+}
+
+bool Pool::tend() {
+  const bool is_first = !has_surveyed_;
+  hooks_.with_lab([this](Lab& lab) { survey(lab); });
+  const std::int64_t now_ms = clock_.now_ms();
+  if (is_first && is_elastic(machine_)) wary_until_ms_ = now_ms + kWaryMs;
+  // Work must have waited since the last step, so that a free device elsewhere has had its chance.
+  const bool wants_one =
+      missing_ > 0 && (was_missing_ || !is_elastic(machine_)) && now_ms >= no_start_before_ms_;
+  was_missing_ = missing_ > 0;
+  const bool is_wary = now_ms < wary_until_ms_ && (is_first || now_ms - looked_ms_ >= kWaryLookMs);
+  const bool knows_all = (!members_.empty() || is_wary || wants_one) && try_to([this] { look(); });
+  if (knows_all && !members_.empty()) {
+    hooks_.with_lab([this](Lab& lab) {
+      machine_ = lab.ledger().get<ledger::Machine>(id_);
+      charge(lab);
+    });
+  }
+  release_leavers();
+  if (knows_all && wants_one && clock_.now_ms() >= no_start_before_ms_) try_to([this] { start_one(); });
+  const bool is_well =
+      knows_all && missing_ == 0 && !members_.empty() && std::ranges::all_of(members_, [](const auto& entry) {
+        return entry.second.is_online && entry.second.leaving.empty();
+      });
+  if (is_well || (knows_all && members_.empty() && missing_ == 0 && now_ms >= no_start_before_ms_))
+    trouble_.clear();
+  publish();
+  return machine_.state != "removed";
+}
+
+void Pool::release_all() {
+  hooks_.with_lab([this](Lab& lab) {
+    machine_ = lab.ledger().get<ledger::Machine>(id_);
+    charge(lab);
+    for (auto& [name, member] : members_) let_go(lab, member, "the daemon stopped");
+  });
+  release_leavers();
+}
+
+}  // namespace thermite::campaign

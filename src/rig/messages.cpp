@@ -1,0 +1,141 @@
+#include "rig/messages.hpp"
+
+#include <algorithm>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "judge/judgement_json.hpp"
+
+namespace thermite::judge {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, name, vendor, id, model, memory_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, phase, detail)
+
+inline void to_json(Json& object, const GpuState& state) {
+  object = {{"trouble", state.trouble}};
+  if (state.watts) object["watts"] = *state.watts;
+}
+
+inline void from_json(const Json& object, GpuState& state) {
+  state.trouble = one_line(text_in(object, "trouble"), 400);
+  if (member(object, "watts").is_number()) state.watts = object.at("watts").get<double>();
+}
+
+}  // namespace thermite::judge
+
+namespace thermite::rig {
+
+inline void to_json(Json& object, const Device& device) {
+  object = {{"name", device.name}, {"model", device.model}, {"cpus", device.cpus}};
+  if (device.gpu) object["gpu"] = *device.gpu;
+}
+
+inline void from_json(const Json& object, Device& device) {
+  device = {one_line(object.at("name").get<std::string>()), one_line(text_in(object, "model")),
+            object.at("cpus")};
+  if (object.contains("gpu")) device.gpu = object.at("gpu").get<judge::Gpu>();
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report::Job, lease, members, progress)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, boot, host, isolation, devices, states, jobs, is_leaving)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ticket::Mount, name, path, sha256)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ticket, lease, members, kit, mounts, repository, commits, rest)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Orders, leases, tickets, pause_seconds)
+
+namespace {
+
+constexpr int kProtocol = 1;
+constexpr std::size_t kMostDevices = 256;
+constexpr std::size_t kMostReportBytes = kMiB;
+
+template <typename Message>
+Message parse(const Json& value, const char* what) try {
+  return value.get<Message>();
+} catch (const Json::exception& failure) {
+  throw BadInput("{} cannot be read: {}", what, one_line(failure.what()));
+}
+
+// Once for writing and reading.
+void visit_fields(auto& job, auto visit) {
+  visit("baseline", job.baseline);
+  visit("champion", job.champion);
+  visit("candidate", job.candidate);
+  visit("purpose", job.purpose);
+  visit("clean_up", job.clean_up);
+  visit("best", job.best);
+  visit("measured_artifacts", job.measured_artifacts);
+  visit("sampling_seconds", job.sampling_seconds);
+  visit("hidden", job.hidden);
+  visit("command", job.command.run);
+  visit("command_seconds", job.command.timeout_seconds);
+}
+
+}  // namespace
+
+std::string own_version() { return fmt::format("{} (protocol {})", THERMITE_VERSION, kProtocol); }
+
+std::vector<std::string> commits_of(const judge::Job& job) {
+  std::vector<std::string> commits{job.champion, job.baseline, job.candidate};
+  for (const auto& [metric, commit] : job.best) commits.push_back(commit);
+  return commits;
+}
+
+Ticket ticket_for(LeaseId lease, const Members& members, const judge::Job& job) {
+  Ticket ticket{lease, members, job.kit.hash(), {}, job.repository.filename()};
+  for (const kit::PinnedMount& mount : job.kit.mounts())
+    ticket.mounts.push_back({mount.declared.name, mount.source, mount.sha256});
+  ticket.commits = commits_of(job);
+  Json rest;
+  visit_fields(job, [&](const char* key, const auto& field) { rest[key] = field; });
+  // A rig may share the daemon's file system.
+  for (const fs::path& secret : job.kit.secrets()) rest["hidden"].push_back(secret);
+  rest["hidden"].push_back(job.repository.parent_path().parent_path());
+  if (job.calibration) rest["calibration"] = judge::to_json(*job.calibration);
+  ticket.rest = dump(rest);
+  return ticket;
+}
+
+judge::Job job_from(const Ticket& ticket, kit::PinnedKit kit, fs::path repository) {
+  judge::Job job{std::move(kit), std::move(repository)};
+  const Json rest = parse_object(ticket.rest);
+  visit_fields(job, [&](const char* key, auto& field) { rest.at(key).get_to(field); });
+  // The same paths may be closed to this machine's user.
+  std::erase_if(job.hidden, [](const fs::path& path) {
+    std::error_code closed;
+    return !fs::exists(path, closed);
+  });
+  if (rest.contains("calibration")) job.calibration = judge::parse_calibration(text_in(rest, "calibration"));
+  return job;
+}
+
+std::string to_text(const Report& report) { return dump(report); }
+std::string to_text(const Orders& orders) { return dump(orders); }
+std::string to_text(const Devices& devices) { return dump(devices); }
+
+Report parse_report(std::string_view text) {
+  if (text.size() > kMostReportBytes) throw BadInput("the report is larger than 1 MiB");
+  auto report = parse<Report>(parse_object(text), "the report");
+  if (report.devices.empty() || report.devices.size() > kMostDevices ||
+      report.states.size() != report.devices.size())
+    throw BadInput("a rig has from 1 to {} devices, each with its state", kMostDevices);
+  for (Report::Job& job : report.jobs) {
+    const bool is_known =
+        job.progress.phase >= judge::Phase::waiting && job.progress.phase <= judge::Phase::confirming;
+    if (!is_known || job.members.empty() || std::ranges::max(job.members) >= report.devices.size())
+      throw BadInput("the report's job {} names an unknown device or phase", job.lease);
+    job.progress.detail = one_line(job.progress.detail);
+  }
+  report.host = one_line(report.host);
+  report.isolation = one_line(report.isolation);
+  return report;
+}
+
+Orders parse_orders(std::string_view text) {
+  return parse<Orders>(parse_object(text), "the daemon's orders");
+}
+
+Devices parse_devices(std::string_view text) {
+  return text.empty() ? Devices() : parse<Devices>(Json::parse(text, nullptr, false), "a list of devices");
+}
+
+}  // namespace thermite::rig

@@ -1,0 +1,204 @@
+#include "rig/outpost.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <list>
+#include <thread>
+
+#include "base/clock.hpp"
+#include "base/hash.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "rig/depot.hpp"
+#include "rig/local_rig.hpp"
+#include "sandbox/isolation.hpp"
+
+namespace thermite::rig {
+namespace {
+
+constexpr double kRetrySeconds = 0.5;
+constexpr double kPruneSeconds = 10;
+constexpr double kFarewellSeconds = 2;
+constexpr double kSignalSeconds = 0.1;
+
+Fd lock_folder(const fs::path& folder) {
+  make_private_folder(folder);
+  Fd lock = try_lock(folder / "lock", LockKind::exclusive);
+  if (!lock) throw BadInput("another rig is using {}; give this one its own --folder", folder.native());
+  replace_file(folder / "pid", fmt::format("{}\n", getpid()));
+  return lock;
+}
+
+judge::Workplace workplace_for(const OutpostSettings& settings) {
+  judge::Workplace workplace{settings.folder / "cache", settings.cpus, settings.secrets};
+  workplace.secrets.push_back(settings.folder);
+  return workplace;
+}
+
+class Outpost {
+ public:
+  Outpost(const OutpostSettings& settings, std::stop_token stop)
+      : settings_(settings),
+        stop_(std::move(stop)),
+        lock_(lock_folder(settings.folder)),
+        uplink_(settings.daemon),
+        depot_(settings.folder, uplink_),
+        rig_(workplace_for(settings), settings.cpu_devices) {}
+
+  void run() {
+    const sandbox::ThreadPin pin({rig_.cpus().front()});
+    const std::jthread upkeep([this](const std::stop_token& done) { keep_house(done); });
+    try {
+      while (!stop_.stop_requested()) {
+        const double pause = check_in();
+        std::unique_lock lock(mutex_);
+        bell_.wait_for(lock, stop_, std::chrono::duration<double>(pause),
+                       [this] { return std::ranges::any_of(tasks_, &Task::is_over); });
+      }
+    } catch (const Dismissed& refusal) {
+      if (!has_joined_) throw BadInput("the daemon refuses this rig: {}", refusal.what());
+      return write_log(LogLevel::info, "the daemon has let this rig go");
+    } catch (const Cancelled&) {
+      write_log(LogLevel::debug, "a report was cut short");
+    }
+    take_leave();
+  }
+
+ private:
+  struct Task {
+    Report::Job state;
+    bool is_over = false;
+    std::jthread thread;
+  };
+
+  Report describe() {
+    Report report{boot_, rig_.name(), std::string(to_string(sandbox::isolation())), rig_.devices(),
+                  rig_.probe()};
+    const std::scoped_lock lock(mutex_);
+    for (judge::GpuState& state : report.states) {
+      if (state.trouble.empty()) state.trouble = disk_trouble_;
+    }
+    std::erase_if(tasks_, [](const Task& task) { return task.is_over; });
+    for (const Task& task : tasks_) report.jobs.push_back(task.state);
+    return report;
+  }
+
+  // Returns how long to pause.
+  double check_in() try {
+    const Orders orders = uplink_.report(describe(), stop_);
+    if (!std::exchange(has_joined_, true) || silence_)
+      write_log(LogLevel::info, "judging for the daemon on {}", count_of(rig_.devices().size(), "device"));
+    silence_.reset();
+    const std::scoped_lock lock(mutex_);
+    for (Task& task : tasks_) {
+      if (std::ranges::count(orders.leases, task.state.lease) == 0) task.thread.request_stop();
+    }
+    for (const Ticket& ticket : orders.tickets) {
+      Task& task = tasks_.emplace_back(Report::Job{ticket.lease, ticket.members, {judge::Phase::waiting}});
+      task.thread =
+          std::jthread([this, ticket, &task](const std::stop_token& done) { carry_out(ticket, task, done); });
+    }
+    return orders.pause_seconds;
+  } catch (const http::Unreachable& failure) {
+    if (!silence_) {
+      write_log(LogLevel::warning, "cannot reach the daemon ({}); jobs go on, and answers are kept",
+                failure.what());
+      silence_.emplace();
+    }
+    if (settings_.patience_seconds > 0 && silence_->seconds() > settings_.patience_seconds)
+      throw Error("gave up after {} without the daemon: {}", format_seconds(settings_.patience_seconds),
+                  failure.what());
+    return kRetrySeconds;
+  }
+
+  judge::Judgement judge(const Ticket& ticket, const judge::Controls& controls) try {
+    const sandbox::ThreadPin pin(cpus_of(rig_.devices(), ticket.members));
+    std::vector<Depot::Hold> holds;
+    return rig_.judge(depot_.stage(ticket, holds, controls), ticket.members, controls);
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const std::exception& failure) {
+    return {.reason = one_line(failure.what(), 1000)};
+  }
+
+  void deliver(LeaseId lease, const judge::Judgement& judgement, const std::stop_token& stop) const try {
+    uplink_.answer(lease, judgement, stop);
+    write_log(LogLevel::info, "job {}: {}", lease, judge::to_string(judgement.verdict));
+  } catch (const Conflict&) {
+    throw;
+  } catch (const BadInput& refusal) {
+    uplink_.answer(lease, {.reason = fmt::format("the rig's answer was refused: {}", refusal.what())}, stop);
+  }
+
+  void carry_out(const Ticket& ticket, Task& task, const std::stop_token& stop) {
+    const auto show = [&](const judge::Progress& progress) {
+      const std::scoped_lock lock(mutex_);
+      task.state.progress = progress;
+    };
+    try {
+      const judge::Judgement judgement = judge(ticket, {show, stop});
+      // Slurm and systemd signal every process at once, so a command may die just before this rig hears of
+      // it.
+      const bool may_be_a_signal =
+          judgement.verdict != judge::Verdict::promoted && judgement.verdict != judge::Verdict::finding;
+      if (!sleep_for(may_be_a_signal ? kSignalSeconds : 0, stop_)) throw Cancelled();
+      deliver(ticket.lease, judgement, stop);
+    } catch (const std::exception& failure) {
+      write_log(LogLevel::info, "job {} is dropped: {}", ticket.lease, failure.what());
+    }
+    const std::scoped_lock lock(mutex_);
+    task.is_over = true;
+    bell_.notify_all();
+  }
+
+  void keep_house(const std::stop_token& stop) {
+    do {
+      std::string trouble;
+      try {
+        trouble = depot_.prune();
+      } catch (const std::exception& failure) {
+        trouble = failure.what();
+      }
+      const std::scoped_lock lock(mutex_);
+      disk_trouble_ = trouble;
+    } while (sleep_for(kPruneSeconds, stop));
+  }
+
+  // So that its jobs need not wait out their leases.
+  void take_leave() try {
+    Report report = describe();
+    report.is_leaving = true;
+    std::stop_source enough;
+    const std::jthread timer([&](const std::stop_token& done) {
+      if (sleep_for(kFarewellSeconds, done)) enough.request_stop();
+    });
+    if (has_joined_) uplink_.report(report, enough.get_token());
+  } catch (const Error& failure) {
+    write_log(LogLevel::info, "could not tell the daemon that this rig stops: {}", failure.what());
+  }
+
+  const OutpostSettings& settings_;
+  std::stop_token stop_;
+  Fd lock_;
+  Uplink uplink_;
+  Depot depot_;
+  LocalRig rig_;
+  std::string boot_ = random_hex(8);
+  bool has_joined_ = false;
+  std::optional<Stopwatch> silence_;
+
+  std::mutex mutex_;  // Guards all below.
+  std::condition_variable_any bell_;
+  std::string disk_trouble_;
+  std::list<Task> tasks_;
+};
+
+}  // namespace
+
+void serve_daemon(const OutpostSettings& settings, const std::stop_token& stop) {
+  Outpost(settings, stop).run();
+}
+
+}  // namespace thermite::rig
