@@ -30,7 +30,8 @@ thermite_tests(judge ON_DEVICE SOURCES cheats_test.cpp judge_test.cpp quality_te
 include(sandbox/isolation.cmake)
 include(judge/gpus.cmake)
 thermite_tests(ledger SOURCES ledger_test.cpp)
-thermite_tests(campaign SOURCES scheduler_test.cpp)
+thermite_tests(rig SOURCES devices_test.cpp)
+thermite_tests(campaign SOURCES fleet_test.cpp large_lab_test.cpp pool_test.cpp scheduler_test.cpp)
 thermite_tests(agents SOURCES crew_test.cpp simulation_test.cpp wire_test.cpp)
 target_link_libraries(agents_tests PRIVATE thermite_agents)
 thermite_tests(cli ON_DEVICE SOURCES cli_test.cpp kit_init_test.cpp)
@@ -39,7 +40,8 @@ thermite_tests(http SOURCES message_test.cpp)
 target_link_libraries(http_tests PRIVATE thermite_http)
 
 # The daemon is tested from outside, in Node, where the official MCP client is. scripts/test installs their packages.
-foreach(name abuse access campaigns cli clis crash dashboard gateway goals importing kernels knowledge lanes mcp research roles running small-model)
+foreach(name abuse access campaigns cli clis crash dashboard gateway goals importing kernels knowledge kubernetes
+    lanes mcp research rigs roles running runpod slurm small-model ssh)
   add_test(NAME Daemon.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/daemon/small-disk node --test ${name}.test.js WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/daemon)
   set_tests_properties(Daemon.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE SKIP_REGULAR_EXPRESSION "SKIPPED: " ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>)
 endforeach()
@@ -48,7 +50,7 @@ add_test(NAME Examples COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/examples/e
 set_tests_properties(Examples PROPERTIES TIMEOUT 900 RUN_SERIAL TRUE ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>)
 
 # The dashboard, in Chromium. Where the distribution has none to install, these are skipped.
-foreach(name journey kernels knowledge pages)
+foreach(name journey kernels knowledge machines pages)
   add_test(NAME Browser.${name} COMMAND node --test tests/${name}.test.js WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/web)
   set_tests_properties(Browser.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>
     SKIP_REGULAR_EXPRESSION "skipped: there is no chromium")

@@ -47,9 +47,12 @@ Json body_of(const std::vector<Parameter>& parameters) {
 }
 
 Json describe(const Operation& operation) {
-  Json entry{{"operationId", operation.name},  {"summary", operation.summary()},
-             {"description", operation.about}, {"x-roles", role_names(operation.roles)},
-             {"x-command", operation.command}, {"parameters", Json::array()}};
+  Json entry{{"operationId", operation.name},
+             {"summary", operation.summary()},
+             {"description", operation.about},
+             {"x-roles", role_names(operation.roles)},
+             {"parameters", Json::array()}};
+  if (!operation.command.empty()) entry["x-command"] = operation.command;
   const auto add = [&](const std::string& name, const char* place, const Parameter& parameter) {
     entry["parameters"].push_back(
         {{"name", name}, {"in", place}, {"required", parameter.is_required}, {"schema", parameter.schema()}});

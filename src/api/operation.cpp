@@ -68,8 +68,9 @@ const std::vector<Operation>& operations() {
                             evidence_operations, champion_operations, export_operations, model_operations,
                             lane_operations, research_operations, daemon_operations})
       std::ranges::move(part(), std::back_inserter(all));
-    for (const auto part : {chart_operations, kit_setup_operations, kernel_operations, sign_in_operations,
-                            knowledge_operations, history_operations, goal_operations, claim_operations})
+    for (const auto part :
+         {chart_operations, kit_setup_operations, kernel_operations, sign_in_operations, knowledge_operations,
+          history_operations, goal_operations, claim_operations, machine_operations, rig_operations})
       std::ranges::move(part(), std::back_inserter(all));
     return all;
   }();

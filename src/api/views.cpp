@@ -2,6 +2,7 @@
 
 #include "api/agent_views.hpp"
 #include "api/json_text.hpp"
+#include "api/machine_views.hpp"
 #include "campaign/inspection.hpp"
 #include "judge/judgement_json.hpp"
 #include "judge/metric_json.hpp"

@@ -28,6 +28,10 @@ class Client {
   // `request.target` is a path. Any status is returned, but for want of a token.
   http::Response send(http::Request request, const Sink& sink = {}) const;
 
+  const std::string& url() const { return url_; }
+  const std::string& ca_file() const { return ca_file_; }
+  const std::string& token() const { return token_; }
+
  private:
   http::Response use(std::string_view name, Json arguments, const Sink& sink, bool as_events) const;
 

@@ -116,16 +116,19 @@ class CampaignRun {
     const judge::Judgement& judgement = notice.judgement;
     const std::string& name = names_.at(notice.subject.campaign);
     if (notice.subject.attempt) {
-      const char* again = notice.kind == Notice::Kind::retrying ? "will retry" : "judging again";
+      const char* again = notice.kind == Notice::Kind::rejudging ? "judging again" : "will retry";
       if (notice.kind == Notice::Kind::held) again = "held";
       print_attempt(lab_.ledger().attempt(*notice.subject.attempt),
                     notice.kind == Notice::Kind::decided
                         ? verdict_label(judgement.verdict, kVerdictWidth)
                         : paint(Colour::doubtful, fmt::format("{:<{}}", again, kVerdictWidth)),
                     judgement.reason);
-    } else if (notice.kind == Notice::Kind::blocked || !judgement.calibration) {
+    } else if (notice.kind != Notice::Kind::calibrated || !judgement.calibration) {
       say("{:>5.1f}s  {} {}: {}", clock_.seconds(),
-          paint(Colour::bad, fmt::format("{:<{}}", "blocked", kVerdictWidth)), name, judgement.reason);
+          paint(Colour::bad,
+                fmt::format("{:<{}}", notice.kind == Notice::Kind::benched ? "will retry" : "blocked",
+                            kVerdictWidth)),
+          name, judgement.reason);
     } else if (judgement.metrics.empty() || !judgement.goals.empty()) {
       say("{:>5.1f}s  {:<{}} {}: {}", clock_.seconds(), "checked", kVerdictWidth, name, judgement.reason);
       print_weaknesses(judgement);

@@ -19,17 +19,6 @@ utsname system_names() {
   return names;
 }
 
-const std::string& processor_name() {
-  static const std::string name = [] {
-    const std::string info = try_read("/proc/cpuinfo").value_or("");
-    for (const std::string_view line : split_lines(info)) {
-      if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
-    }
-    return std::string(system_names().machine);
-  }();
-  return name;
-}
-
 Fd await_lock(const fs::path& path, const std::string& name, const Controls& controls) {
   Fd lock = try_lock(path, LockKind::exclusive);
   if (!lock && controls.on_progress)
@@ -48,6 +37,17 @@ fs::path lockable_file_of(const Gpu& gpu) {
 }
 
 }  // namespace
+
+const std::string& processor_name() {
+  static const std::string name = [] {
+    const std::string info = try_read("/proc/cpuinfo").value_or("");
+    for (const std::string_view line : split_lines(info)) {
+      if (line.starts_with("model name")) return std::string(trim(line.substr(line.find(':') + 1)));
+    }
+    return std::string(system_names().machine);
+  }();
+  return name;
+}
 
 DeviceLease::DeviceLease(const sandbox::CpuSet& cpus, const Controls& controls,
                          const std::vector<Gpu>& gpus) {

@@ -21,6 +21,7 @@ class DeviceLease {
 };
 
 std::string host_name();
+const std::string& processor_name();
 // Host, GPUs, processor, CPUs and kernel, for the record.
 std::string describe_machine(const sandbox::CpuSet& measuring, const std::vector<Gpu>& gpus);
 // Changes when the processor or the installed programs do, so that no stale build is compared with a new one.

@@ -7,6 +7,7 @@
 
 #include "agents/crew/crew.hpp"
 #include "agents/crew/roster.hpp"
+#include "support/devices.hpp"
 #include "support/support.hpp"
 
 namespace thermite::agents {
@@ -35,6 +36,7 @@ class World : public testing::Test, protected Clock, protected Workshop {
     lab_.reset();
     lab_ = std::make_unique<Lab>(data(), static_cast<const Clock&>(*this));
     scheduler_ = std::make_unique<campaign::Scheduler>(*lab_);
+    scheduler_->floor().add({"rig", "rig", test::cpus(1)});
     crew_ = std::make_unique<Crew>(*lab_, *scheduler_, static_cast<Workshop&>(*this));
     for (const ledger::Campaign& each : ledger().campaigns()) scheduler_->add_campaign(each.id);
   }

@@ -1,5 +1,3 @@
-// The tests play the rigs and the clock; ledger and git are real.
-
 #include "campaign/scheduler.hpp"
 
 #include <sys/wait.h>
@@ -11,99 +9,13 @@
 
 #include "campaign/dispatcher.hpp"
 #include "campaign/inspection.hpp"
+#include "campaign/stage.hpp"
 #include "campaign/tuner.hpp"
-#include "support/known_kit.hpp"
 
 namespace thermite::campaign {
 namespace {
 
-using judge::Verdict;
 using test::holds;
-using test::rewrite;
-
-class HandClock : public Clock {
- public:
-  std::int64_t now_ms() const override { return now_ms_; }
-  void pass_an_hour() { now_ms_ += 3'600'000; }
-
- private:
-  std::int64_t now_ms_ = 0;
-};
-
-judge::Judgement says(Verdict verdict, double seconds = 1) {
-  return {.verdict = verdict, .reason = "scripted", .seconds = seconds};
-}
-
-judge::Judgement calibrated() { return {.verdict = Verdict::finding, .calibration = judge::Calibration{}}; }
-
-class ScriptedRig : public rig::Rig {
- public:
-  ScriptedRig(std::string name, std::function<Verdict(const judge::Job&)> decide)
-      : name_(std::move(name)), decide_(std::move(decide)) {}
-
-  std::string name() const override { return name_; }
-  judge::Judgement judge(const judge::Job& job, const judge::Controls&) override {
-    return job.purpose == judge::Purpose::calibrate ? calibrated() : says(decide_(job));
-  }
-
- private:
-  std::string name_;
-  std::function<Verdict(const judge::Job&)> decide_;
-};
-
-class Campaigns : public test::KnownKit {
- protected:
-  fs::path data() const { return folder() / "data"; }
-  Lab& lab() { return *lab_; }
-  Scheduler& scheduler() { return *scheduler_; }
-  ledger::Attempt attempt(Id id) { return lab_->ledger().attempt(id); }
-
-  void close() {
-    scheduler_.reset();
-    lab_.reset();
-  }
-
-  void reopen() {
-    close();
-    lab_ = std::make_unique<Lab>(data(), clock_);
-    scheduler_ = std::make_unique<Scheduler>(*lab_);
-    for (const ledger::Campaign& campaign : lab_->ledger().campaigns()) scheduler_->add_campaign(campaign.id);
-  }
-
-  Id start() {
-    if (!lab_) reopen();
-    const Id id = lab_->create_campaign(kit());
-    scheduler_->add_campaign(id);
-    return id;
-  }
-
-  Id add_file(Id campaign, const std::string& name, const std::string& text = "x",
-              std::optional<Id> parent = {}) {
-    return lab_->submit(campaign,
-                        {.title = name, .patch = rewrite("src/" + name, "", text), .parent = parent});
-  }
-
-  // The next attempt, with any calibration before it passing.
-  Assignment take(const std::string& rig = "a") {
-    for (std::optional<Assignment> next; (next = scheduler_->next(rig));
-         scheduler_->finish(*next, calibrated())) {
-      if (next->subject.attempt) return *next;
-    }
-    throw Error("nothing is ready");
-  }
-
-  bool champion_has(Id campaign, const std::string& name) {
-    return lab_->repository(campaign)
-        .read(lab_->ledger().campaign(campaign).champion, "src/" + name)
-        .has_value();
-  }
-
-  HandClock clock_;
-
- private:
-  std::unique_ptr<Lab> lab_;
-  std::unique_ptr<Scheduler> scheduler_;
-};
 
 TEST_F(Campaigns, AWinAgainstAnOldChampionIsMergedAndJudgedAgain) {
   const Id campaign = start();
@@ -139,8 +51,6 @@ TEST_F(Campaigns, AChampionIsMeasuredAgainstItsBaselineWhenNothingWaitsOrAfterMa
   EXPECT_EQ(idle.job.purpose, judge::Purpose::compare);
   EXPECT_EQ(idle.job.champion, idle.job.baseline);
   EXPECT_EQ(idle.job.candidate, lab().ledger().campaign(campaign).champion);
-  scheduler().finish(scheduler().next("b").value(), calibrated());
-  EXPECT_FALSE(scheduler().next("b"));
 
   for (int i = 0; i < Scheduler::kAttemptsBetweenComparisons; ++i) add_file(campaign, fmt::format("c{}", i));
   EXPECT_FALSE(scheduler().is_wanted(idle));

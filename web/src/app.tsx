@@ -10,6 +10,8 @@ import { CampaignPage } from "./pages/campaign/campaign";
 import { KernelsPage } from "./pages/kernels/kernels";
 import { KnowledgePage } from "./pages/knowledge/knowledge";
 import { SessionPage } from "./pages/lanes/session";
+import { MachinePage } from "./pages/machines/machine";
+import { MachinesPage } from "./pages/machines/machines";
 import { NewCampaignPage } from "./pages/new-campaign/new-campaign";
 import { OverviewPage } from "./pages/overview/overview";
 import { SettingsPage } from "./pages/settings/settings";
@@ -42,7 +44,9 @@ function SignedIn(): VNode {
           <Route path="/new" component={NewCampaignPage} />
           <Route path="/kernels" component={KernelsPage} />
           <Route path="/knowledge" component={KnowledgePage} />
-          <Route path="/settings" component={SettingsPage} />
+          <Route path="/machines" component={MachinesPage} />
+<Route path="/machines/:id" component={MachinePage} />
+<Route path="/settings" component={SettingsPage} />
           <Route path="/campaigns/:id/:tab?" component={CampaignPage} />
           <Route path="/attempts/:id" component={AttemptPage} />
           <Route path="/sessions/:id" component={SessionPage} />

@@ -25,6 +25,11 @@ const SIZES: Units = [
   ["GiB", 2 ** 30],
   ["TiB", 2 ** 40],
 ];
+const ENERGIES: Units = [
+  ["J", 1],
+  ["Wh", 3600],
+  ["kWh", 3.6e6],
+];
 
 function inUnits(amount: number, units: Units, digits = threeDigits): string {
   const [name, size] = units.findLast(([, each]) => Math.abs(amount) >= each) ?? units[0]!;
@@ -38,6 +43,8 @@ export const duration = (seconds: number): string => (seconds === 0 ? "0 s" : in
 /** For a length of time that nobody compares closely. */
 export const roughly = (seconds: number): string => (seconds < 1 ? "0 s" : inUnits(seconds, TIMES, tenths));
 export const bytes = (amount: number): string => inUnits(amount, SIZES);
+export const energy = (joules: number): string => inUnits(joules, ENERGIES);
+export const power = (watts: number): string => `${threeDigits.format(watts)} W`;
 export const shortCommit = (commit: string): string => commit.slice(0, 8);
 export const words = (name: string): string => name.replaceAll("_", " ");
 export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

@@ -1,5 +1,7 @@
 // The fields of /api/v1/openapi.json that the dashboard reads.
 
+import type { MachineUse } from "./machine-types";
+
 export interface Page<Item> {
   items: Item[];
   next: string | null;
@@ -120,6 +122,10 @@ export interface AttemptDetail extends Attempt {
   hypothesis: string;
   method: string | null;
   measured_on: string | null;
+  device: string | null;
+  isolation: string | null;
+  voided_blocks: number;
+  use: MachineUse | null;
   metrics: Metric[];
   rulings: { id: number; time: string; champion: string; verdict: Verdict; reason: string }[];
   session: number | null;
@@ -197,11 +203,6 @@ export interface TextPage {
 export interface Logs {
   items: { name: string; text: string; bytes: number }[];
   pruned: boolean;
-}
-
-export interface Machine {
-  name: string;
-  devices: string[];
 }
 
 export interface Token {

@@ -29,11 +29,12 @@ export function TopBar(): VNode {
         <Brand />
       </a>
       <nav aria-label="Main">
-        {/* A phone has no room for it, and the logo leads there too. */}
+        {/* A phone has no room for all. The logo leads to the overview, and that to the machines. */}
         {link("/", "Overview", "wide-only")}
         {link("/knowledge", "Knowledge")}
         {useIsOwner() && link("/new", "New")}
-        {link("/kernels", "Kernels")}
+        {link("/machines", "Machines", "wide-only")}
+{link("/kernels", "Kernels")}
         {link("/settings", "Settings")}
       </nav>
       <span class="connection" data-tone={isLive ? "win" : "doubt"}>

@@ -8,6 +8,7 @@ import { isWithJudge, toneOf } from "../../outcomes";
 import { AttemptNumber } from "../../ui/attempts";
 import { Ago, Badge, Card, Facts } from "../../ui/basics";
 import { Loaded } from "../../ui/loaded";
+import { describeCost, describeEnergy } from "../../ui/machines";
 import { NotFound, PageHead } from "../../ui/page";
 import { Clipped, Copyable, Fold } from "../../ui/text";
 import { Transcript } from "../lanes/transcript";
@@ -20,13 +21,18 @@ import { VerdictCard } from "./verdict";
 
 function Provenance({ attempt }: { attempt: AttemptDetail }): VNode {
   const data = useStatus()?.data;
-  const { id, commit, parent, repeats, rulings } = attempt;
+  const { id, commit, parent, repeats, rulings, use } = attempt;
   const champion = rulings.at(-1)?.champion;
   return (
     <Card title="Where and how">
       <Facts
         rows={{
           Machine: attempt.measured_on ?? attempt.machine,
+          Device: attempt.device,
+          Isolation: attempt.isolation,
+          Disturbed: attempt.voided_blocks > 0 && `${format.countOf(attempt.voided_blocks, "block")} of samples taken again`,
+          Energy: use && describeEnergy(use),
+          Cost: use && describeCost(use),
           Method: attempt.method && format.capitalised(attempt.method),
           Commit: commit && <code>{format.shortCommit(commit)}</code>,
           "Judged against": commit && champion && <code>{format.shortCommit(champion)}</code>,

@@ -11,6 +11,7 @@ import { useAddressQuery } from "../../ui/page";
 import { GoalGains } from "../../ui/standing";
 import { HeldWins } from "../overview/decisions";
 import { ClimbCard, TradeOffCard } from "./climb";
+import { EnergyCard } from "./energy";
 import { GuardsCard, KitCard } from "./rules";
 import type { TabProps } from "./tab";
 
@@ -109,6 +110,7 @@ export function ProgressTab({ campaign, progress: { standing, climb } }: TabProp
         <div class="stack">
           <Latest campaign={campaign} />
           <NearMisses campaign={campaign} />
+<EnergyCard campaign={campaign} />
         </div>
         <div class="stack">
           {climb.answer && <TradeOffCard climb={climb.answer} rules={rules} />}

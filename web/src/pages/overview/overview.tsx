@@ -1,45 +1,42 @@
 import type { VNode } from "preact";
 import { withQuery } from "../../api/client";
+import type { Machine } from "../../api/machine-types";
 import { useIsOwner, useStatus } from "../../api/status";
-import type { Campaign, Machine, Page } from "../../api/types";
+import type { Campaign, Page } from "../../api/types";
 import { readPages, useQuery } from "../../api/use-query";
 import * as format from "../../format";
 import { countBeingJudged, hasWork } from "../../outcomes";
 import { useStore } from "../../store";
-import { Badge, Card, Empty, Tile } from "../../ui/basics";
+import { Card, Empty, Tile } from "../../ui/basics";
 import { Loaded } from "../../ui/loaded";
+import { describeLoad, isBusy, MachineBadge } from "../../ui/machines";
 import { PageHead, useAddressQuery } from "../../ui/page";
 import { CampaignCard } from "./campaign-card";
 import { Decisions } from "./decisions";
 import { markAsSeen, totalsSince, useLooks, visits } from "./visits";
 
+const MACHINES_SHOWN = 8;
+
 const sumOver = (campaigns: Campaign[], read: (campaign: Campaign) => number): number =>
   campaigns.reduce((sum, each) => sum + read(each), 0);
 
 function Machines({ campaigns }: { campaigns: Campaign[] }): VNode {
-  const machines = useQuery<Page<Machine>>("machines");
+  const machines = useQuery<Page<Machine>>("machines", { pollWhile: ({ items }) => items.some(isBusy) });
   const status = useStatus();
   const busy = campaigns.filter((each) => countBeingJudged(each) > 0).map(({ name }) => name);
   const queued = sumOver(campaigns, (each) => each.counts.queued ?? 0);
   return (
     <Card
       title="Machines"
+ actions={<a href="/machines">All machines</a>}
       about={`${busy.length > 0 ? `Judging for ${busy.join(", ")}` : "No attempt is being judged"}; ${format.count(queued)} in the queue.${status ? ` ${format.bytes(status.disk_free_bytes)} of disk is free.` : ""}`}
     >
       <Loaded query={machines}>
         {({ items }) => (
           <ul class="items">
-            {items.map(({ name, devices }) => (
-              <li key={name}>
-                <strong>{name}</strong>
-                <div class="row">
-                  {devices.map((device) => (
-                    <Badge key={device}>{device}</Badge>
-                  ))}
-                </div>
-              </li>
-            ))}
-          </ul>
+            {items.filter(({ state }) => state !== "removed").slice(0, MACHINES_SHOWN).map((machine) => (
+<li key={machine.id}><div><a href={`/machines/${machine.id}`}>{machine.name}</a> <span class="faint">{describeLoad(machine)}</span></div><MachineBadge machine={machine} /></li>))}
+</ul>
         )}
       </Loaded>
     </Card>
