@@ -6,6 +6,7 @@ import contextlib
 import json
 import subprocess
 import tempfile
+import threading
 import time
 import urllib.request
 from collections.abc import Iterator
@@ -68,6 +69,7 @@ def serving(data: Path) -> Iterator[Daemon]:
         try:
             assert process.stderr is not None
             url = process.stderr.readline().split("listening on ")[1].split()[0]
+            threading.Thread(target=process.stderr.read, daemon=True).start()  # A full pipe would stop it.
             token = (data / "owner.token").read_text()
             request = urllib.request.Request(url + LIST, headers={"Authorization": f"Bearer {token}"})
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read()

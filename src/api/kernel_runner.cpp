@@ -56,7 +56,7 @@ void KernelRunner::interrupt(ledger::Id job) {
 void KernelRunner::perform(ledger::KernelJob& job, const std::stop_token& stop) try {
   const judge::DeviceLease lease(service_.cpus(), {.stop = stop});
   service_.write([&](campaign::Lab& lab) {
-    if (lab.ledger().kernel_job(job.id).ended_ms != 0) throw Cancelled();
+    if (lab.ledger().get<ledger::KernelJob>(job.id).ended_ms != 0) throw Cancelled();
     job.state = "running";
     job.machine = judge::host_name();
     lab.ledger().save_kernel_job(job, "thermite");
@@ -92,7 +92,7 @@ void KernelRunner::run_next(const std::stop_token& stop) {
   perform(job, ending.get_token());
   is_busy_ = false;
   service_.write([&](campaign::Lab& lab) {
-    if (lab.ledger().kernel_job(job.id).ended_ms != 0) return;  // It was cancelled.
+    if (lab.ledger().get<ledger::KernelJob>(job.id).ended_ms != 0) return;  // It was cancelled.
     if (job.state != "queued") job.ended_ms = lab.clock().now_ms();
     lab.ledger().save_kernel_job(job, "thermite");
   });

@@ -137,7 +137,7 @@ Json view(const Call& call, const Sighting& seen, bool with_noise) {
                 {"dollars_per_hour", machine.dollars_per_hour},
                 {"dollars_per_kwh", machine.dollars_per_kwh},
                 {"rent_dollars", machine.dollars},
-                {"use", view(call.ledger().total_use(machine.name))},
+                {"use", api::view(call.ledger().total_use(machine.name))},
                 {"rigs", view_rigs(call, seen, pool.instances, with_noise)}});
   if (campaign::is_elastic(machine))
     shown.update({{"max_rigs", machine.most_rigs},

@@ -23,15 +23,6 @@ constexpr const char* kInstructions =
 constexpr std::string_view kEncodedStart = "=?base64?";
 constexpr std::string_view kEncodedEnd = "?=";
 
-enum Code {
-  kNotJson = -32700,
-  kInvalidRequest = -32600,
-  kNoSuchMethod = -32601,
-  kInvalidParams = -32602,
-  kHeaderMismatch = -32020,
-  kUnsupportedVersion = -32022
-};
-
 bool has_handshake(std::string_view version) { return std::ranges::count(kWithHandshake, version) > 0; }
 
 Json all_versions() {
@@ -135,7 +126,7 @@ class Exchange {
     return as_json(200, {{"jsonrpc", "2.0"}, {"id", id_}, {"result", std::move(result)}});
   }
 
-  Response fail(int status, Code code, std::string_view message) const {
+  Response fail(int status, McpCode code, std::string_view message) const {
     return as_json(status, mcp_error(id_, code, message));
   }
 

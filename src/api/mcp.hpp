@@ -7,6 +7,17 @@
 
 namespace thermite::api {
 
+// Of JSON-RPC errors.
+enum McpCode {
+  kNotJson = -32700,
+  kInvalidRequest = -32600,
+  kNoSuchMethod = -32601,
+  kInvalidParams = -32602,
+  kServerError = -32000,
+  kHeaderMismatch = -32020,
+  kUnsupportedVersion = -32022
+};
+
 http::Response answer_mcp(const http::Request& request, const Context& context);
 // For a lane's agent, on the calling thread.
 http::Response answer_lane(Service& service, const http::Request& request, const agents::Toolbox& toolbox);

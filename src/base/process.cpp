@@ -11,6 +11,7 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 
 namespace thermite {
@@ -31,8 +32,25 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 }  // namespace
 
+std::string environment(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value == nullptr ? "" : value;
+}
+
+std::optional<fs::path> find_on_path(const std::string& name) {
+  const std::string path = environment("PATH");
+  for (const std::string_view folder : split(path.empty() ? "/usr/bin" : std::string_view(path), ':')) {
+    fs::path program = fs::path(folder) / name;
+    std::error_code unreadable;
+    if (program.is_absolute() && fs::is_regular_file(program, unreadable) &&
+        access(program.c_str(), X_OK) == 0)
+      return program;
+  }
+  return std::nullopt;
+}
+
 pid_t spawn(const fs::path& program, std::vector<std::string> arguments, std::initializer_list<int> fds,
-            std::vector<std::string> environment) {
+            std::vector<std::string> variables) {
   const int count = static_cast<int>(fds.size());
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -55,7 +73,7 @@ pid_t spawn(const fs::path& program, std::vector<std::string> arguments, std::in
 
   pid_t pid = 0;
   const int error = posix_spawnp(&pid, program.c_str(), &actions, &attributes, pointers_to(arguments).data(),
-                                 pointers_to(environment).data());
+                                 pointers_to(variables).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   errno = error;

@@ -14,10 +14,15 @@
 
 namespace thermite {
 
+// A variable of this process. Empty if it is not set.
+std::string environment(const std::string& name);
+// Looks in this process's PATH, unless the name is absolute.
+std::optional<fs::path> find_on_path(const std::string& name);
+
 // The child gets `fds` as 0, 1, 2 and so on, and inherits nothing else: no signal mask and no terminal.
 // A program without a slash is looked for in this process's PATH.
 pid_t spawn(const fs::path& program, std::vector<std::string> arguments, std::initializer_list<int> fds,
-            std::vector<std::string> environment = {});
+            std::vector<std::string> variables = {});
 
 // A program that runs with this process's environment and `more`. It and its children outlive neither this
 // object nor this process.

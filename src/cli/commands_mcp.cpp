@@ -16,9 +16,6 @@
 namespace thermite::cli {
 namespace {
 
-constexpr int kParseError = -32700;
-constexpr int kInvalidRequest = -32600;
-constexpr int kServerError = -32000;
 constexpr std::size_t kMostCalls = 64;
 // After the end of input, for the answers that a pipe still expects.
 constexpr std::chrono::seconds kGraceTime{5};
@@ -38,23 +35,25 @@ class Relay {
     try {
       message = api::parse_json(line);
     } catch (const BadInput& bad) {
-      return answer(api::mcp_error(nullptr, kParseError, bad.what()));
+      return answer(api::mcp_error(nullptr, api::kNotJson, bad.what()));
     }
     if (!message.is_object())
-      return answer(api::mcp_error(nullptr, kInvalidRequest, "send one JSON-RPC message on each line"));
+      return answer(api::mcp_error(nullptr, api::kInvalidRequest, "send one JSON-RPC message on each line"));
     std::erase_if(calls_, [](const Call& call) {
       return call.done.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     });
     if (!message.contains("id")) return cancel_for(message);
     if (calls_.size() >= kMostCalls)
-      return answer(api::mcp_error(message["id"], kServerError, "too many calls are under way"));
+      return answer(api::mcp_error(message["id"], api::kServerError, "too many calls are under way"));
     Call& call = calls_.emplace_back(message["id"]);
     http::Request request{"POST", "/mcp", api::mcp_headers_for(message), std::move(line)};
     call.done = std::async(std::launch::async,
                            [this, &call, request = std::move(request)] { forward(call, request); });
   }
 
-  void refuse_long_line() { answer(api::mcp_error(nullptr, kInvalidRequest, "a message may have 12 MiB")); }
+  void refuse_long_line() {
+    answer(api::mcp_error(nullptr, api::kInvalidRequest, "a message may have 12 MiB"));
+  }
 
   void finish() {
     const auto end = std::chrono::steady_clock::now() + kGraceTime;
@@ -84,11 +83,11 @@ class Relay {
     if (response.status == 202) return;
     const Json message = Json::parse(response.body, nullptr, false);
     answer(message.contains("jsonrpc") ? message
-                                       : api::mcp_error(call.id, kServerError, detail_of(response)));
+                                       : api::mcp_error(call.id, api::kServerError, detail_of(response)));
   } catch (const Cancelled&) {
     return;
   } catch (const std::exception& failure) {
-    answer(api::mcp_error(call.id, kServerError, failure.what()));
+    answer(api::mcp_error(call.id, api::kServerError, failure.what()));
   }
 
   void answer(const Json& message) {

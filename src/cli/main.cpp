@@ -19,8 +19,6 @@ using Command = ExitCode (*)(const Options&, const std::stop_token&);
 
 constexpr const char* kClients = "With a daemon";
 
-std::string flag_for(const std::string& name) { return "--" + replace_all(name, "_", "-"); }
-
 class CommandLine {
  public:
   CommandLine() {

@@ -19,10 +19,7 @@ fs::path default_cache() {
   return fs::temp_directory_path() / fmt::format("thermite-cache-{}", geteuid());
 }
 
-std::string environment(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  return value == nullptr ? "" : value;
-}
+std::string flag_for(const std::string& name) { return "--" + replace_all(name, "_", "-"); }
 
 fs::path data_folder(const Options& options) {
   if (!options.data.empty()) return options.data;

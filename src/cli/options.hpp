@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/process.hpp"
 #include "campaign/lab.hpp"
 
 namespace thermite::cli {
@@ -92,8 +93,8 @@ struct Options {
   }
 };
 
-// Empty if it is not set.
-std::string environment(const std::string& name);
+// "--max-rigs" for "max_rigs".
+std::string flag_for(const std::string& name);
 // --data, else $THERMITE_DATA, else that of $THERMITE_CONFIG, else the user's data folder.
 fs::path data_folder(const Options& options);
 

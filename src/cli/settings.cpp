@@ -163,8 +163,7 @@ api::Settings read_settings(const Options& options) {
     try {
       if (flag || !text.empty()) setting.apply(result, text);
     } catch (const BadInput& bad) {
-      throw BadInput("{} {}: {}", flag ? "--" + replace_all(setting.key, "_", "-") : variable,
-                     in_quotes(text), bad.what());
+      throw BadInput("{} {}: {}", flag ? flag_for(setting.key) : variable, in_quotes(text), bad.what());
     }
   }
   if (result.data.empty()) result.data = data_folder({});

@@ -1,14 +1,8 @@
-#include <limits>
 
 #include "ledger/agent_rows.hpp"
 #include "ledger/ledger.hpp"
 
 namespace thermite::ledger {
-namespace {
-
-constexpr Id kNewest = std::numeric_limits<Id>::max();
-
-}  // namespace
 
 template <typename Record>
 Record Ledger::get(Id id) const {
@@ -29,6 +23,7 @@ template ImportedRun Ledger::get(Id) const;
 template Snapshot Ledger::get(Id) const;
 template Question Ledger::get(Id) const;
 template Claim Ledger::get(Id) const;
+template KernelJob Ledger::get(Id) const;
 template Machine Ledger::get(Id) const;
 template Launch Ledger::get(Id) const;
 template Id Ledger::save(const Machine&);

@@ -24,6 +24,9 @@ struct sqlite3_stmt;
 
 namespace thermite::ledger {
 
+// A cursor beyond every row.
+inline constexpr std::int64_t kNewest = INT64_MAX;
+
 using Value = std::variant<std::nullptr_t, std::int64_t, double, std::string_view>;
 
 template <typename T>

@@ -1,5 +1,3 @@
-#include <limits>
-
 #include "ledger/agent_rows.hpp"
 #include "ledger/ledger.hpp"
 
@@ -16,11 +14,9 @@ Id Ledger::save_kernel_job(KernelJob job, const std::string& by) {
   return job.id;
 }
 
-KernelJob Ledger::kernel_job(Id id) const { return Rows<KernelJob>::table().by_id(database_, id); }
-
 std::vector<KernelJob> Ledger::kernel_jobs(std::optional<Id> before, std::int64_t limit) const {
   return Rows<KernelJob>::table().where(database_, "id < ? ORDER BY id DESC LIMIT ?",
-                                        {before.value_or(std::numeric_limits<Id>::max()), limit});
+                                        {before.value_or(kNewest), limit});
 }
 
 std::vector<KernelJob> Ledger::open_kernel_jobs(std::int64_t limit) const {

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <set>
 
 #include "base/text.hpp"
@@ -11,7 +10,6 @@
 namespace thermite::ledger {
 namespace {
 
-constexpr Id kNewest = std::numeric_limits<Id>::max();
 constexpr std::int64_t kMostRowsScanned = 2000;  // For one page.
 
 // FTS5's own ranking reads every match. These bounds keep a brief's cost apart from the ledger's size.

@@ -199,7 +199,6 @@ class Ledger {
 
   // One without an id is added.
   Id save_kernel_job(KernelJob job, const std::string& by);
-  KernelJob kernel_job(Id id) const;
   // Newest first.
   std::vector<KernelJob> kernel_jobs(std::optional<Id> before, std::int64_t limit) const;
   // Oldest first.

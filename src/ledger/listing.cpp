@@ -1,4 +1,3 @@
-#include <limits>
 
 #include "ledger/ledger.hpp"
 #include "ledger/tables.hpp"
@@ -9,7 +8,6 @@ namespace {
 
 using Order = AttemptFilter::Order;
 
-constexpr Id kNewest = std::numeric_limits<Id>::max();
 // A filter that no index covers gives up its page after this many rows.
 constexpr std::int64_t kMostRowsScanned = 500;
 

@@ -146,11 +146,7 @@ fs::path find_bubblewrap() {
       throw Unavailable("no sandbox: THERMITE_BWRAP={} is not a program", chosen);
     return chosen;
   }
-  const char* path = std::getenv("PATH");
-  for (const std::string_view folder : split(path != nullptr ? path : "/usr/bin", ':')) {
-    fs::path program = fs::path(folder) / "bwrap";
-    if (program.is_absolute() && access(program.c_str(), X_OK) == 0) return program;
-  }
+  if (std::optional<fs::path> program = find_on_path("bwrap")) return std::move(*program);
   throw Unavailable("no sandbox: bubblewrap is not installed; run `sudo apt-get install bubblewrap`; {}",
                     kWeakerLevels);
 }

@@ -13,10 +13,13 @@ const reading = `${anyToken} list_campaigns get_campaign get_brief list_attempts
   download_champion_patch download_bundle export_csv export_jsonl export_report list_events get_standing get_climb
   get_evidence_growth search_knowledge list_imported_runs get_keep_audit list_goals list_claims list_questions get_research_report
   download_snapshot`;
-const watching = "list_models list_lanes get_lane list_instructions list_ideas list_sessions get_session get_transcript get_spending list_kernels list_kernel_jobs get_kernel_job";
+const watching = "list_models list_lanes get_lane list_instructions list_ideas list_sessions get_session get_transcript get_spending list_kernels list_kernel_jobs get_kernel_job get_machine list_waiting_work get_energy";
+// These pass the guard, and then need a lease or another machine.
+const needingMore = { report_rig: 409, download_job_files: 409, download_job_commits: 409, answer_job: 409, add_machine: 400, remove_machine: 409 };
+const judging = "download_program report_rig download_job_files download_job_commits answer_job";
 const signingIn = "create_sign_in_link sign_in sign_out";
 const researching = "read_source submit_claim raise_question";
-const allowed = { none: "get_health", rig: anyToken, viewer: `${reading} ${watching} ${signingIn} get_metrics`, agent: `${reading} submit_attempt submit_finding ${researching}` };
+const allowed = { none: "get_health", rig: `${anyToken} ${judging}`, viewer: `${reading} ${watching} ${signingIn} get_metrics`, agent: `${reading} submit_attempt submit_finding ${researching}` };
 
 function everythingIn(folder) {
   const entries = fs.readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`);
@@ -63,6 +66,7 @@ test("every operation, with every role and with no token, over REST and MCP", as
     set_up_kit: { repository: project }, get_kit_setup: {}, change_lane: {}, pause_lane: {}, resume_lane: {}, reset_lane: {},
     import_history: { campaign: 1, log: "status\tcommit\nkeep\tnone" }, read_source: { ...research, source }, raise_question: { ...research, title: "t" },
     submit_claim: { ...research, source, claim: "c", quote: "whatever the weather" }, download_snapshot: research,
+    report_rig: { version: "0", report: "{}" }, answer_job: { offset: 0, bytes: 2, part: "{}" }, add_machine: { url: "none" },
     queue_kernel_job: { kind: "benchmark" }, cancel_kernel_job: { job: 2 }, revoke_token: { id: 2 }, back_up: { to: `${daemon.folder}/backup` },
   };
 
@@ -77,14 +81,17 @@ test("every operation, with every role and with no token, over REST and MCP", as
     for (const [role, token] of Object.entries({ ...tokens, ...(given[name]?.campaign === 3 && { agent: researcher }) })) {
       const may = allowed[role].split(/\s+/).includes(name);
       const { status } = await daemon.call(name, given[name], { token });
-      assert.ok(may ? status < 300 : status === (token ? 403 : 401), `${role} got ${status} for ${name}`);
-      assert.equal(await overMcp(name, token), may && token !== null, `${role}: ${name} over MCP`);
+      assert.ok(may ? status < 300 || status === needingMore[name] : status === (token ? 403 : 401), `${role} got ${status} for ${name}`);
+      assert.equal(await overMcp(name, token), may && token !== null && !needingMore[name], `${role}: ${name} over MCP`);
     }
     if (/{(campaign|attempt)}/.test(route)) assert.equal((await daemon.call(name, given[name], { token: outsider })).status, 403, name);
   }
   const first = Object.keys(given);
   const names = daemon.operations.map((each) => each.operationId);
-  for (const name of [...first, ...names.filter((each) => !first.includes(each))]) await daemon.ok(name, given[name]);
+  for (const name of [...first, ...names.filter((each) => !first.includes(each))]) {
+    if (needingMore[name]) await daemon.refused(needingMore[name], /./, name, given[name]);
+    else await daemon.ok(name, given[name]);
+  }
 });
 
 test("an agent sees only its own campaign, and nothing of held-out cases", async (t) => {

@@ -2,10 +2,9 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
-import { Model, activity, call, ended, failure, key, never, shell, steps, transcriptOf, withModel } from "./model.js";
+import { Model, activity, call, ended, failure, key, never, shell, steps, tool, transcriptOf, withModel } from "./model.js";
 import { Daemon, until } from "./support.js";
 
-const tool = (name, given) => `curl -sS $THERMITE_MCP_URL -d '${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: given } })}'; echo`;
 const saying = (daemon, session, pattern) =>
   until(`session ${session} to say ${pattern}`, async () => (await daemon.call("get_session", { session })).status === 200 && pattern.test(await transcriptOf(daemon, session)));
 

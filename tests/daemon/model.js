@@ -190,3 +190,6 @@ export async function transcriptOf(daemon, session) {
 export function activity(daemon, pattern, lane = 1) {
   return until(`lane ${lane} to say ${pattern}`, async () => pattern.test((await daemon.ok("get_lane", { lane })).activity));
 }
+
+// A shell command by which a lane calls one of its tools.
+export const tool = (name, given) => `curl -sS $THERMITE_MCP_URL -d '${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: given } })}'; echo`;

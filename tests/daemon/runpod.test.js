@@ -18,7 +18,7 @@ async function setUp(t) {
   await daemon.start();
   const config = daemon.write("runpod.key", `\ufeff${runpod.key}\r\n`);
   const settings = { url: "runpod://", name: "rented", config, gpu_model: gpu.id, folder: `${runpod.folder}/rigs`, max_dollars: 5 };
-  const machine = async () => (await daemon.all("list_machines")).find((each) => each.name === "rented");
+  const machine = async () => (await daemon.ok("list_machines")).items.find((each) => each.name === "rented");
   return {
     ...{ daemon, runpod, settings, machine },
     trouble: (pattern) => until(`the trouble ${pattern}`, async () => pattern.test((await machine()).trouble)),
@@ -78,10 +78,14 @@ async function cap(t) {
   runpod.boots = false;
   runpod.gpu.price.secure = 3600;
   const attempt = await rent({ max_dollars: 4 });
-  await until("the pod", () => runpod.creates().length > 0);
+  await trouble(/raise max_dollars/);
+  assert.deepEqual(runpod.creates(), []);
+  await daemon.ok("change_machine", { machine: 2, max_dollars: 400 });
+  await until("the pod", () => runpod.pods.size > 0);
+  await daemon.ok("change_machine", { machine: 2, max_dollars: 14 });
   await until("its release", () => runpod.pods.size === 0);
   await trouble(/cap/);
-  assert.ok((await machine()).rent_dollars > 0);
+  assert.ok((await machine()).rent_dollars >= 4);
   assert.equal(runpod.creates().length, 1);
   assert.equal((await daemon.ok("get_attempt", { attempt: attempt.id })).state, "queued");
 }

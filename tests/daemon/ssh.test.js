@@ -64,7 +64,7 @@ test("a host that cannot be used is refused, with the reason", { skip }, async (
   fs.writeFileSync(host.file("uname"), "#!/bin/sh\necho Linux vax\n", { mode: 0o755 });
   host.configure(`SetEnv PATH=${host.folder}:/usr/bin:/bin`);
   await refused(/it is Linux vax, and this thermited is built for Linux/);
-  assert.equal((await daemon.all("list_machines")).length, 1);
+  assert.equal((await daemon.ok("list_machines")).items.length, 1);
 });
 
 test("a campaign runs over SSH", { skip }, async (t) => {
@@ -73,7 +73,7 @@ test("a campaign runs over SSH", { skip }, async (t) => {
   host.configure(`ForceCommand printf 'Welcome, with no newline'; eval "$SSH_ORIGINAL_COMMAND"`);
   await daemon.ok("drain_machine", { machine: 1 });
   const { id } = await daemon.ok("add_machine", host.machine());
-  const machine = async (which = id) => (await daemon.all("list_machines")).find((each) => each.id === which);
+  const machine = async (which = id) => (await daemon.ok("list_machines")).items.find((each) => each.id === which);
   const rig = () => until("its rig", async () => (await machine()).rigs.find((each) => each.state === "online"));
   const inPlace = (name) => path.join(host.places()[0], name);
   const programs = () => fs.readdirSync(inPlace(".")).filter((name) => name.startsWith("program-"));
@@ -144,7 +144,7 @@ test("a campaign runs over SSH", { skip }, async (t) => {
     const judged = await attempt.verdict();
     const said = fs.readFileSync(inPlace("log"), "utf8").length;
     host.mend();
-    await until("the refusal", () => /LATE/.test(fs.readFileSync(inPlace("log"), "utf8").slice(said)));
+    await until("the refusal", () => /job \d+ is dropped/.test(fs.readFileSync(inPlace("log"), "utf8").slice(said)));
     assert.deepEqual(await daemon.ok("get_attempt", { attempt: judged.id }), judged);
     await assertOneVerdict(daemon, judged, (await machine(1)).name);
   });

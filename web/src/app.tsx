@@ -45,8 +45,8 @@ function SignedIn(): VNode {
           <Route path="/kernels" component={KernelsPage} />
           <Route path="/knowledge" component={KnowledgePage} />
           <Route path="/machines" component={MachinesPage} />
-<Route path="/machines/:id" component={MachinePage} />
-<Route path="/settings" component={SettingsPage} />
+          <Route path="/machines/:id" component={MachinePage} />
+          <Route path="/settings" component={SettingsPage} />
           <Route path="/campaigns/:id/:tab?" component={CampaignPage} />
           <Route path="/attempts/:id" component={AttemptPage} />
           <Route path="/sessions/:id" component={SessionPage} />

@@ -31,7 +31,10 @@ test("a machine is drained, added, priced and removed, and each figure names it"
   assert.equal((await daemon.wait(attempt)).machine, "attic");
   await page.getByRole("row", { name: /attic.*active.*0 of 1 device busy.*\d/ }).waitFor();
   await page.goto(`/attempts/${attempt.id}`);
-  assert.match(await page.getByRole("region", { name: "Where and how" }).innerText(), /attic[^]*cpu\d[^]*namespaces[^]*of electricity/);
+  assert.match(
+    await page.getByRole("region", { name: "Where and how" }).innerText(),
+    /attic[^]*cpu\d[^]*namespaces[^]*of electricity/,
+  );
   await page.goto("/campaigns/1");
   await page.getByRole("region", { name: "Machines and energy" }).getByText("attic").waitFor();
 

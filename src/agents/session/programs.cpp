@@ -1,21 +1,13 @@
-#include <unistd.h>
-
 #include "agents/session/runtimes.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 
 namespace thermite::agents {
 namespace {
 
 std::optional<fs::path> locate(const std::string& name) {
-  const char* path = std::getenv("PATH");
-  for (const std::string_view folder : split(path != nullptr ? path : "/usr/bin", ':')) {
-    const fs::path program = fs::path(folder) / name;  // An absolute name stays as it is.
-    std::error_code unreadable;
-    if (program.is_absolute() && fs::is_regular_file(program, unreadable) &&
-        access(program.c_str(), X_OK) == 0)
-      return fs::canonical(program);
-  }
-  return std::nullopt;
+  const std::optional<fs::path> program = find_on_path(name);
+  return program ? std::optional(fs::canonical(*program)) : std::nullopt;
 }
 
 // A package needs its neighbours, so the outermost node_modules comes along. Anything else comes alone.

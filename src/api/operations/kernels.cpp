@@ -34,7 +34,7 @@ Json view_of(const KernelJob& job) {
           {"timings", list_in(result, "timings")}};
 }
 
-Result show(const Call& call, Id id) { return {view_of(call.ledger().kernel_job(id))}; }
+Result show(const Call& call, Id id) { return {view_of(call.ledger().get<KernelJob>(id))}; }
 
 void check_request(const Call& call, const KernelJob& job) {
   const bool generates = job.kind == "generate";
@@ -91,7 +91,7 @@ Result list(Call& call) {
 
 Result cancel(Call& call) {
   call.service.write([&](campaign::Lab& lab) {
-    KernelJob job = lab.ledger().kernel_job(call.integer("job"));
+    KernelJob job = lab.ledger().get<KernelJob>(call.integer("job"));
     if (job.ended_ms != 0) throw Conflict("kernel job {} is {} already", job.id, job.state);
     job.state = "cancelled";
     job.ended_ms = lab.clock().now_ms();

@@ -2,12 +2,12 @@
 
 #include <yaml-cpp/yaml.h>
 
-#include <cstdlib>
 #include <initializer_list>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/json.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "http/client.hpp"
@@ -16,11 +16,6 @@ namespace thermite::rig {
 namespace {
 
 constexpr const char* kServiceAccount = "/var/run/secrets/kubernetes.io/serviceaccount";
-
-std::string variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  return value != nullptr ? value : "";
-}
 
 std::string read_text(const fs::path& file) {
   try {
@@ -81,8 +76,8 @@ Section read_section(const fs::path& file) {
 
 std::vector<Section> read_files(const fs::path& given) {
   if (!given.empty()) return {read_section(given)};
-  const std::string listed = variable("KUBECONFIG");
-  const std::string usual = variable("HOME") + "/.kube/config";
+  const std::string listed = environment("KUBECONFIG");
+  const std::string usual = environment("HOME") + "/.kube/config";
   std::vector<Section> files;
   for (const std::string_view file :
        listed.empty() ? std::vector<std::string_view>{usual} : split(listed, ':')) {
@@ -148,8 +143,8 @@ KubeConfig in_cluster() {
 }  // namespace
 
 std::string service_address(const std::string& service) {
-  const std::string host = variable(service + "_SERVICE_HOST");
-  const std::optional<std::int64_t> port = parse_integer(variable(service + "_SERVICE_PORT"));
+  const std::string host = environment(service + "_SERVICE_HOST");
+  const std::optional<std::int64_t> port = parse_integer(environment(service + "_SERVICE_PORT"));
   return host.empty() || !port ? "" : http::format_address(host, static_cast<int>(*port));
 }
 

@@ -23,7 +23,8 @@ export function describeCost({ electricity_dollars, rent_dollars }: MachineUse):
   return parts.filter(Boolean).join(", ");
 }
 
-export const isBusy = ({ rigs }: Machine): boolean => rigs.some(({ devices }) => devices.some(({ campaign }) => campaign !== null));
+export const isBusy = ({ rigs }: Machine): boolean =>
+  rigs.some(({ devices }) => devices.some(({ campaign }) => campaign !== null));
 
 export function describeLoad({ rigs }: Machine): string {
   const devices = rigs.flatMap((rig) => rig.devices);

@@ -34,7 +34,7 @@ export function TopBar(): VNode {
         {link("/knowledge", "Knowledge")}
         {useIsOwner() && link("/new", "New")}
         {link("/machines", "Machines", "wide-only")}
-{link("/kernels", "Kernels")}
+        {link("/kernels", "Kernels")}
         {link("/settings", "Settings")}
       </nav>
       <span class="connection" data-tone={isLive ? "win" : "doubt"}>

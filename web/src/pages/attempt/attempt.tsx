@@ -30,7 +30,8 @@ function Provenance({ attempt }: { attempt: AttemptDetail }): VNode {
           Machine: attempt.measured_on ?? attempt.machine,
           Device: attempt.device,
           Isolation: attempt.isolation,
-          Disturbed: attempt.voided_blocks > 0 && `${format.countOf(attempt.voided_blocks, "block")} of samples taken again`,
+          Disturbed:
+            attempt.voided_blocks > 0 && `${format.countOf(attempt.voided_blocks, "block")} of samples taken again`,
           Energy: use && describeEnergy(use),
           Cost: use && describeCost(use),
           Method: attempt.method && format.capitalised(attempt.method),

@@ -17,7 +17,9 @@ export function EnergyCard({ campaign }: TabProps): VNode | null {
           <li key={use.machine}>
             <div>
               <strong>{use.machine}</strong>
-              <p class="faint">{format.countOf(use.jobs, "job")} in {format.roughly(use.seconds)}</p>
+              <p class="faint">
+                {format.countOf(use.jobs, "job")} in {format.roughly(use.seconds)}
+              </p>
             </div>
             <span>{[describeEnergy(use), describeCost(use)].filter(Boolean).join("; ")}</span>
           </li>

@@ -110,7 +110,7 @@ export function ProgressTab({ campaign, progress: { standing, climb } }: TabProp
         <div class="stack">
           <Latest campaign={campaign} />
           <NearMisses campaign={campaign} />
-<EnergyCard campaign={campaign} />
+          <EnergyCard campaign={campaign} />
         </div>
         <div class="stack">
           {climb.answer && <TradeOffCard climb={climb.answer} rules={rules} />}

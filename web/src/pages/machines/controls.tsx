@@ -35,11 +35,21 @@ function Terms({ kind, machine }: { kind: string; machine?: Machine }): VNode {
         <>
           <Field name="max_rigs" label="Most rigs at once" kind="whole" initial={machine?.max_rigs} />
           <Field name="idle_seconds" label="Release after idle seconds" kind="whole" initial={machine?.idle_seconds} />
-          <Field name="max_dollars" label="Cap on all rent, in dollars" kind="amount" required={isRented} initial={machine?.max_dollars} />
+          <Field
+            name="max_dollars"
+            label="Cap on all rent, in dollars"
+            kind="amount"
+            required={isRented}
+            initial={machine?.max_dollars}
+          />
         </>
       )}
-      {!isRented && <Field name="dollars_per_hour" label="Dollars an hour" kind="amount" initial={machine?.dollars_per_hour} />}
-      {!isRented && <Field name="dollars_per_kwh" label="Dollars a kWh" kind="amount" initial={machine?.dollars_per_kwh} />}
+      {!isRented && (
+        <Field name="dollars_per_hour" label="Dollars an hour" kind="amount" initial={machine?.dollars_per_hour} />
+      )}
+      {!isRented && (
+        <Field name="dollars_per_kwh" label="Dollars a kWh" kind="amount" initial={machine?.dollars_per_kwh} />
+      )}
     </>
   );
 }
@@ -51,11 +61,23 @@ function SiteFields(): VNode {
     <>
       <Select name="kind" label="Kind" options={KINDS} onChange={setKind} />
       <div class="fields" key={kind}>
-        {place && <Field name="place" label={place} kind="code" required={kind === "ssh"} placeholder={kind === "ssh" ? "user@host:22" : undefined} />}
+        {place && (
+          <Field
+            name="place"
+            label={place}
+            kind="code"
+            required={kind === "ssh"}
+            placeholder={kind === "ssh" ? "user@host:22" : undefined}
+          />
+        )}
         <Field name="name" label="Name" />
         {config && <Field name="config" label={config} kind="code" hint="On the daemon's machine" />}
-        {(kind === "slurm" || kind === "kubernetes") && <Field name="daemon_url" label="The daemon's URL" kind="code" hint="As the nodes reach it" />}
-        {(kind === "kubernetes" || kind === "runpod") && <Field name="image" label="Image" kind="code" hint="With your kits' toolchain" />}
+        {(kind === "slurm" || kind === "kubernetes") && (
+          <Field name="daemon_url" label="The daemon's URL" kind="code" hint="As the nodes reach it" />
+        )}
+        {(kind === "kubernetes" || kind === "runpod") && (
+          <Field name="image" label="Image" kind="code" hint="With your kits' toolchain" />
+        )}
         {isElastic(kind) && <Field name="gpus" label="GPUs for each rig" kind="whole" />}
         {isElastic(kind) && <Field name="gpu_model" label="GPU model" kind="code" />}
         {isElastic(kind) && <Field name="cpus" label="CPUs for each rig" kind="whole" />}
@@ -75,7 +97,12 @@ export function AddMachine(): VNode | null {
       submit="Add"
       about="The daemon tries the access, and then installs and starts the rig itself."
       done="The machine is added"
-      onSubmit={({ kind, place, ...values }) => send("POST", "machines", { ...values, url: `${String(kind)}://${String(place ?? "").replace(/^\w+:\/\//, "")}` })}
+      onSubmit={({ kind, place, ...values }) =>
+        send("POST", "machines", {
+          ...values,
+          url: `${String(kind)}://${String(place ?? "").replace(/^\w+:\/\//, "")}`,
+        })
+      }
     >
       <SiteFields />
     </FormButton>
@@ -86,23 +113,48 @@ export function MachineControls({ machine }: { machine: Machine }): VNode | null
   const { id, name, kind, state } = machine;
   if (!useIsOwner() || state === "removed") return null;
   const path = `machines/${id}`;
-  const grace = <Field name="seconds" label="Seconds left for its jobs" kind="whole" initial={600} hint="After that, they are queued again" />;
+  const grace = (
+    <Field
+      name="seconds"
+      label="Seconds left for its jobs"
+      kind="whole"
+      initial={600}
+      hint="After that, they are queued again"
+    />
+  );
   return (
     <>
       {state === "active" ? (
-        <FormButton label="Drain" title={`Drain ${name}`} about="It takes no more jobs until you resume it." onSubmit={(values) => send("POST", `${path}/drain`, values)}>
+        <FormButton
+          label="Drain"
+          title={`Drain ${name}`}
+          about="It takes no more jobs until you resume it."
+          onSubmit={(values) => send("POST", `${path}/drain`, values)}
+        >
           {grace}
         </FormButton>
       ) : (
         <Action label="Resume" run={() => send("POST", `${path}/resume`)} />
       )}
-      <FormButton label="Change" title={`Change ${name}`} submit="Save" done="Saved" onSubmit={(values) => send("PATCH", path, values)}>
+      <FormButton
+        label="Change"
+        title={`Change ${name}`}
+        submit="Save"
+        done="Saved"
+        onSubmit={(values) => send("PATCH", path, values)}
+      >
         <div class="fields">
           <Terms kind={kind} machine={machine} />
         </div>
       </FormButton>
       {kind !== "local" && state !== "removing" && (
-        <FormButton label="Remove" look="danger" title={`Remove ${name}`} about="Its verdicts stay on record." onSubmit={(values) => send("DELETE", withQuery(path, values))}>
+        <FormButton
+          label="Remove"
+          look="danger"
+          title={`Remove ${name}`}
+          about="Its verdicts stay on record."
+          onSubmit={(values) => send("DELETE", withQuery(path, values))}
+        >
           {grace}
         </FormButton>
       )}

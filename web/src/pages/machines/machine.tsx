@@ -17,10 +17,16 @@ function Work({ device: { campaign, attempt, activity, trouble } }: { device: De
   return (
     <div>
       {campaign !== null && (
-        <a href={attempt ? `/attempts/${attempt}` : `/campaigns/${campaign}`}>{attempt ? `#${attempt}` : `Campaign ${campaign}`}</a>
+        <a href={attempt ? `/attempts/${attempt}` : `/campaigns/${campaign}`}>
+          {attempt ? `#${attempt}` : `Campaign ${campaign}`}
+        </a>
       )}{" "}
       {activity ?? (trouble ? "" : "Idle")}
-      {trouble && <Notice tone="doubt"><Sentence text={trouble} /></Notice>}
+      {trouble && (
+        <Notice tone="doubt">
+          <Sentence text={trouble} />
+        </Notice>
+      )}
     </div>
   );
 }
@@ -63,7 +69,11 @@ function RigCard({ rig: { name, host, state, detail, isolation, devices } }: { r
             },
             { name: "Work", cell: (device) => <Work device={device} /> },
             { name: "Noise", cell: (device) => <Noise device={device} /> },
-            { name: "Power", cell: ({ watts, watts_source }) => (watts !== null && watts_source ? `${format.power(watts)}, ${SOURCES[watts_source]}` : format.NOTHING) },
+            {
+              name: "Power",
+              cell: ({ watts, watts_source }) =>
+                watts !== null && watts_source ? `${format.power(watts)}, ${SOURCES[watts_source]}` : format.NOTHING,
+            },
           ]}
         />
       )}
@@ -75,18 +85,38 @@ function Details({ machine }: { machine: Machine }): VNode {
   const { name, url, trouble, use, rent_dollars, max_dollars, rigs, devices } = machine;
   return (
     <>
-      <PageHead title={name} above={<a href="/machines">Machines</a>} beside={<MachineBadge machine={machine} />} actions={<MachineControls machine={machine} />}>
+      <PageHead
+        title={name}
+        above={<a href="/machines">Machines</a>}
+        beside={<MachineBadge machine={machine} />}
+        actions={<MachineControls machine={machine} />}
+      >
         {url}
       </PageHead>
-      {trouble && <Notice tone="doubt"><Sentence text={trouble} /></Notice>}
+      {trouble && (
+        <Notice tone="doubt">
+          <Sentence text={trouble} />
+        </Notice>
+      )}
       {use && (
         <div class="tiles card">
-          <Tile label="Jobs" value={format.count(use.jobs)}>{format.roughly(use.seconds)} in all. {describeLoad(machine)}</Tile>
-          <Tile label="Electricity" value={machine.dollars_per_kwh ? format.dollars(use.electricity_dollars) : "No price"}>{describeEnergy(use)}</Tile>
-          <Tile label="Rent" value={format.dollars(Math.max(rent_dollars ?? 0, use.rent_dollars))}>{max_dollars !== null && `of ${format.dollars(max_dollars)}`}</Tile>
+          <Tile label="Jobs" value={format.count(use.jobs)}>
+            {format.roughly(use.seconds)} in all. {describeLoad(machine)}
+          </Tile>
+          <Tile
+            label="Electricity"
+            value={machine.dollars_per_kwh ? format.dollars(use.electricity_dollars) : "No price"}
+          >
+            {describeEnergy(use)}
+          </Tile>
+          <Tile label="Rent" value={format.dollars(Math.max(rent_dollars ?? 0, use.rent_dollars))}>
+            {max_dollars !== null && `of ${format.dollars(max_dollars)}`}
+          </Tile>
         </div>
       )}
-      {rigs.map((rig) => <RigCard key={rig.name} rig={rig} />)}
+      {rigs.map((rig) => (
+        <RigCard key={rig.name} rig={rig} />
+      ))}
       {rigs.length === 0 && (
         <Empty title="No rig is running">{devices.length > 0 && `Its last one had ${devices.join(", ")}.`}</Empty>
       )}

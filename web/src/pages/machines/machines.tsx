@@ -11,7 +11,9 @@ import { Table } from "../../ui/table";
 import { AddMachine } from "./controls";
 
 function describePower({ rigs }: Machine): string {
-  const known = rigs.flatMap(({ devices }) => devices).filter(({ watts_source, campaign }) => watts_source === "meter" || (watts_source && campaign));
+  const known = rigs
+    .flatMap(({ devices }) => devices)
+    .filter(({ watts_source, campaign }) => watts_source === "meter" || (watts_source && campaign));
   if (known.length === 0) return format.NOTHING;
   const watts = format.power(known.reduce((sum, each) => sum + (each.watts ?? 0), 0));
   return known.every(({ watts_source }) => watts_source === "meter") ? watts : `${watts}, estimated`;
@@ -30,10 +32,20 @@ function Queue(): VNode {
               label="Queue"
               rows={items}
               columns={[
-                { name: "Campaign", kind: "main", cell: ({ campaign, name }) => <a href={`/campaigns/${campaign}`}>{name}</a> },
+                {
+                  name: "Campaign",
+                  kind: "main",
+                  cell: ({ campaign, name }) => <a href={`/campaigns/${campaign}`}>{name}</a>,
+                },
                 { name: "Jobs", kind: "number", cell: ({ jobs }) => format.count(jobs) },
                 { name: "Needs", cell: ({ needs }) => needs },
-                { name: "Could run on", cell: ({ machines }) => (machines.length > 5 ? format.countOf(machines.length, "machine") : machines.join(", ") || "No active machine") },
+                {
+                  name: "Could run on",
+                  cell: ({ machines }) =>
+                    machines.length > 5
+                      ? format.countOf(machines.length, "machine")
+                      : machines.join(", ") || "No active machine",
+                },
               ]}
             />
           )
@@ -62,8 +74,13 @@ export function MachinesPage(): VNode {
                   kind: "main",
                   cell: ({ id, name, kind, url, trouble }) => (
                     <>
-                      <a href={`/machines/${id}`}>{name}</a> <span class="faint">{url ?? (kind === "local" ? "the daemon's own" : "started by hand")}</span>
-                      {trouble && <p class="faint"><Sentence text={trouble} /></p>}
+                      <a href={`/machines/${id}`}>{name}</a>{" "}
+                      <span class="faint">{url ?? (kind === "local" ? "the daemon's own" : "started by hand")}</span>
+                      {trouble && (
+                        <p class="faint">
+                          <Sentence text={trouble} />
+                        </p>
+                      )}
                     </>
                   ),
                 },
@@ -71,7 +88,11 @@ export function MachinesPage(): VNode {
                 { name: "Load", cell: describeLoad },
                 { name: "Power", cell: describePower },
                 { name: "Energy", cell: ({ use }) => (use?.jobs ? describeEnergy(use) : format.NOTHING) },
-                { name: "Rent", kind: "number", cell: ({ rent_dollars }) => (rent_dollars ? format.dollars(rent_dollars) : format.NOTHING) },
+                {
+                  name: "Rent",
+                  kind: "number",
+                  cell: ({ rent_dollars }) => (rent_dollars ? format.dollars(rent_dollars) : format.NOTHING),
+                },
               ]}
             />
           )}

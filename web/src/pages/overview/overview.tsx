@@ -28,15 +28,25 @@ function Machines({ campaigns }: { campaigns: Campaign[] }): VNode {
   return (
     <Card
       title="Machines"
- actions={<a href="/machines">All machines</a>}
+      actions={<a href="/machines">All machines</a>}
       about={`${busy.length > 0 ? `Judging for ${busy.join(", ")}` : "No attempt is being judged"}; ${format.count(queued)} in the queue.${status ? ` ${format.bytes(status.disk_free_bytes)} of disk is free.` : ""}`}
     >
       <Loaded query={machines}>
         {({ items }) => (
           <ul class="items">
-            {items.filter(({ state }) => state !== "removed").slice(0, MACHINES_SHOWN).map((machine) => (
-<li key={machine.id}><div><a href={`/machines/${machine.id}`}>{machine.name}</a> <span class="faint">{describeLoad(machine)}</span></div><MachineBadge machine={machine} /></li>))}
-</ul>
+            {items
+              .filter(({ state }) => state !== "removed")
+              .slice(0, MACHINES_SHOWN)
+              .map((machine) => (
+                <li key={machine.id}>
+                  <div>
+                    <a href={`/machines/${machine.id}`}>{machine.name}</a>{" "}
+                    <span class="faint">{describeLoad(machine)}</span>
+                  </div>
+                  <MachineBadge machine={machine} />
+                </li>
+              ))}
+          </ul>
         )}
       </Loaded>
     </Card>
