@@ -11,6 +11,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(cmake/toolchain.cmake)
+include(cmake/sanitizers.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 include(cmake/dashboard.cmake)
@@ -27,6 +28,7 @@ foreach(folder base stats kit repo sandbox judge ledger rig campaign http agents
 endforeach()
 
 add_subdirectory(bench)
+include(cmake/package.cmake)
 
 if(THERMITE_TESTS)
   enable_testing()

@@ -36,12 +36,13 @@ thermite_tests(agents SOURCES crew_test.cpp simulation_test.cpp wire_test.cpp)
 target_link_libraries(agents_tests PRIVATE thermite_agents)
 thermite_tests(cli ON_DEVICE SOURCES cli_test.cpp kit_init_test.cpp)
 add_subdirectory(kernels)
+add_subdirectory(fuzz)
 thermite_tests(http SOURCES message_test.cpp)
 target_link_libraries(http_tests PRIVATE thermite_http)
 
 # The daemon is tested from outside, in Node, where the official MCP client is. scripts/test installs their packages.
 foreach(name abuse access campaigns cli clis crash dashboard gateway goals importing kernels knowledge kubernetes
-    lanes mcp research rigs roles running runpod slurm small-model ssh)
+    lanes mcp package promises research rigs roles running runpod slurm small-model ssh)
   add_test(NAME Daemon.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/daemon/small-disk node --test ${name}.test.js WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/daemon)
   set_tests_properties(Daemon.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE SKIP_REGULAR_EXPRESSION "SKIPPED: " ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>)
 endforeach()
@@ -55,3 +56,16 @@ foreach(name journey kernels knowledge machines pages)
   set_tests_properties(Browser.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>
     SKIP_REGULAR_EXPRESSION "skipped: there is no chromium")
 endforeach()
+
+if(THERMITE_SANITIZE)
+  add_test(NAME Sanitizer.NoReports COMMAND sh -c [[! grep -r '' "$0"]] ${sanitizer_reports})
+  add_test(NAME Sanitizer.Reset COMMAND find ${sanitizer_reports} -type f -delete)
+  get_directory_property(others TESTS)
+  set_tests_properties(${others} PROPERTIES FIXTURES_REQUIRED sanitizer)
+  set_tests_properties(Sanitizer.Reset PROPERTIES FIXTURES_REQUIRED "" FIXTURES_SETUP sanitizer)
+  set_tests_properties(Sanitizer.NoReports PROPERTIES FIXTURES_REQUIRED "" FIXTURES_CLEANUP sanitizer)
+  # Nobody ships such a build.
+  set_tests_properties(Daemon.package PROPERTIES DISABLED TRUE)
+  # Sandboxes and other users' processes write there too.
+  file(CHMOD ${sanitizer_reports} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_WRITE GROUP_EXECUTE WORLD_WRITE WORLD_EXECUTE)
+endif()

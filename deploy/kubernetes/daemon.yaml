@@ -31,9 +31,12 @@ spec:
         app.kubernetes.io/name: thermite
     spec:
       serviceAccountName: thermite
+      securityContext:
+        fsGroup: 1000 # So that the image's user can write to the volume.
+        fsGroupChangePolicy: OnRootMismatch
       containers:
         - name: daemon
-          image: registry.example.org/thermite # Yours: one with thermited on its PATH, git, tar and gzip.
+          image: registry.example.org/thermite # Yours, from the Containerfile.
           command: [thermited, serve]
           env:
             - name: THERMITE_DATA

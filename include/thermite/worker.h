@@ -110,6 +110,7 @@ static inline int thermite_serve(thermite_handler handler, void* state) {
     ok = ok && thermite_send_(replies, header, &output) == 0;
   }
   if (!ok) fputs("worker: a request was malformed or could not be answered\n", stderr);
+  if (replies >= 0) close(replies);
   free(input.bytes);
   free(output.bytes);
   return ok ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -21,6 +21,7 @@ else()
   target_sources(thermite_kernels PRIVATE ${CMAKE_CURRENT_LIST_DIR}/without_cuda.cpp)
 endif()
 
-if(THERMITE_TESTS)
+# The emulator needs AddressSanitizer, which rules out ThreadSanitizer.
+if(THERMITE_TESTS AND NOT THERMITE_SANITIZE MATCHES thread)
   include(${CMAKE_CURRENT_LIST_DIR}/emulator/emulator.cmake)
 endif()

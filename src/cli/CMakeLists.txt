@@ -1,8 +1,24 @@
 add_executable(thermited
-  client.cpp commands_agent.cpp commands_campaign.cpp commands_daemon.cpp commands_history.cpp commands_import.cpp commands_judge.cpp commands_kit.cpp
-  commands_mcp.cpp commands_operation.cpp commands_reproduce.cpp commands_research.cpp commands_submit.cpp commands_rig.cpp commands_watch.cpp events.cpp
-  interrupt.cpp main.cpp options.cpp own_daemon.cpp render.cpp report.cpp settings.cpp terminal.cpp)
-target_sources(thermited PRIVATE commands_kernels.cpp)
+  client.cpp command_line.cpp events.cpp example_kits.cpp interrupt.cpp main.cpp options.cpp own_daemon.cpp render.cpp
+  report.cpp settings.cpp terminal.cpp
+  commands_agent.cpp commands_campaign.cpp commands_complete.cpp commands_daemon.cpp commands_demo.cpp commands_history.cpp
+  commands_import.cpp commands_judge.cpp commands_kernels.cpp commands_kit.cpp commands_manual.cpp commands_mcp.cpp
+  commands_operation.cpp commands_reproduce.cpp commands_research.cpp commands_rig.cpp commands_submit.cpp commands_watch.cpp)
 target_link_libraries(thermited PRIVATE thermite_api thermite_kernels CLI11::CLI11)
 thermite_precompile(thermited)
 set_target_properties(thermited PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+thermite_embed(thermited man_page ${CMAKE_CURRENT_SOURCE_DIR}/thermited.1.in)
+
+# Without the kernel library's kits, which need this checkout.
+set(kits ${PROJECT_SOURCE_DIR}/kits)
+file(GLOB names CONFIGURE_DEPENDS RELATIVE ${kits} ${kits}/*)
+list(REMOVE_ITEM names gemv-cpu gemv-cuda inference llama-cpp)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS ${kits}/*)
+list(FILTER files EXCLUDE REGEX __pycache__)
+add_custom_command(
+  OUTPUT example_kits.tar
+  COMMAND tar --create --file example_kits.tar --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner --mode=a+rX,go-w
+          --exclude=__pycache__ --directory ${kits} ${names}
+  DEPENDS ${files}
+  VERBATIM)
+thermite_embed(thermited example_kits ${CMAKE_CURRENT_BINARY_DIR}/example_kits.tar)

@@ -9,6 +9,10 @@ namespace thermite::cli {
 // Each may also throw: BadInput, Cancelled, or any other exception for a failure.
 ExitCode judge_patch(const Options& options, const std::stop_token& stop);
 ExitCode examine_machine(const Options& options, const std::stop_token& stop);
+ExitCode show_demo(const Options& options, const std::stop_token& stop);
+ExitCode print_manual(const Options& options, const std::stop_token& stop);
+ExitCode complete_line(const Options& options, const std::stop_token& stop);
+ExitCode copy_example_kit(const Options& options, const std::stop_token& stop);
 ExitCode init_kit(const Options& options, const std::stop_token& stop);
 ExitCode check_kit(const Options& options, const std::stop_token& stop);
 ExitCode run_campaigns(const Options& options, const std::stop_token& stop);

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "campaign/tuner.hpp"
 #include "cli/commands.hpp"
+#include "cli/example_kits.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
 #include "judge/judge.hpp"
@@ -19,6 +20,19 @@ judge::Controls controls_for(const std::stop_token& stop) {
 }
 
 }  // namespace
+
+ExitCode copy_example_kit(const Options& options, const std::stop_token&) {
+  const ExampleKits examples;
+  const std::string name = options.argument("name");
+  if (name.empty()) {
+    for (const std::string& each : examples.names()) say("{:<18} {}", each, examples.about(each));
+    return kSuccess;
+  }
+  const std::string folder = options.out.empty() ? name : options.out;
+  examples.copy(name, folder);
+  say("Wrote {}\nNext: thermited kit check {}", printable(folder), shell_quote(folder));
+  return kSuccess;
+}
 
 ExitCode init_kit(const Options& options, const std::stop_token& stop) {
   const judge::InitReport report =

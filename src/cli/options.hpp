@@ -36,7 +36,7 @@ struct KernelOptions {
   std::uint64_t seed = 1;
 };
 
-// The flags of all subcommands; main.cpp says which takes which.
+// The flags of all subcommands; command_line.cpp says which takes which.
 struct Options {
   std::vector<std::string> kits;
   std::vector<std::string> patches;

@@ -24,4 +24,11 @@ OwnDaemon::OwnDaemon(Options options, const std::stop_token& stop) {
   }
 }
 
+void OwnDaemon::wait(const std::stop_token& stop) {
+  while (sleep_for(1, stop)) {
+    if (is_ours() && ended_.wait_for(std::chrono::seconds(0)) == std::future_status::ready)
+      return ended_.get();
+  }
+}
+
 }  // namespace thermite::cli

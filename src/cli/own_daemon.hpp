@@ -15,6 +15,8 @@ class OwnDaemon {
   OwnDaemon(Options options, const std::stop_token& stop);
 
   bool is_ours() const { return thread_.joinable(); }
+  // Until `stop`. Throws what ended our own daemon before that.
+  void wait(const std::stop_token& stop);
 
  private:
   std::future<void> ended_;

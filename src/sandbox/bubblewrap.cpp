@@ -158,8 +158,8 @@ std::string explain_failure(std::string_view complaint) {
   if (mentions("source path") || mentions("mkdir") || mentions("chdir"))
     return "check the kit's [[mount]] paths";
   if (setting("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1" && !is_root()) {
-    return "AppArmor denies user namespaces to bubblewrap; run `scripts/setup --apparmor`, or see "
-           "docs/sandbox.md";
+    return "AppArmor denies user namespaces to bubblewrap; install the profile that the manual's sandbox.md "
+           "names";
   }
   if (setting("/proc/sys/user/max_user_namespaces") == "0" || mentions("ENOSPC")) {
     return "allow user namespaces with `sudo sysctl user.max_user_namespaces=16384`";

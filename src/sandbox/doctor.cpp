@@ -68,7 +68,7 @@ Diagnosis describe_level() {
     return {Level::ok, "sandbox",
             fmt::format("{} starts; isolation is `{}`", find_bubblewrap().native(), level)};
   return {Level::warning, "sandbox",
-          fmt::format("isolation is `{}`; docs/sandbox.md says what it cannot hold", level)};
+          fmt::format("isolation is `{}`; the manual's sandbox.md says what it cannot hold", level)};
 }
 
 // The port of a socket of our own, for a probe to be kept from.

@@ -97,7 +97,7 @@ TEST_F(Leases, EveryAttemptHasOneVerdictWhateverBreaks) {
     const auto roll = random() % 100;
     if (roll < 1) restart();
     if (roll == 1) caller = {caller.token, caller.devices, std::to_string(step)};
-    wait(roll < 20 ? 25 : 0);
+    wait(roll < 20 ? 25 : (roll >= 95 ? 70 : 0));
     if (roll < 60 || caller.jobs.empty()) {
       call(caller);
       continue;

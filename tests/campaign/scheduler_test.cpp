@@ -184,7 +184,9 @@ TEST_F(Campaigns, AFailingBaselineBlocksOnlyItsOwnQueueAndOnlyUntilItPasses) {
     scheduler().finish(*check, says(Verdict::error));
   EXPECT_EQ(lab().ledger().campaign(broken).blocked_by, "scripted");
   const Id other = add_file(start(), "a");
-  EXPECT_EQ(take().subject.attempt, other);
+  const Assignment first = take();
+  EXPECT_EQ(first.subject.attempt, other);
+  scheduler().finish(first, says(Verdict::no_gain));
   clock_.pass_an_hour();
   EXPECT_EQ(take().subject.attempt, waiting);
   EXPECT_EQ(lab().ledger().campaign(broken).blocked_by, "");

@@ -13,6 +13,10 @@ target_link_libraries(write_tiny_model PRIVATE tiny_model)
 
 add_test(NAME Kernels.Installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed/run.sh ${CMAKE_BINARY_DIR} $<TARGET_FILE:write_tiny_model>)
 
+if(THERMITE_SANITIZE)
+  set_tests_properties(Kernels.Installed PROPERTIES ENVIRONMENT LDFLAGS=-fsanitize=${THERMITE_SANITIZE})
+endif()
+
 add_executable(kernels_tests kernels_test.cpp model_test.cpp)
 target_link_libraries(kernels_tests PRIVATE tiny_model GTest::gtest_main)
 gtest_discover_tests(kernels_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
@@ -38,5 +42,7 @@ else()
   set_tests_properties(Oracle PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED)
 endif()
 
-add_subdirectory(emulated)
-target_sources(emulated_tests PRIVATE trained_emulated_test.cpp)
+if(TARGET thermite_cuda_emulated)
+  add_subdirectory(emulated)
+  target_sources(emulated_tests PRIVATE trained_emulated_test.cpp)
+endif()

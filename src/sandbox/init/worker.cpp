@@ -5,12 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <csignal>
-#include <cstdio>
 #include <string_view>
 
 #include "sandbox/init/confinement.hpp"
+#include "sandbox/init/frames.hpp"
 
 namespace thermite::sandbox::init {
 namespace {
@@ -18,82 +17,6 @@ namespace {
 using protocol::Event;
 
 constexpr int kPipeBytes = 1 << 20;
-
-// Sends a frame through a pipe that does not block.
-class FrameSender {
- public:
-  explicit FrameSender(int file) : file_(file), size_(lseek(file, 0, SEEK_END)) {
-    header_size_ = std::snprintf(header_.data(), header_.size(), "%lld\n", static_cast<long long>(size_));
-  }
-
-  bool done() const { return header_size_ == 0 && offset_ == size_; }
-
-  // False if the worker has closed its input.
-  bool pump(int pipe) {
-    if (header_size_ > 0) {
-      if (write(pipe, header_.data(), header_size_) < 0) return errno == EAGAIN;
-      header_size_ = 0;
-    }
-    // splice lends the pages to the pipe, so little of the clock goes to our copying.
-    while (offset_ < size_) {
-      if (splice(file_, &offset_, pipe, nullptr, size_ - offset_, SPLICE_F_NONBLOCK) <= 0)
-        return errno == EAGAIN;
-    }
-    return true;
-  }
-
- private:
-  int file_;
-  off_t size_;
-  off_t offset_ = 0;
-  std::array<char, 24> header_{};
-  std::size_t header_size_ = 0;
-};
-
-class FrameReceiver {
- public:
-  enum class State { waiting, done, closed, malformed, too_large };
-
-  FrameReceiver(int file, std::uint64_t limit) : file_(file), limit_(limit) {}
-
-  State pump(int pipe) {
-    while (!has_header_) {
-      const ssize_t count = read(pipe, &header_[filled_], header_.size() - filled_);
-      if (count <= 0) return count == 0 ? State::closed : State::waiting;
-      filled_ += count;
-      if (const State state = parse_header(); state != State::waiting) return state;
-    }
-    while (missing_ > 0) {
-      const ssize_t count = splice(pipe, nullptr, file_, nullptr, missing_, SPLICE_F_NONBLOCK);
-      if (count <= 0) return count == 0 ? State::closed : State::waiting;
-      missing_ -= count;
-    }
-    return State::done;
-  }
-
- private:
-  State parse_header() {
-    const char* const end = header_.data() + filled_;
-    const auto [after, error] = std::from_chars(header_.data(), end, missing_);
-    if (error != std::errc()) return State::malformed;
-    if (after == end) return filled_ < header_.size() ? State::waiting : State::malformed;
-    if (*after != '\n') return State::malformed;
-    if (missing_ > limit_) return State::too_large;
-    const std::size_t early = end - after - 1;
-    if (early > missing_) return State::malformed;
-    if (write(file_, after + 1, early) < 0) end_sandbox(1);
-    missing_ -= early;
-    has_header_ = true;
-    return State::waiting;
-  }
-
-  int file_;
-  std::uint64_t limit_;
-  std::array<char, 24> header_{};
-  std::size_t filled_ = 0;
-  bool has_header_ = false;
-  std::uint64_t missing_ = 0;
-};
 
 }  // namespace
 
@@ -146,6 +69,7 @@ protocol::Reply Worker::exchange(int request_fd, int reply_fd, std::uint64_t max
     input_open = input_open && sender.pump(to_worker_);
     const State state = receiver.pump(from_worker_);
     if (state == State::done) return sender.done() ? freeze(start_ns) : stop(Event::bad_frame);
+    if (state == State::unstored) end_sandbox(1);
     if (state == State::malformed) return stop(Event::bad_frame);
     if (state == State::too_large) return stop(Event::reply_too_large);
     output_closed_ = state == State::closed;

@@ -1,0 +1,12 @@
+add_library(fuzz_targets STATIC gguf.cpp importers.cpp metrics.cpp patches.cpp quotes.cpp worker.cpp)
+target_include_directories(fuzz_targets PUBLIC ..)
+target_link_libraries(fuzz_targets PUBLIC thermite_judge tiny_model)
+
+add_executable(fuzz_tests replay_test.cpp)
+target_link_libraries(fuzz_tests PRIVATE fuzz_targets test_support)
+gtest_discover_tests(fuzz_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+
+# Only the preset `fuzz` can link it.
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzzer.cpp)
+target_link_libraries(fuzzer PRIVATE fuzz_targets)
+target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
