@@ -18,7 +18,9 @@ namespace thermite::campaign {
 std::string to_text(const rig::Site& site) { return dump(site); }
 
 rig::Site site_of(const ledger::Machine& machine) {
-  return machine.site.empty() ? rig::Site() : Json::parse(machine.site).get<rig::Site>();
+  rig::Site site = machine.site.empty() ? rig::Site() : Json::parse(machine.site).get<rig::Site>();
+  if (!site.gpu_model.empty()) site.gpus = std::max<std::int64_t>(site.gpus, 1);  // RunPod's default.
+  return site;
 }
 
 void require_free_name(const ledger::Ledger& ledger, const std::string& name) {

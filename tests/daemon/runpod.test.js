@@ -24,7 +24,7 @@ async function setUp(t) {
     trouble: (pattern) => until(`the trouble ${pattern}`, async () => pattern.test((await machine()).trouble)),
     // Adds the machine, and work that only it can do.
     async rent(more) {
-      await daemon.ok("drain_machine", { machine: 1 });
+      daemon.editKit("[measure]", '[measure]\nmachines = ["rented"]');
       await daemon.ok("add_machine", { ...settings, ...more });
       assert.deepEqual(runpod.creates(), []);
       await daemon.ok("create_campaign", { kit: daemon.kit });
@@ -71,6 +71,18 @@ async function rentAndRelease(t) {
   assert.equal(runpod.creates().length, 1);
   assert.deepEqual(fs.readdirSync(daemon.data, { recursive: true }).filter((file) => /pods\/thermite-/.test(file)), []);
   assert.equal((await daemon.ok("verify")).whole, true);
+}
+
+async function onlyForGpus(t) {
+  const { daemon, runpod, settings } = await setUp(t);
+  runpod.boots = false;
+  await daemon.ok("drain_machine", { machine: 1 });
+  await daemon.ok("add_machine", settings);
+  await daemon.ok("create_campaign", { kit: daemon.kit });
+  daemon.editKit("[measure]", "[measure]\ngpus = 1");
+  await daemon.ok("create_campaign", { kit: daemon.kit });
+  assert.deepEqual((await daemon.ok("list_waiting_work")).items.map((each) => each.machines), [[], ["rented"]]);
+  await until("the pod", () => runpod.creates()[0]?.body.gpu.count === 1);
 }
 
 async function cap(t) {
@@ -150,6 +162,7 @@ test("RunPod", { skip, concurrency }, (t) =>
   Promise.all([
     t.test("a pod is rented for work, once though the reply is lost, and released when idle", rentAndRelease),
     t.test("wrong settings are refused before anything is rented", badSettings),
+    t.test("a model without a count is one GPU, which only a kit that needs one gets", onlyForGpus),
     t.test("the cap ends a pod, and no other is rented", cap),
     t.test("a lack of capacity is shown", failure(problem(400, "no instances available"), /no such pod free.*no instances available/)),
     t.test("a lack of funds is shown", failure(problem(402, "balance too low"), /lacks funds/)),

@@ -9,17 +9,18 @@ import { Daemon, adding, run, until } from "./support.js";
 const skip = !hasSsh;
 if (skip) console.log("SKIPPED: needs ssh and sshd; install openssh-client and openssh-server");
 
-let gates = 0;
+const gates = [];
 
 // A winning attempt whose build waits until the test lets it go on. Its step stays in the champion, so only the
 // latest one waits.
 async function gated(daemon, name) {
   const seconds = `600.${randomInt(1e9)}`;
-  const patch = adding(`${name}.n`, 1) + adding(`gate${++gates}.sh`, `[ "$(ls src/gate*.sh | tail -n 1)" != "$0" ] || sleep ${seconds}; true`);
+  const patch = adding(`${name}.n`, 1) + adding(`gate${gates.push(seconds)}.sh`, `[ "$(ls src/gate*.sh | tail -n 1)" != "$0" ] || sleep ${seconds}; true`);
   const { id } = await daemon.ok("submit_attempt", { title: name, patch });
   const sleepers = () => processesWith(`sleep\0${seconds}\0`);
   const attempt = () => daemon.ok("get_attempt", { attempt: id });
-  const open = () => sleepers().forEach((pid) => signal(pid, "SIGKILL"));
+  // Another machine builds the champion too, and meets an earlier gate.
+  const open = () => gates.flatMap((each) => processesWith(`sleep\0${each}\0`)).forEach((pid) => signal(pid, "SIGKILL"));
   const [first] = await until("its build", () => sleepers().length > 0 && sleepers());
   const builds = new Set([first]);
   return {
@@ -50,7 +51,7 @@ test("a host that cannot be used is refused, with the reason", { skip }, async (
   const refused = (pattern, machine = host.machine()) => daemon.refused(400, pattern, "add_machine", machine);
 
   for (const url of ["ssh://", "ssh://-oProxyCommand", "ssh://-l@Box", "ssh://a;b@Box", "ssh://Box/folder"]) await refused(/not of the form/, { ...host.machine(), url });
-  await refused(/^(?!.*secret).*no password/, { ...host.machine(), url: "ssh://ada:secret@Box" });
+  await refused(/^(?!.*secret).*holds a password/, { ...host.machine(), url: "ssh://ada:secret@Box" });
   await refused(/gpus has no effect/, { ...host.machine(), gpus: 1 });
   await refused(/host key of Box is unknown/, host.machine({ knownKey: "" }));
   assert.equal(fs.readFileSync(host.file("known-"), "utf8"), "");
