@@ -3,6 +3,7 @@ import { createHmac } from "node:crypto";
 import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
+import { processesWith, signal } from "./sshd.js";
 import { Daemon, run, until } from "./support.js";
 
 test("a flag overrides the environment, which overrides the file, and a bad setting names its source", async (t) => {
@@ -130,4 +131,13 @@ test("old builds leave the cache, and metrics count what happened", async (t) =>
   const metrics = String(await daemon.ok("get_metrics"));
   assert.match(metrics, /^thermite_attempts{campaign="1",outcome="promoted"} 6$/m);
   for (const line of metrics.trim().split("\n")) assert.match(line, /^(# (HELP|TYPE) \w+ .+|\w+({.+})? [\d.e+-]+)$/);
+});
+
+test("a sandbox that is killed from outside is the machine's failure, and the attempt is judged again", async (t) => {
+  const daemon = await Daemon.withCampaign(t);
+  await daemon.judge("first.n", 1);
+  const attempt = await daemon.submit("slow.sh", "sleep 2.0123");
+  await until("its build", () => processesWith("sleep\x002.0123").length > 0);
+  for (const pid of processesWith("bwrap", daemon.data)) signal(pid, "SIGKILL");
+  assert.deepEqual((await daemon.wait(attempt)).rulings.map((ruling) => ruling.verdict), ["error", "no_gain"]);
 });

@@ -99,6 +99,14 @@ TEST_F(Judge, TheKitsOwnFailuresAreNeverBlamedOnTheProposal) {
   EXPECT_TRUE(is(with("same-output", "kill -9 $$"), Verdict::error, "scorer was killed"));
 }
 
+TEST_F(Judge, ACheckRunsOnceForEachCandidate) {
+  append("[[check]]\nname = \"costly\"\nrun = \"echo ran\"");
+  check_kit();  // So that the baseline's own run is over.
+  const judge::Judgement judgement = judge_patch(solving(kFast));
+  EXPECT_GT(judgement.samples.size(), 10);
+  EXPECT_EQ(std::ranges::count(judgement.logs, "ran\n", &judge::Log::text), 1);
+}
+
 TEST_F(Judge, TheChampionIsBuiltOnce) {
   edit("make app unit", "echo building; make app unit");
   const auto built_baseline = [](const judge::Judgement& judgement) {

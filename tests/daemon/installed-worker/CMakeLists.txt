@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(length LANGUAGES C)
+find_package(thermite_worker 0.1 REQUIRED)
+add_executable(length length.c)
+target_link_libraries(length PRIVATE thermite::worker)
