@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "campaign/backup.hpp"
 #include "cli/commands.hpp"
+#include "cli/interrupt.hpp"
 #include "cli/settings.hpp"
 #include "cli/terminal.hpp"
 
@@ -16,6 +17,7 @@ ExitCode serve(const Options& options, const std::stop_token& stop) {
   std::signal(SIGPIPE, SIG_IGN);
   // Otherwise glibc raises this after one large request, and keeps such memory for good.
   mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  allow_for_stopping(25);  // Rented machines must be given back.
   api::serve(read_settings(options), stop);
   return kSuccess;
 }

@@ -2,12 +2,22 @@
 
 #include <unistd.h>
 
+#include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <thread>
 
 #include "cli/options.hpp"
 
 namespace thermite::cli {
+
+namespace {
+
+std::atomic<int> grace_seconds = 3;
+
+}  // namespace
+
+void allow_for_stopping(int seconds) { grace_seconds = seconds; }
 
 std::stop_token stop_on_interrupt() {
   sigset_t signals;
@@ -21,8 +31,9 @@ std::stop_token stop_on_interrupt() {
     sigwait(&signals, &signal);
     source.request_stop();
     // Work that does not look at the token, such as waiting for standard input, gets a moment only.
-    const timespec grace{3, 0};
-    sigtimedwait(&signals, nullptr, &grace);
+    const timespec grace{grace_seconds, 0};
+    while (sigtimedwait(&signals, nullptr, &grace) < 0 && errno == EINTR) {
+    }
     _exit(kInterrupted);
   }).detach();
   return source.get_token();

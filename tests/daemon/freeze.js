@@ -36,8 +36,9 @@ async function addSessions() {
   await ended(daemon, 1);
   await daemon.ok("pause_lane");
   await daemon.ok("add_lane", { command: `echo 1 > src/kept.n; ${tool("search", { q: "seven" })}; exit 1` });
+  await daemon.ok("add_lane", { role: "supervisor", command: "true" });
   await until("the supervisor", async () => (await daemon.all("list_events")).some((event) => event.kind === "supervisor.woken"));
-  await daemon.ok("pause_lane", { lane: 2 });
+  for (const lane of [2, 3]) await daemon.ok("pause_lane", { lane });
 }
 
 async function addRemoteVerdict() {

@@ -9,6 +9,7 @@ import os from "node:os";
 import path from "node:path";
 import Ajv from "ajv/dist/2020.js";
 import { freePort, listen, scratchFolder, sshd } from "./sshd.js";
+import { sleep } from "./support.js";
 
 const container = [...(process.getuid() === 0 ? [] : ["--map-current-user"]), "--pid", "--fork", "--mount-proc", "--kill-child"];
 export const canRunPods = spawnSync("unshare", [...container, "curl", "--version"]).status === 0;
@@ -50,6 +51,7 @@ export class Runpod {
   faults = [];
   // Without this, a pod stays PROVISIONING.
   boots = true;
+  deletingSeconds = 0;
   #containers = new Map();
 
   static async start(t) {
@@ -102,6 +104,7 @@ export class Runpod {
   async #answer({ method, route, body, key }, type) {
     const id = /^\/v2\/pods\/(\w+)$/.exec(route)?.[1];
     if (key !== this.key && key !== `rpa_POD${id}`) return problem(401, "invalid API key");
+    if (method === "DELETE") await sleep(1000 * this.deletingSeconds);
     if (method === "DELETE" && id) return (await this.#delete(id)) ? { status: 204 } : problem(404, "pod not found");
     if (method === "POST" && route === "/v2/pods") return type === "application/json" ? this.#create(body) : problem(415, "not JSON");
     const lists = { "/v2/pods": { pods: [...this.pods.values()] }, "/v2/catalog/gpus": { gpus: [this.gpu] }, "/v2/catalog/cpus": { cpus: [cpu] } };

@@ -146,6 +146,16 @@ async function strays(t) {
   assert.deepEqual(runpod.names(), others);
 }
 
+async function slowRelease(t) {
+  const { daemon, runpod, machine, rent } = await setUp(t);
+  runpod.boots = false;
+  await rent();
+  await until("the pod", async () => runpod.pods.size > 0 && (await machine()).rigs[0]?.detail);
+  runpod.deletingSeconds = 4;
+  assert.equal(await daemon.stop(), 0);
+  assert.equal(runpod.pods.size, 0);
+}
+
 async function deadDaemon(t) {
   const { daemon, runpod, rent } = await setUp(t);
   runpod.faults.push(async (usual) => {
@@ -170,6 +180,7 @@ test("RunPod", { skip, concurrency }, (t) =>
     t.test("no call is made while a rate limit holds", rateLimits),
     t.test("a pod that was created despite an error is deleted", createdDespiteError),
     t.test("after a crash our strays are released, and no one else's", strays),
+    t.test("a daemon that is stopped waits until its pod is released", slowRelease),
     t.test("a pod whose daemon stays away deletes itself", deadDaemon),
   ]),
 );

@@ -143,7 +143,7 @@ class Pod : public testing::Environment {
     }
     if (geteuid() != 0 || unshare(CLONE_NEWPID) != 0) skip("only a privileged root can set up a pod");
     // Never destroyed in the children, where the machine's folders are mounted in it.
-    auto* const scratch = new ScratchFolder;
+    static auto* volatile scratch = new ScratchFolder;
     if (const std::optional<int> status = go_on_in_child()) {
       delete scratch;
       _exit(*status);

@@ -13,11 +13,13 @@ inline void make_spans(const float* in, size_t width, Span* out) {
     const float largest = largest_magnitude(in + start, count);
     const float factor = factor_for(largest, kLargest);
     out->scale = largest / kLargest;
+    // A NaN would overflow the sums. The infinite scale still spoils the result, as it should.
+    const std::int32_t mask = largest <= __FLT_MAX__ ? -1 : 0;
     float sums[Span::kSize / 16] = {};
     for (size_t group = 0; group < count / 16; ++group) {
       Ints sum{};
       for (size_t i = 16 * group; i < 16 * (group + 1); i += kLanes) {
-        const Ints whole = round_to_ints(load<Floats>(in + start + i) * factor);
+        const Ints whole = round_to_ints(load<Floats>(in + start + i) * factor) & mask;
         const Ints high = (whole + 64) >> 7;
         store(out->high + i, __builtin_convertvector(high, LaneBytes));
         store(out->low + i, __builtin_convertvector(whole - high * 128, LaneBytes));
