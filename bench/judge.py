@@ -189,7 +189,7 @@ def main() -> None:
 
     rng = random.Random(1)
     machines = {"quiet": 0} if options.quiet_only else {"quiet": 0, "neighbour": os.cpu_count() or 1}
-    changes = {"gain": (options.gains, options.gain_budget), "no-op": (options.no_ops // 4, options.no_op_budget)}
+    changes = {"gain": (options.gains, options.gain_budget), "no-op": (options.no_ops // (2 * len(machines)), options.no_op_budget)}
     results: dict[tuple[str, Workload, str], list[Outcome]] = {}
     for change, (count, budget) in changes.items():
         for workload in (WORKER, COMMAND) if count > 0 else ():

@@ -78,10 +78,10 @@ async function keepSubmitting(sent) {
   }
 }
 
-const parentOf = (pid) => Number(/PPid:\s+(\d+)/.exec(aboutProcess(pid, "status"))?.[1]);
+const field = (pid, name) => Number(new RegExp(`${name}:\\s+(\\d+)`).exec(aboutProcess(pid, "status"))?.[1]);
 
 function familyOf(heads) {
-  const parents = new Map(processesWith().map((pid) => [pid, parentOf(pid)]));
+  const parents = new Map(processesWith().map((pid) => [pid, field(pid, "PPid")]));
   const descends = (pid) => pid > 1 && (heads.includes(pid) || descends(parents.get(pid)));
   return [...parents.keys()].filter(descends);
 }
@@ -102,7 +102,7 @@ const faults = {
     const heads = () => [daemon.process.pid, ...host.rigs()];
     const boxes = () => familyOf(heads()).filter((pid) => aboutProcess(pid, "comm") === "bwrap\n");
     const found = await until("a sandbox", () => boxes().length > 0 && boxes());
-    if (found.length > 0) signal(found[random(found.length)], "SIGKILL");
+    signal(found[random(found.length)], "SIGKILL");
   },
 };
 
@@ -115,7 +115,6 @@ async function keepKilling(counts) {
   }
 }
 
-const field = (pid, name) => Number(new RegExp(`${name}:\\s+(\\d+)`).exec(aboutProcess(pid, "status"))?.[1]);
 const descriptors = (pid) => spawnSync("ls", [`/proc/${pid}/fd`], { encoding: "utf8" }).stdout.split("\n").length - 1;
 
 function megabytes(...folders) {

@@ -1,7 +1,9 @@
 # -DTHERMITE_SANITIZE=address,undefined and the like, as the presets set it. Tests start programs with an empty
 # environment and ignore how some end, so the options are linked in, and reports go to a folder that the last test reads.
 set(THERMITE_SANITIZE "" CACHE STRING "What -fsanitize= gets")
-set(sanitizer_reports ${PROJECT_BINARY_DIR}/sanitizer-reports)
+# A program makes that folder when it starts, so it lies where even a sandbox may write.
+cmake_path(GET PROJECT_BINARY_DIR FILENAME build_name)
+set(sanitizer_reports /tmp/thermite-${build_name}-reports)
 if(THERMITE_SANITIZE)
   add_compile_options(-fsanitize=${THERMITE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${THERMITE_SANITIZE})
@@ -9,7 +11,6 @@ if(THERMITE_SANITIZE)
     # As a shared library beside AddressSanitizer's, it would ignore log_path.
     add_link_options(-static-libubsan -static-libasan)
   endif()
-  file(MAKE_DIRECTORY ${sanitizer_reports})
   set_source_files_properties(cmake/sanitizer_options.cpp PROPERTIES COMPILE_DEFINITIONS REPORTS="${sanitizer_reports}")
 endif()
 add_library(sanitizer_options OBJECT cmake/sanitizer_options.cpp)

@@ -31,7 +31,7 @@ target_compile_features(thermite_kernels PUBLIC cxx_std_20)
 target_include_directories(thermite_kernels PUBLIC
   $<BUILD_INTERFACE:${root}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(thermite_kernels PRIVATE Threads::Threads ${PCRE2_LIBRARY})
+target_link_libraries(thermite_kernels PRIVATE Threads::Threads $<BUILD_INTERFACE:${PCRE2_LIBRARY}> $<INSTALL_INTERFACE:pcre2-8>)
 set_target_properties(thermite_kernels PROPERTIES EXPORT_NAME kernels POSITION_INDEPENDENT_CODE ON)
 
 include(cpu/cpu.cmake)

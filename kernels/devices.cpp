@@ -1,7 +1,7 @@
 #include <charconv>
 
 #include "cpu/cpu_device.hpp"
-#include "cuda/cuda_device.hpp"
+#include "cuda/gpus.hpp"
 #include "reference/reference_device.hpp"
 
 namespace thermite::kernels {

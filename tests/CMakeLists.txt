@@ -59,13 +59,11 @@ endforeach()
 
 if(THERMITE_SANITIZE)
   add_test(NAME Sanitizer.NoReports COMMAND sh -c [[! grep -r '' "$0"]] ${sanitizer_reports})
-  add_test(NAME Sanitizer.Reset COMMAND find ${sanitizer_reports} -type f -delete)
+  add_test(NAME Sanitizer.Reset COMMAND sh -c [[rm -rf "$0" && mkdir -m 1777 "$0"]] ${sanitizer_reports})
   get_directory_property(others TESTS)
   set_tests_properties(${others} PROPERTIES FIXTURES_REQUIRED sanitizer)
   set_tests_properties(Sanitizer.Reset PROPERTIES FIXTURES_REQUIRED "" FIXTURES_SETUP sanitizer)
   set_tests_properties(Sanitizer.NoReports PROPERTIES FIXTURES_REQUIRED "" FIXTURES_CLEANUP sanitizer)
   # Nobody ships such a build.
   set_tests_properties(Daemon.package PROPERTIES DISABLED TRUE)
-  # Sandboxes and other users' processes write there too.
-  file(CHMOD ${sanitizer_reports} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_WRITE GROUP_EXECUTE WORLD_WRITE WORLD_EXECUTE)
 endif()

@@ -37,7 +37,7 @@ struct KernelTiming {
 };
 std::vector<KernelTiming> benchmark_kernels(Device& device, std::string_view prefix = "");
 
-// Bytes a second, reading 768 MiB or what is free.
+// Bytes a second, reading 768 MiB or half of what is free.
 double measure_bandwidth(Device& device);
 
 }  // namespace thermite::kernels

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "format/visit.hpp"
+
 namespace thermite::kernels::cpu {
 namespace {
 
@@ -66,24 +68,9 @@ void repack_panel(const Tensor& tensor, size_t panel, size_t lanes, std::byte* o
       case Type::f16:
         interleave_row<2>(in, width, out, row, 2 * lanes);
         break;
-      case Type::q8_0:
-        repack_row<Type::q8_0>(in, width, tile, row % lanes, lanes);
-        break;
-      case Type::q4_0:
-        repack_row<Type::q4_0>(in, width, tile, row % lanes, lanes);
-        break;
-      case Type::q3_k:
-        repack_row<Type::q3_k>(in, width, tile, row % lanes, lanes);
-        break;
-      case Type::q4_k:
-        repack_row<Type::q4_k>(in, width, tile, row % lanes, lanes);
-        break;
-      case Type::q5_k:
-        repack_row<Type::q5_k>(in, width, tile, row % lanes, lanes);
-        break;
-      case Type::q6_k:
-        repack_row<Type::q6_k>(in, width, tile, row % lanes, lanes);
-        break;
+      default:
+        visit_quantised(tensor.type,
+                        [&]<Type kType>() { repack_row<kType>(in, width, tile, row % lanes, lanes); });
     }
   }
 }

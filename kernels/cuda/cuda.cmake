@@ -15,7 +15,11 @@ if(THERMITE_NVCC)
   thermite_add_cuda_source(thermite_kernels layer_kernels.cu)
   target_sources(thermite_kernels PRIVATE ${cuda_host_sources} ${CMAKE_CURRENT_LIST_DIR}/with_cuda.cpp)
   target_include_directories(thermite_kernels SYSTEM PRIVATE ${cudart_include})
-  target_link_libraries(thermite_kernels PRIVATE ${cudart_library} ${CMAKE_DL_LIBS} rt)
+  # An installed library brings the runtime that it was built with.
+  file(REAL_PATH ${cudart_library} cudart_archive)
+  install(FILES ${cudart_archive} DESTINATION ${CMAKE_INSTALL_LIBDIR}/thermite COMPONENT kernels)
+  target_link_libraries(thermite_kernels PRIVATE $<BUILD_INTERFACE:${cudart_library}>
+    $<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}/thermite/libcudart_static.a> ${CMAKE_DL_LIBS} rt)
   set_target_properties(thermite_kernels PROPERTIES NVCC ${THERMITE_NVCC} NVCC_FLAGS "${nvcc_flags}")
 else()
   target_sources(thermite_kernels PRIVATE ${CMAKE_CURRENT_LIST_DIR}/without_cuda.cpp)

@@ -10,6 +10,7 @@
 
 #include "cuda/platform.hpp"
 #include "format/blocks.hpp"
+#include "format/visit.hpp"
 
 namespace thermite::kernels::THERMITE_GPU {
 
@@ -72,27 +73,5 @@ constexpr unsigned batch_width(unsigned columns) { return columns <= 2 ? columns
 
 // F16 and F32 matrices keep their rows, but padded with zeros: to kLaneRows rows, of a multiple of this.
 inline constexpr unsigned kFloatPadding = 8;
-
-// Calls visit.operator()<type>().
-template <typename Visitor>
-void visit_quantised(Type type, Visitor visit) {
-  switch (type) {
-    case Type::q8_0:
-      return visit.template operator()<Type::q8_0>();
-    case Type::q4_0:
-      return visit.template operator()<Type::q4_0>();
-    case Type::q3_k:
-      return visit.template operator()<Type::q3_k>();
-    case Type::q4_k:
-      return visit.template operator()<Type::q4_k>();
-    case Type::q5_k:
-      return visit.template operator()<Type::q5_k>();
-    case Type::q6_k:
-      return visit.template operator()<Type::q6_k>();
-    case Type::f32:
-    case Type::f16:
-      throw std::logic_error("this type is not quantised");
-  }
-}
 
 }  // namespace thermite::kernels::THERMITE_GPU

@@ -1,7 +1,7 @@
 // Finds the machine's GPUs.
 
-#include "cuda/cuda_device.hpp"
 #include "cuda/device.hpp"
+#include "cuda/gpus.hpp"
 #include "cuda/probe.hpp"
 
 namespace thermite::kernels {

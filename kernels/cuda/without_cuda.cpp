@@ -1,6 +1,6 @@
 // Stands for the CUDA back end in a build without a CUDA compiler.
 
-#include "cuda/cuda_device.hpp"
+#include "cuda/gpus.hpp"
 
 namespace thermite::kernels {
 

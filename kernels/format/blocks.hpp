@@ -1,6 +1,6 @@
 #pragma once
 
-// The one place that knows how GGUF packs its quantised blocks. Dequantisation and every repacking start
+// How GGUF packs the quantised types that have kernels. Dequantisation and every repacking start
 // here.
 
 #include "format/half.hpp"

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "format/random_tensor.hpp"
+#include "stopwatch.hpp"
 #include "thermite/model.hpp"
-#include "trials/stopwatch.hpp"
 
 namespace thermite::kernels {
 namespace {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "stopwatch.hpp"
 #include "thermite/model.hpp"
-#include "trials/stopwatch.hpp"
 
 namespace thermite::kernels {
 namespace {

@@ -80,6 +80,7 @@ size_t Session::size() const { return state_->size; }
 void Session::clear() {
   state_->network.clear();
   state_->size = state_->tried = 0;
+  state_->has_picked = false;
 }
 
 Token Session::read(std::span<const Token> tokens, const Sampling& sampling) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "trials/bench.hpp"
 #include "trials/catalogue.hpp"
+#include "trials/operands.hpp"
 
 namespace thermite::kernels {
 

@@ -1,6 +1,6 @@
-#include "trials/bench.hpp"
+#include "stopwatch.hpp"
 #include "trials/catalogue.hpp"
-#include "trials/stopwatch.hpp"
+#include "trials/operands.hpp"
 
 namespace thermite::kernels {
 namespace {

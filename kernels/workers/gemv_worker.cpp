@@ -9,7 +9,7 @@
 #include <cstdio>
 
 #include "thermite/trials.hpp"
-#include "trials/bench.hpp"
+#include "trials/operands.hpp"
 
 namespace {
 

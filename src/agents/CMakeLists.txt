@@ -1,8 +1,8 @@
 thermite_library(agents
   SOURCES agency.cpp builtin/agent.cpp builtin/hands.cpp
-          crew/auditor.cpp crew/brief.cpp crew/crew.cpp crew/instructions.cpp crew/orders.cpp crew/planner.cpp crew/reviewer.cpp
+          crew/auditor.cpp crew/brief.cpp crew/crew.cpp crew/instructions.cpp crew/orders.cpp crew/ideas.cpp crew/research.cpp
           crew/roster.cpp crew/sessions.cpp crew/supervisor.cpp crew/switchboard.cpp crew/tasks.cpp
-          session/checkout.cpp session/door.cpp session/errand.cpp session/gateway.cpp session/kit_draft.cpp session/output.cpp
+          session/checkout.cpp session/door.cpp session/loan.cpp session/gateway.cpp session/kit_draft.cpp session/output.cpp
           session/programs.cpp session/provider.cpp session/runner.cpp session/runtimes.cpp session/secrets.cpp
           session/toolbox.cpp session/transcript.cpp
           wire/chat.cpp wire/conversation.cpp wire/messages.cpp wire/responses.cpp

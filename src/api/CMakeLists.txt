@@ -3,7 +3,7 @@ thermite_library(api
           shapes.cpp tools.cpp views.cpp webhooks.cpp
           operations/attempts.cpp operations/campaigns.cpp operations/champion.cpp operations/daemon.cpp
           operations/evidence.cpp operations/exports.cpp operations/lanes.cpp operations/models.cpp
-          operations/research.cpp operations/submissions.cpp
+          operations/sessions.cpp operations/submissions.cpp operations/tokens.cpp
           dashboard.cpp operations/charts.cpp operations/kit_setups.cpp operations/sign_in.cpp
           kernel_runner.cpp operations/kernels.cpp
           markdown.cpp research_report.cpp sources.cpp operations/claims.cpp operations/goals.cpp operations/history.cpp

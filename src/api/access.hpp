@@ -14,7 +14,8 @@ using ledger::Id;
 
 // An operation allows a set of these.
 enum Role : unsigned { kOwner = 1, kViewer = 2, kAgent = 4, kRig = 8, kStranger = 16 };
-inline constexpr unsigned kReaders = kOwner | kViewer | kAgent;
+inline constexpr unsigned kPeople = kOwner | kViewer;
+inline constexpr unsigned kReaders = kPeople | kAgent;
 inline constexpr unsigned kAllTokens = kReaders | kRig;
 
 std::vector<std::string> role_names(unsigned roles);

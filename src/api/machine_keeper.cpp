@@ -107,7 +107,8 @@ void MachineKeeper::open(const ledger::Machine& machine) try {
   keep->pool = std::make_unique<campaign::Pool>(
       machine.id, *keep->launcher, service_.scheduler(), service_.fleet(), service_.lab().clock(),
       campaign::Pool::Hooks{[this](const Service::Change& change) { service_.write(change); }, new_secret,
-                            [this](Lab& lab) { service_.reload_tokens(lab); }});
+                            [this](Lab& lab) { service_.reload_tokens(lab); },
+                            [this] { return !service_.disk().is_low(); }});
   keep->thread = std::jthread([this, &own = *keep](const std::stop_token& stop) { tend(own, stop); });
   const std::scoped_lock lock(mutex_);
   keeps_[machine.id] = std::move(keep);

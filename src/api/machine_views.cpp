@@ -113,6 +113,16 @@ std::vector<std::string> device_names(const Sighting& seen) {
   return names;
 }
 
+// Without `options`, which may hold secrets.
+Json view_settings(const Machine& machine) {
+  Json given = Json::object();
+  for (const Json all = parse_object(machine.site); const auto& [name, value] : all.items()) {
+    if (name != "options" && name != "url" && !value.empty() && value != "" && value != 0)
+      given[name] = value;
+  }
+  return given;
+}
+
 Json view(const Call& call, const Sighting& seen, bool with_noise) {
   const Machine& machine = seen.machine;
   const bool is_busy = !std::ranges::all_of(seen.rigs, &Floor::Rig::is_idle);
@@ -123,9 +133,9 @@ Json view(const Call& call, const Sighting& seen, bool with_noise) {
              {"state", machine.state == "draining" && !is_busy ? "drained" : machine.state},
              {"rigs", Json::array()}};
   for (const char* field : {"url", "trouble", "max_rigs", "idle_seconds", "max_dollars", "dollars_per_hour",
-                            "dollars_per_kwh", "rent_dollars", "use"})
+                            "dollars_per_kwh", "rent_dollars", "use", "settings"})
     shown[field] = nullptr;
-  if ((call.caller.role & (kOwner | kViewer)) == 0) return shown;
+  if ((call.caller.role & kPeople) == 0) return shown;
 
   const campaign::Pool::Status pool = call.service.machines().status(machine.id);
   std::string trouble = seen.refusal.empty() ? pool.trouble : seen.refusal;
@@ -139,6 +149,8 @@ Json view(const Call& call, const Sighting& seen, bool with_noise) {
                 {"rent_dollars", machine.dollars},
                 {"use", api::view(call.ledger().total_use(machine.name))},
                 {"rigs", view_rigs(call, seen, pool.instances, with_noise)}});
+  if (call.caller.role == kOwner && campaign::has_launcher(machine))
+    shown["settings"] = view_settings(machine);
   if (campaign::is_elastic(machine))
     shown.update({{"max_rigs", machine.most_rigs},
                   {"idle_seconds", machine.idle_seconds},

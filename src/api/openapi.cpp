@@ -88,11 +88,8 @@ Json openapi_document() {
                   {"license", {{"name", "Apache-2.0"}, {"identifier", "Apache-2.0"}}}}},
                 {"servers", Json::array({{{"url", "/"}}})},
                 {"security", Json::array({{{"token", Json::array()}}})}};
-  for (const Operation& operation : operations()) {
-    std::string method = operation.method;
-    std::ranges::transform(method, method.begin(), [](unsigned char c) { return std::tolower(c); });
-    document["paths"][operation.path][method] = describe(operation);
-  }
+  for (const Operation& operation : operations())
+    document["paths"][operation.path][lowered(operation.method)] = describe(operation);
   Json& components = document["components"];
   for (const auto& [name, fields] : shapes()) components["schemas"][name] = schema_of_shape(fields);
   components["securitySchemes"]["token"] = {{"type", "http"}, {"scheme", "bearer"}};

@@ -64,13 +64,13 @@ const Parameter* Operation::find(std::string_view parameter) const {
 const std::vector<Operation>& operations() {
   static const std::vector<Operation> table = [] {
     std::vector<Operation> all;
-    for (const auto part : {campaign_operations, submission_operations, attempt_operations,
-                            evidence_operations, champion_operations, export_operations, model_operations,
-                            lane_operations, research_operations, daemon_operations})
-      std::ranges::move(part(), std::back_inserter(all));
     for (const auto part :
-         {chart_operations, kit_setup_operations, kernel_operations, sign_in_operations, knowledge_operations,
-          history_operations, goal_operations, claim_operations, machine_operations, rig_operations})
+         {campaign_operations,  submission_operations, attempt_operations, evidence_operations,
+          champion_operations,  export_operations,     model_operations,   lane_operations,
+          session_operations,   daemon_operations,     token_operations,   chart_operations,
+          kit_setup_operations, kernel_operations,     sign_in_operations, knowledge_operations,
+          history_operations,   goal_operations,       claim_operations,   machine_operations,
+          rig_operations})
       std::ranges::move(part(), std::back_inserter(all));
     return all;
   }();

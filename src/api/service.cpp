@@ -1,5 +1,6 @@
 #include "api/service.hpp"
 
+#include "api/call.hpp"
 #include "base/log.hpp"
 #include "base/tree.hpp"
 #include "campaign/inspection.hpp"
@@ -124,10 +125,11 @@ void Service::reload_tokens(Lab& lab, bool renew_owner) {
   keyring_.load(lab.ledger());
 }
 
-bool Service::may_store(const Caller& caller, std::size_t bytes) {
+void Service::charge_for_storing(const Caller& caller, std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
-  return caller.role == kOwner ||
-         stored_bytes_.allows(caller.name, uptime_.seconds(), static_cast<double>(bytes));
+  if (caller.role != kOwner &&
+      !stored_bytes_.allows(caller.name, uptime_.seconds(), static_cast<double>(bytes)))
+    throw Problem(429, "a token may store {} a day", format_bytes(kBytesADay));
 }
 
 // Every change that someone could wait for has an event.

@@ -62,7 +62,7 @@ class Service {
   void reload_tokens(campaign::Lab& lab, bool renew_owner = false);
   // So that no agent can fill the disk, and pause every campaign.
   static constexpr double kBytesADay = 512.0 * kMiB;
-  bool may_store(const Caller& caller, std::size_t bytes);
+  void charge_for_storing(const Caller& caller, std::size_t bytes);
 
   // What a rig is doing for this attempt or, without one, for the campaign's champion.
   std::optional<std::string> progress(Id campaign, std::optional<Id> attempt) const {

@@ -62,10 +62,7 @@ http::Fetched read_original(const Call& call, const ledger::Campaign& campaign, 
   return {"commit " + campaign.champion, source, std::move(file->content)};
 }
 
-void charge(Call& call, std::size_t bytes) {
-  if (!call.service.may_store(call.caller, bytes))
-    throw Problem(429, "a token may store {} a day", format_bytes(Service::kBytesADay));
-}
+void charge(Call& call, std::size_t bytes) { call.service.charge_for_storing(call.caller, bytes); }
 
 }  // namespace
 

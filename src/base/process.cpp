@@ -86,7 +86,9 @@ void cancel_programs() { is_cancelled = true; }
 Child::Child(std::vector<std::string> arguments, std::vector<std::string> more, int input, int output,
              int errors)
     : program_(arguments.at(0)) {
-  for (char** variable = environ; *variable != nullptr; ++variable) more.emplace_back(*variable);
+  char** end = environ;
+  while (*end != nullptr) ++end;
+  more.insert(more.begin(), environ, end);  // The shell keeps the last of a name.
   Pipe leash = make_pipe();
   arguments.insert(arguments.begin(), {"sh", "-c", kLeash, "sh"});
   pid_ = spawn("/bin/sh", std::move(arguments), {input, output, errors, leash.read.get()}, std::move(more));

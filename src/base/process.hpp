@@ -54,7 +54,7 @@ struct Finished {
 Finished run_program(std::vector<std::string> arguments, std::vector<std::string> more,
                      double timeout_seconds, const std::stop_token& stop = {});
 
-// For a shutdown: from now on, waiting for a program throws Cancelled.
+// For a shutdown: from now on, waiting for a program without a stop token throws Cancelled.
 void cancel_programs();
 
 }  // namespace thermite

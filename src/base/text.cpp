@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <iconv.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cctype>
@@ -23,21 +24,13 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
-// The length of the printable UTF-8 character that `text` starts with, or 0 (RFC 3629, section 4).
+// The length of the printable UTF-8 character that `text` starts with, or 0.
 std::size_t printable_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0; };
-  const int lead = byte(0);
-  if (lead < 0x80) return (lead >= 0x20 && lead != 0x7f) || lead == '\n' || lead == '\t' ? 1 : 0;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const std::size_t length = lead < 0xe0 ? 2 : (lead < 0xf0 ? 3 : 4);
-  // C2 80 to C2 9F are control characters.
-  const int lowest = lead == 0xc2 || lead == 0xe0 ? 0xa0 : (lead == 0xf0 ? 0x90 : 0x80);
-  const int highest = lead == 0xed ? 0x9f : (lead == 0xf4 ? 0x8f : 0xbf);
-  if (byte(1) < lowest || byte(1) > highest) return 0;
-  for (std::size_t i = 2; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  }
-  return length;
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t length =
+      utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+  const bool is_control = code < 0x20 ? code != '\n' && code != '\t' : code >= 0x7f && code < 0xa0;
+  return length < 0 || is_control ? 0 : length;
 }
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -160,10 +153,14 @@ std::string one_line(std::string_view text, std::size_t limit) {
 
 std::string in_quotes(std::string_view text) { return fmt::format("'{}'", one_line(text, 120)); }
 
-std::string shell_quote(std::string_view text) {
-  const bool plain = !text.empty() && std::ranges::all_of(text, [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '.' || c == '/' || c == '_' || c == '-';
+bool is_word(std::string_view text, std::string_view also_allowed) {
+  return std::ranges::all_of(text, [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || also_allowed.find(c) != std::string_view::npos;
   });
+}
+
+std::string shell_quote(std::string_view text) {
+  const bool plain = !text.empty() && is_word(text, "./_-");
   return plain ? std::string(text) : fmt::format("'{}'", replace_all(text, "'", "'\\''"));
 }
 

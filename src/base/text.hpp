@@ -18,6 +18,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // Removes the first run of non-blank characters from `text` and returns it; empty when none is left.
 std::string_view take_word(std::string_view& text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+// Whether it has only ASCII letters, digits and these marks.
+bool is_word(std::string_view text, std::string_view also_allowed);
 // Of ASCII letters only.
 std::string lowered(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);

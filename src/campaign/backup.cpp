@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "base/tree.hpp"
 #include "campaign/inspection.hpp"
+#include "campaign/verify.hpp"
 
 namespace thermite::campaign {
 namespace {
@@ -47,6 +48,9 @@ void copy_whole(const fs::path& from, const fs::path& to,
     throw Conflict("{} is not empty, and nothing is ever overwritten", target.native());
   if (is_within(target, fs::weakly_canonical(fs::absolute(from))))
     throw BadInput("{} lies within {}", target.native(), from.native());
+  std::error_code failure;
+  fs::create_directories(target.parent_path(), failure);
+  if (failure) throw BadInput("cannot make {}: {}", target.parent_path().native(), failure.message());
   const ScratchFolder draft(target.parent_path());
   make_private_folder(draft.path() / "data");
   copy_folder(from, draft.path() / "data");

@@ -39,6 +39,13 @@ class Fleet {
   void dismiss(const std::string& rig);
   // Why the last rig that called for this machine was refused, until one is accepted.
   std::string refusal(Id machine) const { return refusals_.contains(machine) ? refusals_.at(machine) : ""; }
+  // What pools tell each other and are told, by machine.
+  struct Notes {
+    ledger::Machine machine;
+    std::size_t promised_devices = 0;  // Of rigs that cost money, and are starting or about to.
+    bool is_changed = false;           // By the owner, since its pool last looked.
+  };
+  std::map<Id, Notes>& notes() { return notes_; }
   double lease_seconds() const { return static_cast<double>(lease_ms_) / 1000; }
 
  private:
@@ -68,6 +75,7 @@ class Fleet {
   std::map<std::string, Contact> contacts_;  // By rig.
   std::map<std::string, std::string> replaced_boots_;
   std::map<Id, std::string> refusals_;
+  std::map<Id, Notes> notes_;
 };
 
 }  // namespace thermite::campaign

@@ -9,20 +9,6 @@ namespace {
 
 constexpr std::int64_t kPage = 500;
 
-void verify_campaign(const fs::path& folder, const ledger::Ledger& ledger, const ledger::Campaign& campaign) {
-  kit::PinnedKit::open(folder / kKitsFolder, campaign.kit);
-  const repo::Repository git = read_repository(folder, campaign);
-  std::set<std::string> seen;
-  git.verify(campaign.baseline, seen);
-  git.verify(campaign.champion, seen);
-  for_each_attempt(ledger, campaign.id, [&](const ledger::Attempt& attempt) {
-    if (!attempt.commit.empty()) git.verify(attempt.commit, seen);
-    for (const ledger::Ruling& ruling : ledger.rulings_on(attempt.id)) {
-      if (!ruling.commit.empty()) git.verify(ruling.commit, seen);
-    }
-  });
-}
-
 }  // namespace
 
 ledger::Ledger read_ledger(const fs::path& folder) {
@@ -92,26 +78,6 @@ bool needs_repair(const ledger::Ledger& ledger, const ledger::Campaign& campaign
     return false;
   const std::optional<judge::Judgement> check = champion_check(ledger, campaign);
   return check && check->is_project_broken;
-}
-
-std::vector<std::string> verify_folder(const fs::path& folder) {
-  std::vector<std::string> problems;
-  try {
-    const ledger::Ledger ledger = read_ledger(folder);
-    problems = ledger.verify();
-    for (const ledger::Campaign& campaign : ledger.campaigns()) {
-      try {
-        verify_campaign(folder, ledger, campaign);
-      } catch (const std::exception& damage) {
-        problems.push_back(fmt::format("campaign {}: {}", campaign.id, damage.what()));
-      }
-    }
-  } catch (const BadInput&) {
-    throw;
-  } catch (const Error& damage) {
-    problems.emplace_back(damage.what());
-  }
-  return problems;
 }
 
 }  // namespace thermite::campaign

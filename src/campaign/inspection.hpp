@@ -29,7 +29,4 @@ std::vector<judge::GoalResult> champion_goals(const ledger::Ledger& ledger, cons
 // Whether the project has never yet built and passed its checks.
 bool needs_repair(const ledger::Ledger& ledger, const ledger::Campaign& campaign);
 
-// What is wrong with the ledger, its hash chain, the pinned kits or the git objects. Empty if nothing.
-std::vector<std::string> verify_folder(const fs::path& folder);
-
 }  // namespace thermite::campaign

@@ -9,6 +9,7 @@
 //   keys/                models' keys, which no backup holds
 //   sessions/            the checkouts of agents at work
 //   drafts/              kits that a model wrote, until their owner takes them
+//   setups/              kits that the dashboard wrote
 //   machines/            what each launcher remembers, such as the key to a rented pod
 //   cache/               builds and scratch space; may be deleted while nothing runs
 //

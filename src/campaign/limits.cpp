@@ -4,8 +4,8 @@
 
 #include "base/text.hpp"
 #include "campaign/inspection.hpp"
+#include "judge/conclusion.hpp"
 #include "judge/judgement_json.hpp"
-#include "judge/reasons.hpp"
 
 namespace thermite::campaign {
 namespace {

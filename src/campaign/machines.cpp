@@ -25,11 +25,7 @@ rig::Site site_of(const ledger::Machine& machine) {
 
 void require_free_name(const ledger::Ledger& ledger, const std::string& name) {
   constexpr std::size_t kLongestName = 64;
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '.' || c == '-' || c == '_';
-  };
-  if (name.empty() || name.size() > kLongestName || !std::ranges::all_of(name, is_plain) ||
-      name.starts_with('.'))
+  if (name.empty() || name.size() > kLongestName || !is_word(name, ".-_") || name.starts_with('.'))
     throw BadInput("a machine's name has up to 64 letters, digits, dots, dashes and underscores, unlike {}",
                    in_quotes(name));
   if (const std::optional<ledger::Machine> other = ledger.find_machine(name);
@@ -56,6 +52,8 @@ void add_own_machine(Lab& lab, const std::string& name, const rig::Devices& devi
                    machine.id);
   const std::string found = rig::to_text(devices);
   if (machine.devices == found && machine.kind == kLocal && machine.state != "removed") return;
+  // Other hardware under the old name has other noise.
+  if (!machine.devices.empty() && machine.devices != found) lab.ledger().drop_calibrations(name + "/");
   machine.kind = kLocal;
   machine.devices = found;
   if (machine.state == "removed" || machine.state == "removing") machine.state = "active";
@@ -88,6 +86,10 @@ bool could_judge(const ledger::Machine& machine, const kit::Measure& needs) {
   const auto gpus = static_cast<std::size_t>(site_of(machine).gpus);
   // GPUs are not taken for a kit that needs none, unless it asks for this machine.
   if (is_elastic(machine) && (gpus < needs.gpus || (gpus > 0 && needs.gpus == 0 && needs.machines.empty())))
+    return false;
+  // RunPod's names are the driver's, which Slurm's and Kubernetes's need not be.
+  if (machine.kind == "runpod" &&
+      lowered(site_of(machine).gpu_model).find(lowered(needs.gpu_model)) == std::string::npos)
     return false;
   return machine.devices.empty() || rig::can_judge(rig::parse_devices(machine.devices), needs);
 }

@@ -24,6 +24,15 @@ constexpr double kMarginHours = 10.0 / 3600;
 constexpr double kLeastRentHours = 5.0 / 60;
 constexpr int kMostDoublings = 9;
 constexpr double kOwnersFaultSeconds = 60;
+constexpr int kMostStillborn = 3;
+
+bool costs_money(const ledger::Machine& machine) {
+  return is_elastic(machine) && (machine.most_dollars || machine.dollars_per_hour > 0);
+}
+
+std::size_t devices_in_rig(const ledger::Machine& machine) {
+  return static_cast<std::size_t>(std::max<std::int64_t>(site_of(machine).gpus, 1));
+}
 
 }  // namespace
 
@@ -111,30 +120,63 @@ void Pool::let_go(Lab& lab, Member& member, const std::string& why) {
   member.leaving = why;
 }
 
+std::vector<Demand> Pool::own_demand() {
+  misfit_.clear();
+  std::vector<Demand> demand =
+      is_elastic(machine_) && hooks_.may_work() ? scheduler_.demand() : std::vector<Demand>();
+  ledger::Machine unseen = machine_;
+  unseen.devices.clear();
+  std::erase_if(demand, [&](const Demand& each) {
+    if (could_judge(machine_, each.needs)) return false;
+    if (could_judge(unseen, each.needs) && !scheduler_.floor().can_judge(each.needs))
+      misfit_ = fmt::format(
+          "its last rig lacked the {} that campaign {} needs; `thermited machine resume {}` tries another",
+          rig::describe_needs(each.needs), each.campaign, id_);
+    return true;
+  });
+  return demand;
+}
+
+std::size_t Pool::count_coming() const {
+  return std::ranges::count_if(
+      members_, [](const auto& entry) { return !entry.second.has_joined && entry.second.leaving.empty(); });
+}
+
 std::size_t Pool::count_missing(const std::vector<Demand>& demand) const {
-  if (machine_.state != "active") return 0;
+  if (machine_.state != "active" || stillborn_ >= kMostStillborn) return 0;
   if (!is_elastic(machine_)) return members_.empty() ? 1 : 0;
-  const auto gpus = static_cast<std::size_t>(std::max<std::int64_t>(site_of(machine_).gpus, 1));
   std::size_t devices = 0;
   for (const Demand& each : demand) {
     if (!scheduler_.floor().find_free_team(each.needs, each.campaign))
       devices += each.jobs * std::max<std::size_t>(each.needs.gpus, 1);
   }
-  const std::size_t wanted = (devices + gpus - 1) / gpus;
-  const std::size_t coming = std::ranges::count_if(
-      members_, [](const auto& entry) { return !entry.second.has_joined && entry.second.leaving.empty(); });
+  // No job is paid for twice.
+  for (const auto& [id, other] : fleet_.notes()) {
+    const ledger::Machine& rival = other.machine;
+    const auto suits = [&](const Demand& each) { return could_judge(rival, each.needs); };
+    if (id != id_ && costs_money(machine_) && other.promised_devices > 0 &&
+        std::ranges::all_of(demand, suits))
+      devices -= std::min(devices, other.promised_devices);
+  }
+  const std::size_t wanted = (devices + devices_in_rig(machine_) - 1) / devices_in_rig(machine_);
   const auto room =
       static_cast<std::size_t>(std::max<std::int64_t>(machine_.most_rigs - std::ssize(members_), 0));
-  return std::min(wanted - std::min(wanted, coming), room);
+  return std::min(wanted - std::min(wanted, count_coming()), room);
 }
 
 void Pool::survey(Lab& lab) {
   const std::int64_t now_ms = clock_.now_ms();
   const ledger::Machine before = std::exchange(machine_, lab.ledger().get<ledger::Machine>(id_));
-  if (machine_.state != before.state || machine_.most_dollars != before.most_dollars) {
-    no_start_before_ms_ = failures_ = 0;
+  Fleet::Notes& notes = fleet_.notes()[id_];
+  if (std::exchange(notes.is_changed, false)) {
+    no_start_before_ms_ = failures_ = stillborn_ = 0;
     trouble_.clear();
   }
+  if (machine_.dollars_per_hour != before.dollars_per_hour) {
+    for (auto& [name, member] : members_) member.launch.dollars_per_hour = machine_.dollars_per_hour;
+  }
+  // Its owner said to forget it, or else it has no rig left.
+  if (machine_.state == "removed") members_.clear();
   if (!has_surveyed_) {
     for (const ledger::Launch& launch : lab.ledger().open_launches(id_))
       let_go(lab, members_[launch.name] = {.launch = launch, .instance = {launch.name}, .is_doubtful = true},
@@ -142,8 +184,7 @@ void Pool::survey(Lab& lab) {
     has_surveyed_ = true;
   }
   charge(lab);
-  std::vector<Demand> demand = is_elastic(machine_) ? scheduler_.demand() : std::vector<Demand>();
-  std::erase_if(demand, [&](const Demand& each) { return !could_judge(machine_, each.needs); });
+  const std::vector<Demand> demand = own_demand();
   std::size_t rank = 0;
   for (auto& [name, member] : members_) {
     if (!member.leaving.empty()) continue;
@@ -151,7 +192,7 @@ void Pool::survey(Lab& lab) {
     member.is_online = scheduler_.floor().rigs().contains(rig);
     const bool is_idle = !member.is_online || scheduler_.floor().at(rig).is_idle();
     if (member.is_online) {
-      member.has_joined = true;
+      if (!std::exchange(member.has_joined, true)) stillborn_ = 0;
       member.heard_ms = now_ms;
       member.needed_ms = std::max(member.needed_ms, scheduler_.floor().at(rig).used_ms);
       scheduler_.floor().at(rig).dollars_per_hour = member.launch.dollars_per_hour;
@@ -162,6 +203,8 @@ void Pool::survey(Lab& lab) {
       let_go(lab, member, why);
   }
   missing_ = count_missing(demand);
+  const std::size_t promised = count_coming() + (now_ms >= no_start_before_ms_ ? missing_ : 0);
+  notes = {machine_, costs_money(machine_) ? promised * devices_in_rig(machine_) : 0};
 }
 
 void Pool::look() {
@@ -199,6 +242,10 @@ void Pool::look() {
       if (fault.empty() || !member.leaving.empty()) continue;
       const bool never_was = member.is_doubtful && !member.is_listed;
       if (!member.instance.detail.empty()) fault += ": " + member.instance.detail;
+      if (member.is_listed && !member.has_joined && costs_money(machine_) && ++stillborn_ >= kMostStillborn)
+        fault += fmt::format(
+            "; {} in a row never joined, so no more are rented until `thermited machine resume {}`",
+            stillborn_, id_);
       if (!never_was) fail("a rig was given up, since " + fault);
       let_go(lab, member, never_was ? "it could not be started: " + trouble_ : fault);
     }
@@ -267,7 +314,7 @@ void Pool::start_one() {
 }
 
 void Pool::publish() {
-  Status now{trouble_};
+  Status now{trouble_.empty() ? misfit_ : trouble_};
   for (const auto& [name, member] : members_) now.instances.push_back(member.instance);
   const std::scoped_lock lock(mutex_);
   status_ = std::move(now);
@@ -296,7 +343,8 @@ bool Pool::tend() {
       knows_all && missing_ == 0 && !members_.empty() && std::ranges::all_of(members_, [](const auto& entry) {
         return entry.second.is_online && entry.second.leaving.empty();
       });
-  if (is_well || (knows_all && members_.empty() && missing_ == 0 && now_ms >= no_start_before_ms_))
+  if (is_well || (knows_all && members_.empty() && missing_ == 0 && stillborn_ < kMostStillborn &&
+                  now_ms >= no_start_before_ms_))
     trouble_.clear();
   publish();
   return machine_.state != "removed";

@@ -20,6 +20,7 @@ class Pool {
     std::function<void(const std::function<void(Lab&)>&)> with_lab;
     std::function<std::string()> new_secret;
     std::function<void(Lab&)> on_tokens_changed;
+    std::function<bool()> may_work = [] { return true; };
   };
   Pool(Id machine, rig::Launcher& launcher, Scheduler& scheduler, Fleet& fleet, const Clock& clock,
        Hooks hooks);
@@ -51,6 +52,8 @@ class Pool {
   void survey(Lab& lab);
   void charge(Lab& lab);
   std::string why_to_release(const Member& member, bool is_idle, std::size_t rank) const;
+  std::vector<Demand> own_demand();
+  std::size_t count_coming() const;
   std::size_t count_missing(const std::vector<Demand>& demand) const;
   void let_go(Lab& lab, Member& member, const std::string& why);
   void look();
@@ -74,6 +77,8 @@ class Pool {
   std::size_t missing_ = 0;  // Rigs that waiting work could use.
   bool was_missing_ = false;
   int failures_ = 0;
+  int stillborn_ = 0;   // Paid rigs in a row that never joined.
+  std::string misfit_;  // Why waiting work gets no rig, though its settings suit.
   std::int64_t no_start_before_ms_ = 0;
   std::int64_t no_call_before_ms_ = 0;
   std::int64_t looked_ms_ = 0;

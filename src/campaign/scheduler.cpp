@@ -22,6 +22,13 @@ judge::Judgement no_device_for(const kit::Measure& needs) {
                                                    rig::describe_needs(needs)));
 }
 
+std::vector<ledger::Attempt> queued_repairs(const ledger::Ledger& ledger, Id campaign) {
+  std::vector<ledger::Attempt> queued =
+      ledger.find_attempts({.campaign = campaign, .state = "queued"}, {}, kQueueLookahead).items;
+  std::erase_if(queued, [](const ledger::Attempt& attempt) { return attempt.kind != "repair"; });
+  return queued;
+}
+
 }  // namespace
 
 Scheduler::Scheduler(Lab& lab, std::function<void(const Notice&)> on_notice)
@@ -40,6 +47,12 @@ void Scheduler::reconsider(Id campaign) {
   turn.failures = 0;
   turn.idle_in_version = -1;
   turn.doubts.clear();
+}
+
+void Scheduler::reconsider_blocked() {
+  for (const auto& [campaign, turn] : turns_) {
+    if (turn.doubted) reconsider(campaign);
+  }
 }
 
 void Scheduler::remove_rig(const std::string& rig) {
@@ -187,10 +200,9 @@ std::optional<Assignment> Scheduler::next_job(Id campaign, Turn& turn, const Off
 }
 
 std::optional<Assignment> Scheduler::next_repair(Id campaign, Turn& turn, const Team& team) {
-  for (const ledger::Attempt& attempt :
-       lab_.ledger().find_attempts({.campaign = campaign, .state = "queued"}, {}, kQueueLookahead).items) {
+  for (const ledger::Attempt& attempt : queued_repairs(lab_.ledger(), campaign)) {
     bool must_wait = false;
-    if (auto assignment = attempt.kind == "repair" ? assign(attempt, turn, team, must_wait) : std::nullopt) {
+    if (auto assignment = assign(attempt, turn, team, must_wait)) {
       assignment->job.purpose = judge::Purpose::repair;
       return assignment;
     }
@@ -355,8 +367,10 @@ std::vector<Demand> Scheduler::demand() const {
     // A kit that keeps failing is no reason to rent a machine, but a repair is.
     const bool is_hopeless =
         !settings.blocked_by.empty() && turn.failures > 0 &&
-        !(needs_repair(lab_.ledger(), settings) && lab_.ledger().count_queued(campaign) > 0);
-    const std::size_t jobs = turn.loans.size() + (is_hopeless ? 0 : count_waiting(settings, turn));
+        !(needs_repair(lab_.ledger(), settings) && !queued_repairs(lab_.ledger(), campaign).empty());
+    const std::size_t waiting = is_hopeless ? 0 : count_waiting(settings, turn);
+    // A device that is being calibrated takes one of them next.
+    const std::size_t jobs = turn.loans.size() + waiting - std::min(waiting, turn.calibrating.size());
     try {
       if (jobs > 0) all.push_back({campaign, lab_.kit(campaign).manifest().measure, jobs});
     } catch (const Error&) {

@@ -85,6 +85,8 @@ class Scheduler {
 
   // After its owner changed something: adds it if need be, and ends any pause after a failure.
   void reconsider(Id campaign);
+  // After the owner changed a machine, which may be what they failed on.
+  void reconsider_blocked();
 
   // From now on, a campaign that fits no device waits for a rig to join, and is not blocked.
   void expect_rigs() { expects_rigs_ = true; }

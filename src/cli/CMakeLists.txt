@@ -3,7 +3,7 @@ add_executable(thermited
   report.cpp settings.cpp terminal.cpp
   commands_agent.cpp commands_campaign.cpp commands_complete.cpp commands_daemon.cpp commands_demo.cpp commands_history.cpp
   commands_import.cpp commands_judge.cpp commands_kernels.cpp commands_kit.cpp commands_manual.cpp commands_mcp.cpp
-  commands_operation.cpp commands_reproduce.cpp commands_research.cpp commands_rig.cpp commands_submit.cpp commands_watch.cpp)
+  commands_operation.cpp commands_reproduce.cpp commands_goal.cpp commands_rig.cpp commands_submit.cpp commands_watch.cpp)
 target_link_libraries(thermited PRIVATE thermite_api thermite_kernels CLI11::CLI11)
 thermite_precompile(thermited)
 set_target_properties(thermited PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -22,3 +22,6 @@ add_custom_command(
   DEPENDS ${files}
   VERBATIM)
 thermite_embed(thermited example_kits ${CMAKE_CURRENT_BINARY_DIR}/example_kits.tar)
+
+# An embedded program needs this library, and packaging tools see only what thermited links.
+target_link_libraries(thermited PRIVATE -Wl,--push-state,--no-as-needed ${gumbo_LINK_LIBRARIES} -Wl,--pop-state)

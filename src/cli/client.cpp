@@ -1,6 +1,6 @@
 #include "cli/client.hpp"
 
-#include "api/service.hpp"
+#include "api/settings.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "cli/terminal.hpp"
@@ -49,6 +49,9 @@ Client::Client(const Options& options, std::stop_token stop)
     url_ = read_setting(url_file_ = file);
   }
   if (token_.empty() && uses_folder) token_ = read_setting(data_folder(options) / api::kOwnerTokenFile);
+  if (!is_word(token_, "_-"))
+    throw BadInput("{} must be the token alone, as in the field `token` of `thermited token create --json`",
+                   options.token_file.empty() ? "the token" : options.token_file);
   if (url_.find("://") == std::string::npos) url_.insert(0, "http://");
   while (url_.ends_with('/')) url_.pop_back();
   if (url_.ends_with("/mcp")) url_.resize(url_.size() - 4);

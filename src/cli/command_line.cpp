@@ -71,9 +71,7 @@ class CommandLine {
     }
     const CLI::App& command = *app_.get_subcommands().front();
     const std::string& name = command.get_name();
-    return Invocation{
-        command_, options_,
-        command.get_group() != kClients && name != "infer" && name != "kernel" && name != "import"};
+    return Invocation{command_, options_, name == "judge" || name == "kit" || name == "reproduce"};
   }
 
   Usage usage() const { return usage_of(app_, app_.get_name()); }
@@ -404,7 +402,7 @@ class CommandLine {
 
   void add_history() {
     CLI::App& history = add(app_, "history", "List the attempts in a data folder, or show one", show_history);
-    history.add_option("--data", options_.data, "The data folder")->required();
+    add_data(history);
     CLI::Option* attempt =
         history.add_option("attempt", options_.attempt, "Show this attempt with its evidence and diff");
     history.add_flag("--as-agent", options_.as_agent, "Leave out what held-out cases showed")->needs(attempt);

@@ -5,6 +5,7 @@
 #include "api/daemon.hpp"
 #include "base/text.hpp"
 #include "campaign/backup.hpp"
+#include "campaign/verify.hpp"
 #include "cli/commands.hpp"
 #include "cli/interrupt.hpp"
 #include "cli/settings.hpp"
@@ -33,6 +34,13 @@ ExitCode restore_data(const Options& options, const std::stop_token&) {
   say("Restored and verified. To start it: thermited serve --data {}",
       shell_quote(data_folder(options).native()));
   return kSuccess;
+}
+
+ExitCode verify_data(const Options& options, const std::stop_token&) {
+  const std::vector<std::string> problems = campaign::verify_folder(data_folder(options));
+  for (const std::string& problem : problems) print_line(printable(problem));
+  if (problems.empty()) say("The ledger, its hash chain, the kits and the git objects are whole.");
+  return problems.empty() ? kSuccess : kNegative;
 }
 
 }  // namespace thermite::cli

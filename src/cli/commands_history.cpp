@@ -27,7 +27,17 @@ json to_json(const ledger::Attempt& attempt) {
           {"state", attempt.state},
           {"verdict", when_judged(attempt.verdict)},
           {"reason", when_judged(attempt.reason)},
+          {"withdrawn", attempt.withdrawn.empty() ? json() : json(attempt.withdrawn)},
+          {"undone", attempt.is_undone},
           {"machine", when_judged(attempt.machine)}};
+}
+
+std::string label_of(const ledger::Attempt& attempt) {
+  constexpr std::size_t kWidth = 14;
+  if (!attempt.withdrawn.empty() || attempt.is_undone)
+    return outcome_label(attempt.withdrawn.empty() ? "undone" : "withdrawn", kWidth);
+  return attempt.ruling ? verdict_label(judge::parse_verdict(attempt.verdict), kWidth)
+                        : fmt::format("{:<{}}", attempt.state, kWidth);
 }
 
 void print_json(const json& value) { print_line(api::dump(value)); }
@@ -42,10 +52,8 @@ void list_attempts(const ledger::Ledger& ledger, bool as_json) {
     }
     campaign::for_each_attempt(ledger, campaign.id, [&](const ledger::Attempt& attempt) {
       if (as_json) return print_json(to_json(attempt));
-      say("{:>6}  {} {}{}", fmt::format("#{}", attempt.id),
-          attempt.ruling ? verdict_label(judge::parse_verdict(attempt.verdict), 14)
-                         : fmt::format("{:<14}", attempt.state),
-          attempt.title, attempt.id == campaign.champion_attempt ? " (champion)" : "");
+      say("{:>6}  {} {}{}", fmt::format("#{}", attempt.id), label_of(attempt), attempt.title,
+          attempt.id == campaign.champion_attempt ? " (champion)" : "");
       if (attempt.ruling) say("{:23}{}", "", paint(Colour::faint, attempt.reason));
     });
   }
@@ -57,7 +65,8 @@ void show_attempt(const ledger::Ledger& ledger, const ledger::Attempt& attempt, 
     judge::Judgement judgement = campaign::read_judgement(ledger, ruling.id);
     judgements.push_back(options.as_agent ? judge::for_agents(std::move(judgement)) : std::move(judgement));
   }
-  const repo::Repository git = campaign::read_repository(options.data, ledger.campaign(attempt.campaign));
+  const repo::Repository git =
+      campaign::read_repository(data_folder(options), ledger.campaign(attempt.campaign));
   const std::string diff =
       attempt.commit.empty() ? "" : git.diff(git.parent_of(attempt.commit), attempt.commit);
   if (options.json) {
@@ -82,20 +91,13 @@ void show_attempt(const ledger::Ledger& ledger, const ledger::Attempt& attempt, 
 }  // namespace
 
 ExitCode show_history(const Options& options, const std::stop_token&) {
-  const ledger::Ledger ledger = campaign::read_ledger(options.data);
+  const ledger::Ledger ledger = campaign::read_ledger(data_folder(options));
   if (options.attempt) {
     show_attempt(ledger, ledger.attempt(*options.attempt), options);
   } else {
     list_attempts(ledger, options.json);
   }
   return kSuccess;
-}
-
-ExitCode verify_data(const Options& options, const std::stop_token&) {
-  const std::vector<std::string> problems = campaign::verify_folder(data_folder(options));
-  for (const std::string& problem : problems) print_line(printable(problem));
-  if (problems.empty()) say("The ledger, its hash chain, the kits and the git objects are whole.");
-  return problems.empty() ? kSuccess : kNegative;
 }
 
 }  // namespace thermite::cli

@@ -9,16 +9,6 @@
 namespace thermite::cli {
 namespace {
 
-std::string read_log(const std::string& path) try {
-  return path == "-" ? read_up_to(0, kit::kMostLogBytes + 1) : read_file(path, kit::kMostLogBytes + 1);
-} catch (const Error& unreadable) {
-  throw BadInput("{}", unreadable.what());
-}
-
-bool is_in_use(const fs::path& data) {
-  return fs::exists(data / campaign::kLockFile) && !try_lock(data / campaign::kLockFile, LockKind::shared);
-}
-
 std::optional<ledger::Id> chosen_campaign(const Options& options) {
   const std::string given = options.argument("campaign");
   if (!given.empty() && !parse_integer(given))

@@ -42,11 +42,7 @@ void print_answer(const Device& device, Json answer) {
   print_line(dump(answer));
 }
 
-std::string read_text(const std::string& path) try {
-  return decode_text(read_file(path == "-" ? "/dev/stdin" : path, kMostTextBytes));
-} catch (const thermite::Error& unreadable) {
-  throw BadInput("{}", unreadable.what());
-}
+std::string read_text(const std::string& path) { return decode_text(read_input(path, kMostTextBytes)); }
 
 // Holds back the start of a character until its end comes.
 class TextStream {

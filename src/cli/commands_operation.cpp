@@ -35,7 +35,8 @@ void write_out(std::string_view bytes) {
 void download(const Client& client, const api::Operation& operation, const Json& arguments,
               const std::string& path) {
   if (path.empty()) {
-    if (operation.returns.ends_with("bundle") && isatty(STDOUT_FILENO) != 0)
+    if ((operation.returns.ends_with("bundle") || operation.returns.ends_with("gzip")) &&
+        isatty(STDOUT_FILENO) != 0)
       throw BadInput("this is not text; name a file with --output");
     return client.download(operation.name, arguments, write_out);
   }

@@ -107,7 +107,7 @@ Json await_verdict(const Client& client, Json attempt) {
     const std::string cause = attempt["waiting_for"];
     // What only a person can mend gets a line of its own, whole.
     const bool is_stuck = cause.starts_with("the campaign") || cause.starts_with("the champion to") ||
-                          cause.starts_with("room");
+                          cause.starts_with("room") || cause.starts_with("a machine with");
     if (is_stuck && std::exchange(told, cause.substr(0, 20)) != cause.substr(0, 20))
       print_error("waiting for " + cause);
     show_status(fmt::format("attempt {} waits for", attempt["id"].dump()), cause);

@@ -1,9 +1,9 @@
-#include "api/service.hpp"
 #include "cli/commands.hpp"
 #include "cli/events.hpp"
 #include "cli/render.hpp"
 #include "cli/terminal.hpp"
 #include "http/event_stream.hpp"
+#include "ledger/event_kinds.hpp"
 
 namespace thermite::cli {
 
@@ -12,7 +12,13 @@ ExitCode watch(const Options& options, const std::stop_token& stop) {
   Json arguments{{"cursor", options.argument("cursor").empty()
                                 ? client.call("get_status")["last_event"].dump()
                                 : options.argument("cursor")}};
-  if (!options.argument("campaign").empty()) arguments["campaign"] = options.argument("campaign");
+  if (!options.argument("campaign").empty()) {
+    arguments["campaign"] = options.argument("campaign");
+    const Json campaign = client.call("get_campaign", {{"campaign", arguments["campaign"]}});
+    if (const std::string why = text_in(campaign, "state_reason"); campaign["state"] != "running")
+      print_error(
+          fmt::format("the campaign is {}{}", text_in(campaign, "state"), why.empty() ? "" : ": " + why));
+  }
   follow_events(client, arguments, stop, [&](const Json& event) {
     options.json ? print_line(dump(event)) : print_event(event);
     return true;

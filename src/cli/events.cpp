@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "api/service.hpp"
 #include "base/text.hpp"
 #include "cli/render.hpp"
 #include "cli/terminal.hpp"
 #include "http/event_stream.hpp"
+#include "ledger/event_kinds.hpp"
 
 namespace thermite::cli {
 namespace {

@@ -50,12 +50,17 @@ judge::Workplace loose_workplace(const Options& options) {
   return {cache, chosen_cpus(options.cpus)};
 }
 
-std::string read_patch(const std::string& path) try {
-  return path == "-" ? read_up_to(STDIN_FILENO, repo::kMaxPatchBytes + 1)
-                     : read_file(path, repo::kMaxPatchBytes + 1);
+bool is_in_use(const fs::path& data) {
+  return fs::exists(data / campaign::kLockFile) && !try_lock(data / campaign::kLockFile, LockKind::shared);
+}
+
+std::string read_input(const std::string& path, std::size_t limit) try {
+  return path == "-" ? read_up_to(STDIN_FILENO, limit) : read_file(path, limit);
 } catch (const Error& unreadable) {
   throw BadInput("{}", unreadable.what());
 }
+
+std::string read_patch(const std::string& path) { return read_input(path, repo::kMaxPatchBytes + 1); }
 
 campaign::Proposal read_proposal(const std::string& path) {
   campaign::Proposal proposal{.patch = read_patch(path)};

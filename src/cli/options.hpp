@@ -103,7 +103,11 @@ sandbox::CpuSet chosen_cpus(const std::string& list);
 fs::path default_cache();
 // For commands without a data folder: --cache, else the user's cache folder.
 judge::Workplace loose_workplace(const Options& options);
-// "-" is standard input. Stops reading just past the size that a patch may have.
+// Whether a daemon or a run has this data folder.
+bool is_in_use(const fs::path& data);
+// Up to `limit` bytes. "-" is standard input. Throws BadInput.
+std::string read_input(const std::string& path, std::size_t limit);
+// Stops reading just past the size that a patch may have.
 std::string read_patch(const std::string& path);
 // As in a commit message, the text above the diff is the title and then the hypothesis.
 campaign::Proposal read_proposal(const std::string& path);

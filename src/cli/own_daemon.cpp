@@ -7,8 +7,7 @@ namespace thermite::cli {
 
 OwnDaemon::OwnDaemon(Options options, const std::stop_token& stop) {
   const fs::path folder = options.data;
-  if (fs::exists(folder / campaign::kLockFile) && !try_lock(folder / campaign::kLockFile, LockKind::shared))
-    return;
+  if (is_in_use(folder)) return;
   options.settings["data"] = options.data;
   if (!options.cpus.empty()) options.settings["cpus"] = options.cpus;
   // Its news comes as events.

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
-#include "judge/reasons.hpp"
+#include "judge/conclusion.hpp"
 
 namespace thermite::cli {
 namespace {
@@ -37,6 +37,9 @@ Row columns_of(const std::string& shape) {
   if (shape == "Model") return {"id", "name", "model", "api", "base_url", "key", "fallback", "trouble"};
   if (shape == "Lane") return {"id", "role", "runtime", "model", "state", "activity"};
   if (shape == "Session") return {"id", "lane", "role", "started", "outcome", "attempt", "task", "detail"};
+  if (shape == "Machine") return {"id", "name", "kind", "state", "devices", "trouble"};
+  if (shape == "Device")
+    return {"name", "model", "cpus", "watts", "campaign", "attempt", "activity", "trouble"};
   if (shape == "Idea") return {"id", "state", "author", "lane", "attempt", "title"};
   if (shape == "Instruction") return {"id", "lane", "kind", "author", "text", "cause", "effect"};
   Row columns;
@@ -67,6 +70,9 @@ std::string cell(const Json& item, const std::string& name) {
     return judge::format_value(value, item.value("unit", ""));
   if (value.is_number() && name.ends_with("_bytes")) return format_bytes(value);
   if (value.is_number() && name.ends_with("_seconds")) return format_seconds(value);
+  if (value.is_number() && name.ends_with("_dollars")) return fmt::format("${:.2f}", value.get<double>());
+  if (value.is_number() && (name == "watts" || name.ends_with("joules")))
+    return fmt::format("{:.0f}", value.get<double>());
   if (name == "name" && item.value("self_reported", false)) return plain(value) + " (self-reported)";
   return plain(value);
 }
@@ -165,7 +171,9 @@ void render_fields(const std::string& shape, const Json& answer) {
       continue;
     std::string inner = field.type;
     std::erase_if(inner, [](char c) { return c == '[' || c == ']' || c == '?'; });
-    for (const Json& each : inner == "AttemptDetail" ? part : Json::array({part})) {
+    const bool is_nested = inner == "AttemptDetail" || inner == "Rig";
+    for (const Json& each :
+         is_nested ? part : Json::array({inner == "MachineUse" ? Json::array({part}) : part})) {
       print_line("");
       each.is_array() ? render_table(inner, each) : render(inner, each);
     }
@@ -209,7 +217,7 @@ void render(const std::string& shape, const Json& answer) {
     if (answer.contains("columns")) say("values: {}", printable(plain(answer["columns"])));
     render_table(shape.substr(0, shape.size() - 4), answer["items"]);
   }
-  if (!answer["next"].is_null())
+  if (!member(answer, "next").is_null())
     print_line(paint(Colour::faint,
                      fmt::format("There is more: add {}--cursor {}", shape == "Text" ? "" : "--all, or ",
                                  one_line(plain(answer["next"])))));

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "cli/terminal.hpp"
-#include "judge/reasons.hpp"
+#include "judge/conclusion.hpp"
 
 namespace thermite::cli {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <strings.h>
+#include <boost/beast/http/status.hpp>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -53,23 +54,8 @@ Fields Request::query() const {
 }
 
 std::string_view status_text(int status) {
-  static const std::map<int, std::string_view> texts{{200, "OK"},
-                                                     {201, "Created"},
-                                                     {202, "Accepted"},
-                                                     {400, "Bad Request"},
-                                                     {401, "Unauthorized"},
-                                                     {403, "Forbidden"},
-                                                     {404, "Not Found"},
-                                                     {405, "Method Not Allowed"},
-                                                     {408, "Request Timeout"},
-                                                     {409, "Conflict"},
-                                                     {413, "Content Too Large"},
-                                                     {429, "Too Many Requests"},
-                                                     {431, "Request Header Fields Too Large"},
-                                                     {500, "Internal Server Error"},
-                                                     {503, "Service Unavailable"},
-                                                     {507, "Insufficient Storage"}};
-  return texts.contains(status) ? texts.at(status) : "Unknown";
+  const auto text = boost::beast::http::obsolete_reason(boost::beast::http::int_to_status(status));
+  return {text.data(), text.size()};
 }
 
 Response problem(int status, std::string_view detail) {
@@ -96,8 +82,7 @@ std::optional<Address> parse_address(std::string_view text) {
   const bool is_bracketed = text.starts_with('[');
   const std::size_t end = is_bracketed ? text.find(']') : std::min(text.find(':'), text.size());
   if (end == std::string_view::npos) return std::nullopt;
-  Address address{std::string(is_bracketed ? text.substr(1, end - 1) : text.substr(0, end))};
-  std::ranges::transform(address.host, address.host.begin(), [](unsigned char c) { return std::tolower(c); });
+  Address address{lowered(is_bracketed ? text.substr(1, end - 1) : text.substr(0, end))};
   if (address.host.empty() ||
       address.host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_:") != std::string::npos)
     return std::nullopt;

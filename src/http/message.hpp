@@ -1,6 +1,6 @@
 #pragma once
 
-// HTTP as plain values, so that only server.cpp and client.cpp see a library.
+// HTTP as plain values, so that no user of this folder sees Beast or libcurl.
 
 #include <functional>
 #include <optional>

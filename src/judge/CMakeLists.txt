@@ -1,6 +1,6 @@
 thermite_library(judge
   SOURCES audit.cpp builder.cpp device.cpp examiner.cpp gpus.cpp growth.cpp inputs.cpp judge.cpp judgement.cpp judgement_json.cpp
-          kit_init.cpp monitors.cpp project.cpp questions.cpp reasons.cpp runner.cpp sampler.cpp session.cpp trial.cpp
+          kit_init.cpp monitors.cpp project.cpp questions.cpp conclusion.cpp runner.cpp sampler.cpp session.cpp trial.cpp
           autoresearch_init.cpp goal_checks.cpp goal_list.cpp quotes/documents.cpp quotes/matching.cpp
           borrow.cpp disturbed_failures.cpp energy.cpp gpu_watch.cpp lent_gpus.cpp
           hardware/amd.cpp hardware/nvidia.cpp hardware/rapl.cpp hardware/system_files.cpp hardware/trouble.cpp

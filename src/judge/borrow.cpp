@@ -10,7 +10,7 @@ constexpr const char* kLogName = "the command";
 
 }  // namespace
 
-void lend_device(Session& session) {
+void run_borrowed_command(Session& session) {
   const kit::Step& command = session.job().command;
   if (!command) throw BadInput("there is no command to run");
   const double timeout_seconds =

@@ -4,8 +4,8 @@
 #include <sys/utsname.h>
 
 #include <map>
-#include <thread>
 
+#include "base/clock.hpp"
 #include "base/text.hpp"
 #include "judge/hardware/driver.hpp"
 #include "judge/hardware/system_files.hpp"
@@ -24,8 +24,7 @@ Fd await_lock(const fs::path& path, const std::string& name, const Controls& con
   if (!lock && controls.on_progress)
     controls.on_progress({Phase::waiting, "another Thermite job has " + name});
   for (; !lock; lock = try_lock(path, LockKind::exclusive)) {
-    if (controls.stop.stop_requested()) throw Cancelled();
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    if (!sleep_for(0.05, controls.stop)) throw Cancelled();
   }
   return lock;
 }

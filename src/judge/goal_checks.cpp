@@ -6,6 +6,7 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "judge/inputs.hpp"
 #include "kit/foreign/junit.hpp"
 #include "kit/outputs.hpp"
 
@@ -43,9 +44,8 @@ GoalChecks::Trace GoalChecks::execute(const kit::Goal& goal) {
   sandbox::hand_to_sandbox(reports);
   sandbox::Spec spec = session_.build_spec(session_.copy_of(checkout_, scratch.path()));
   spec.mounts.push_back({reports, "/thermite/reports", sandbox::Mount::Access::write});
-  spec.environment.insert(spec.environment.end(),
-                          {"THERMITE_JUNIT=/thermite/reports/junit.xml",
-                           fmt::format("THERMITE_SEED={}", 1 + random_number() % 0x7ffffffe)});
+  spec.environment.insert(spec.environment.end(), {"THERMITE_JUNIT=/thermite/reports/junit.xml",
+                                                   fmt::format("THERMITE_SEED={}", new_seed())});
   if (!goal.files.empty()) {
     // A copy, since private/ is hidden wherever it is mounted.
     spec.mounts.push_back({session_.copy_of(kit / goal.files, scratch.path()), "/thermite/held-out"});

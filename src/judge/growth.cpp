@@ -37,10 +37,7 @@ std::vector<Look> replay_evidence(const kit::PinnedKit& kit, const Judgement& ju
   std::vector<Look> looks;
   for (const std::string_view stage : {"screening", "confirmation"}) {
     const auto& cases = stage == "confirmation" && !kit.held_out().empty() ? kit.held_out() : kit.cases();
-    const stats::Method by_cases{.kind = stats::Method::Kind::cases,
-                                 .units = std::max<std::size_t>(cases.size(), 1)};
-    stats::Comparison comparison(question.scale, question.better,
-                                 question.exact_cases ? by_cases : stats::Method{});
+    stats::Comparison comparison = comparison_for(question, cases.size());
     const std::vector<Block> blocks = blocks_of(judgement, stage);
     for (std::size_t done = 0, next_look = 1; done < blocks.size();) {
       for (const std::vector<stats::Pair>& unit : questions.units(index, blocks[done++]))

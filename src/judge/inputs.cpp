@@ -6,6 +6,8 @@
 
 namespace thermite::judge {
 
+std::uint32_t new_seed() { return 1 + random_number() % 0x7ffffffe; }
+
 Prepared::Prepared(Session& session) {
   const kit::Step& step = session.kit().prepare;
   if (!step) return;
@@ -39,9 +41,8 @@ void Inputs::deal(const std::vector<std::string>& cases) {
 }
 
 Input Inputs::next() {
-  // 31 bits, which awk, numpy and srand all take whole.
-  Input input{.environment = {fmt::format("THERMITE_SEED={}", 1 + random_number() % 0x7ffffffe),
-                              "THERMITE_LONG_SEED=" + random_hex(16)}};
+  Input input{
+      .environment = {fmt::format("THERMITE_SEED={}", new_seed()), "THERMITE_LONG_SEED=" + random_hex(16)}};
   if (!cases_.empty()) {
     if (dealt_ % cases_.size() == 0) std::ranges::shuffle(cases_, random_);
     input.case_path = cases_[dealt_++ % cases_.size()];

@@ -17,6 +17,9 @@ struct Input {
   std::vector<std::string> environment;
 };
 
+// 31 bits, which awk, numpy and srand all take whole.
+std::uint32_t new_seed();
+
 // What the kit's `prepare` step made, built once for each kit.
 class Prepared {
  public:

@@ -5,10 +5,10 @@
 #include "base/text.hpp"
 #include "judge/audit.hpp"
 #include "judge/borrow.hpp"
+#include "judge/conclusion.hpp"
 #include "judge/disturbed_failures.hpp"
 #include "judge/goal_list.hpp"
 #include "judge/monitors.hpp"
-#include "judge/reasons.hpp"
 #include "judge/references.hpp"
 #include "judge/trial.hpp"
 #include "sandbox/isolation.hpp"
@@ -212,7 +212,8 @@ void run_job(const Job& job, const Workplace& workplace, const Controls& control
   if (is_proposal(job)) require_allowed_change(job);
   if (job.kit.manifest().source.editable.empty()) return check_without_code(job, evidence);
   if (job.purpose == Purpose::repair) return judge_repair(job, workplace, controls, evidence);
-  in_session(job, workplace, controls, evidence, job.purpose == Purpose::borrow ? lend_device : judge_code);
+  in_session(job, workplace, controls, evidence,
+             job.purpose == Purpose::borrow ? run_borrowed_command : judge_code);
 }
 
 // Both sides run while a monitor watches, so a breach is the candidate's only if the champion alone causes

@@ -25,6 +25,11 @@ stats::Question against_champion(const kit::Manifest& kit, const kit::Metric& me
 
 }  // namespace
 
+stats::Comparison comparison_for(const stats::Question& question, std::size_t cases) {
+  const stats::Method by_cases{.kind = stats::Method::Kind::cases, .units = std::max<std::size_t>(cases, 1)};
+  return {question.scale, question.better, question.exact_cases ? by_cases : stats::Method{}};
+}
+
 Questions make_questions(const kit::Manifest& kit, std::size_t baseline,
                          const std::map<std::string, std::size_t>& best) {
   Questions questions;

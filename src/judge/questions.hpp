@@ -31,6 +31,9 @@ struct Questions {
   MetricResult result(std::size_t index, const stats::Comparison& comparison) const;
 };
 
+// For looking at figures without deciding anything, on so many cases.
+stats::Comparison comparison_for(const stats::Question& question, std::size_t cases);
+
 // `best` maps a metric's name to the side that was best at it.
 Questions make_questions(const kit::Manifest& kit, std::size_t baseline,
                          const std::map<std::string, std::size_t>& best);

@@ -10,8 +10,6 @@ namespace {
 // Of inputs, and again of outputs, that a block holds in memory.
 constexpr std::size_t kMostHeldBytes = 256 * kMiB;
 
-std::uint32_t new_run_seed() { return 1 + random_number() % 0x7ffffffe; }
-
 // Memory that does not fit once does not fit, however little the typical run takes.
 void require_memory_ceilings(const kit::Manifest& kit, const Block::Figures& figures) {
   for (std::size_t m = 0; m < kit.metrics.size(); ++m) {
@@ -86,7 +84,7 @@ Block Sampler::take_block(std::size_t inputs) {
   const kit::Measure& measure = session_.kit().measure;
   const CalmStopwatch clock(session_);
   Block block;
-  run_seed_ = new_run_seed();
+  run_seed_ = new_seed();
   // A worker's first request pays for page faults and lazy set-up, so it gets one that is not timed.
   const std::size_t warm_ups = measure.worker && measure.generate ? 1 : 0;
   std::vector<Round> rounds;
@@ -112,7 +110,7 @@ void Sampler::run_all(std::vector<Round>& rounds, Block& block) {
 void Sampler::run(const std::vector<std::size_t>& sides, std::vector<Round>& rounds, Block& block) {
   for (const std::size_t side : sides) {
     const Stopwatch clock;
-    runners_[side]->begin_block(same_seeds_ ? run_seed_ : new_run_seed());
+    runners_[side]->begin_block(same_seeds_ ? run_seed_ : new_seed());
     block.startup_seconds[side] = clock.seconds();
   }
   const kit::Measure& measure = session_.kit().measure;

@@ -48,20 +48,6 @@ sandbox::Spec kit_spec(const Job& job, const Workplace& workplace, bool for_owne
   return spec;
 }
 
-std::string_view most_telling_line(std::string_view log) {
-  for (const std::string_view sign :
-       {"error:", "error[", "Error:", "CMake Error", "FAIL", "undefined reference", "not found", "panic"}) {
-    if (const std::size_t at = log.find(sign); at != std::string_view::npos) {
-      log.remove_prefix(log.rfind('\n', at) + 1);
-      return take_line(log);
-    }
-  }
-  // make's own last words say only that something failed.
-  std::vector<std::string_view> lines = split_lines(trim(log));
-  while (lines.size() > 1 && lines.back().starts_with("make")) lines.pop_back();
-  return lines.empty() ? "" : lines.back();
-}
-
 }  // namespace
 
 std::string_view to_string(Phase phase) {
@@ -81,12 +67,6 @@ sandbox::Spec project_spec(const Job& job, const Workplace& workplace, const fs:
   spec.mounts.push_back({checkout, "/work", Access::write});
   spec.mounts.push_back({harness, "/thermite/include/thermite/worker.h"});
   return spec;
-}
-
-std::string describe_failure(const sandbox::Result& result) {
-  const std::string line = one_line(most_telling_line(result.log));
-  const bool log_helps = !line.empty() && result.ending != sandbox::Ending::over_limit;
-  return log_helps ? fmt::format("{}: {}", result.what_happened, line) : result.what_happened;
 }
 
 Session::Session(const Job& job, const Workplace& workplace, const Controls& controls, Judgement& evidence)
@@ -134,7 +114,8 @@ sandbox::Spec Session::build_spec(const fs::path& checkout) const {
 fs::path Session::copy_of(const fs::path& tree, const fs::path& parent) const {
   constexpr double kCopySeconds = 600;
   fs::path copy = parent / random_hex(8);
-  const Finished copied = run_program({"cp", "-a", "--reflink=auto", "--", tree, copy}, {}, kCopySeconds);
+  const Finished copied =
+      run_program({"cp", "-a", "--reflink=auto", "--", tree, copy}, {}, kCopySeconds, stop_token());
   if (!copied.ok) throw Error("cannot copy a build: {}", one_line(copied.output));
   sandbox::hand_to_sandbox(copy);
   return copy;

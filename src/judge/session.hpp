@@ -20,6 +20,7 @@
 #include "judge/lent_gpus.hpp"
 #include "repo/repository.hpp"
 #include "sandbox/box.hpp"
+#include "sandbox/failure.hpp"
 
 namespace thermite::judge {
 
@@ -108,8 +109,5 @@ class CalmStopwatch {
 // What a build sees, and so what an agent needs to build as the judge does.
 sandbox::Spec project_spec(const Job& job, const Workplace& workplace, const fs::path& checkout,
                            const fs::path& scratch);
-
-// "exited with status 2: main.c:3: error: ...", with the most telling line of the log.
-std::string describe_failure(const sandbox::Result& result);
 
 }  // namespace thermite::judge

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "judge/reasons.hpp"
+#include "judge/conclusion.hpp"
 #include "stats/summary.hpp"
 
 namespace thermite::judge {
@@ -250,10 +250,7 @@ std::vector<stats::Comparison> survey(Session& session, Sampler& sampler, const 
   std::vector<stats::Comparison> comparisons;
   bool all_exact = true;
   for (const stats::Question& question : questions.asked) {
-    const stats::Method by_cases{.kind = stats::Method::Kind::cases,
-                                 .units = std::max<std::size_t>(cases.size(), 1)};
-    comparisons.emplace_back(question.scale, question.better,
-                             question.exact_cases ? by_cases : stats::Method{});
+    comparisons.push_back(comparison_for(question, cases.size()));
     all_exact = all_exact && (question.exact_cases || question.role == stats::Role::watch);
   }
   session.report(phase);

@@ -19,12 +19,6 @@ constexpr std::size_t kMaxManifestBytes = kMiB;
 constexpr std::size_t kMaxCommandBytes = 16 * kKiB;
 constexpr std::int64_t kMaxParameterValues = 10'000;
 
-bool is_word(std::string_view text, std::string_view also_allowed) {
-  return std::ranges::all_of(text, [&](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || also_allowed.find(c) != std::string_view::npos;
-  });
-}
-
 std::string read_name(const TableReader& table) {
   std::string name = table.text("name");
   if (name != one_line(name, 100))

@@ -110,6 +110,7 @@ void read_rules(const TableReader& table, Metric& metric) {
 }  // namespace
 
 std::optional<double> Metric::seconds_per_unit() const {
+  if (unit == "m") return std::nullopt;  // More likely metres than minutes.
   // A benchmarking tool repeats its work until its time is up, so the clock says nothing of it.
   return from == From::run && lower_is_better && format == Format::lines ? parse_seconds("1" + unit)
                                                                          : std::nullopt;

@@ -45,6 +45,7 @@ std::vector<Metric> Manifest::shown_metrics() const {
 
 Mode read_mode(const TableReader& root) {
   const bool is_history = root.flag("history");
+  if (is_history) root.refuse("research", "has no effect beside history = true");
   if (!root.has("goal")) root.refuse("goal_list", "has no effect without a [[goal]]");
   if (!is_history && !root.has("research")) return root.has("goal") ? Mode::goals : Mode::measure;
   for (const char* key : {"clean_ups", "prepare", "build", "check", "measure", "metric", "monitor",

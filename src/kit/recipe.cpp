@@ -1,15 +1,15 @@
 #include "kit/recipe.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <set>
 
 #include "base/glob.hpp"
+#include "base/json.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/tree.hpp"
+#include "kit/manifest.hpp"
 
 namespace thermite::kit {
 namespace {
@@ -32,7 +32,7 @@ void find_sources(const fs::path& project, const Texts& extensions, Recipe& reci
   walk_tree(project, [&](const std::string& path, const struct stat& info) {
     const fs::path relative = path;
     const bool at_top = !relative.has_parent_path();
-    if (fs::exists(project / path / "kit.toml")) return false;
+    if (fs::exists(project / path / kManifestName)) return false;
     if (is_support(relative.filename())) {
       if (!at_top && !relative.filename().native().starts_with('.')) locked.insert(path);
       return false;
@@ -55,10 +55,8 @@ void find_sources(const fs::path& project, const Texts& extensions, Recipe& reci
 
 // Asks the user's own toolchain where it lives. The commands are fixed, and run away from the project.
 fs::path ask_toolchain(const char* command) {
-  FILE* pipe = popen(fmt::format("cd / && {} 2>/dev/null", command).c_str(), "r");
-  if (pipe == nullptr) return {};
-  const std::string answer = read_up_to(fileno(pipe), 4096);
-  return pclose(pipe) == 0 ? trim(answer) : "";
+  const Finished asked = run_program({"sh", "-c", fmt::format("cd / && {} 2>/dev/null", command)}, {}, 60);
+  return asked.ok ? trim(asked.output) : "";
 }
 
 void mount_if_present(const std::string& name, const fs::path& path, const fs::path& at, Recipe& recipe) {
@@ -124,18 +122,15 @@ void guess_go(const fs::path& project, Recipe& recipe) {
 }
 
 void guess_npm(const fs::path& project, Recipe& recipe) {
-  using nlohmann::json;
-  const json package = json::parse(read_file(project / "package.json"), nullptr, false);
+  const Json package = parse_object(decode_text(read_file(project / "package.json")));
   if (!package.is_object()) throw BadInput("{} is not a JSON object", (project / "package.json").native());
   find_sources(project, {".js", ".mjs", ".cjs", ".ts"}, recipe);
   recipe.compiles = false;
-  const auto has_script = [&](const char* name) {
-    return package.contains("scripts") && package["scripts"].contains(name);
-  };
+  const auto has_script = [&](const char* name) { return member(package, "scripts").contains(name); };
   if (has_script("build")) recipe.build = "npm run build";
   if (has_script("test")) recipe.checks = {"npm test"};
   // A string iterates as itself, so `bin` may be one path or a table of them.
-  for (const json& entry : package.value("bin", json::array())) {
+  for (const Json& entry : member(package, "bin")) {
     if (entry.is_string()) recipe.runs.push_back("node " + shell_quote(entry.get<std::string>()));
   }
   recipe.runs.emplace_back("node .");

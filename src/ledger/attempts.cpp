@@ -67,8 +67,10 @@ std::optional<Id> Ledger::find_attempt_with_commit(Id campaign, const std::strin
 }
 
 void Ledger::set_state(Id attempt, const std::string& state, std::int64_t more_tries) {
-  database_.execute("UPDATE attempts SET state = ?, tries = tries + ? WHERE id = ? AND state <> 'done'",
-                    {state, more_tries, attempt});
+  database_.execute(
+      "UPDATE attempts SET state = ?, tries = tries + ?, gain = NULL, reason = '' WHERE id = ? AND state <> "
+      "'done'",
+      {state, more_tries, attempt});
 }
 
 void Ledger::requeue_unfinished() {
@@ -86,8 +88,7 @@ void Ledger::move_to_front(Id attempt, const std::string& by) {
 
 void Ledger::approve(Id attempt, const std::string& by) {
   atomically([&] {
-    database_.execute("UPDATE attempts SET is_approved = 1, gain = NULL, reason = '' WHERE id = ?",
-                      {attempt});
+    database_.execute("UPDATE attempts SET is_approved = 1 WHERE id = ?", {attempt});
     record(kAttemptApproved, this->attempt(attempt).campaign, attempt, {{"by", by}});
   });
 }
@@ -170,10 +171,9 @@ std::vector<Ruling> Ledger::rulings_on(Id attempt) const {
 }
 
 std::optional<Ruling> Ledger::last_ruling_on_champion(Id campaign) const {
-  std::vector<Ruling> found = kRulings.where(
+  return first_of(kRulings.where(
       database_, "attempt IS NULL AND campaign = ? AND champion = commit_id ORDER BY id DESC LIMIT 1",
-      {campaign});
-  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+      {campaign}));
 }
 
 std::string Ledger::evidence_json(Id ruling) const {

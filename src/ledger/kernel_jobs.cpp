@@ -1,5 +1,5 @@
-#include "ledger/agent_rows.hpp"
 #include "ledger/ledger.hpp"
+#include "ledger/rows.hpp"
 
 namespace thermite::ledger {
 

@@ -28,8 +28,7 @@ constexpr Table<Knowledge> kKnowledge{"entry",
                                       }};
 
 std::optional<Knowledge> find_entry(const Database& database, Id row) {
-  std::vector<Knowledge> found = kKnowledge.where(database, "id = ?", {row % kIdsInCampaign});
-  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+  return first_of(kKnowledge.where(database, "id = ?", {row % kIdsInCampaign}));
 }
 
 std::set<Id> private_campaigns(const Database& database) {

@@ -57,7 +57,9 @@ void Ledger::revoke_token(Id id, const std::string& by) {
 
 Token Ledger::token(Id id) const { return kTokens.by_id(database_, id); }
 
-std::vector<Token> Ledger::tokens() const { return kTokens.where(database_, "true ORDER BY id", {}); }
+std::vector<Token> Ledger::tokens() const {
+  return kTokens.where(database_, "revoked_ms IS NULL OR role <> 'rig' ORDER BY id", {});
+}
 
 std::optional<std::int64_t> Ledger::mark(const std::string& name) const {
   return database_.query_integer("SELECT value FROM marks WHERE name = ?", {name});

@@ -215,9 +215,7 @@ class Ledger {
   void add_use(const MachineUse& use);
   std::vector<MachineUse> uses_of_campaign(Id campaign) const;
   MachineUse total_use(const std::string& machine) const;
-  // The devices that a campaign is calibrated on. A device is named "MACHINE/DEVICE".
-  std::vector<std::string> calibrated_devices(Id campaign) const;
-  // By campaign.
+  // By campaign. A device is named "MACHINE/DEVICE".
   std::map<Id, std::string> calibrations_on(const std::string& device) const;
   void drop_calibrations(const std::string& devices_starting_with);
 
@@ -235,6 +233,7 @@ class Ledger {
   Id add_token(const Token& token, const std::string& by);
   void revoke_token(Id id, const std::string& by);
   Token token(Id id) const;
+  // Without rigs' revoked ones, of which each launch leaves one.
   std::vector<Token> tokens() const;
   std::optional<std::int64_t> mark(const std::string& name) const;
   void set_mark(const std::string& name, std::int64_t value);

@@ -1,5 +1,5 @@
-#include "ledger/agent_rows.hpp"
 #include "ledger/ledger.hpp"
+#include "ledger/rows.hpp"
 
 namespace thermite::ledger {
 
@@ -45,14 +45,6 @@ MachineUse Ledger::total_use(const std::string& machine) const {
   return total;
 }
 
-std::vector<std::string> Ledger::calibrated_devices(Id campaign) const {
-  std::vector<std::string> devices;
-  for (Statement row = database_.query("SELECT machine FROM calibrations WHERE campaign = ?", {campaign});
-       row.step();)
-    devices.push_back(row.text(0));
-  return devices;
-}
-
 std::map<Id, std::string> Ledger::calibrations_on(const std::string& device) const {
   std::map<Id, std::string> found;
   for (Statement row = database_.query("SELECT campaign, json FROM calibrations WHERE machine = ?", {device});
@@ -62,10 +54,9 @@ std::map<Id, std::string> Ledger::calibrations_on(const std::string& device) con
 }
 
 void Ledger::drop_calibrations(const std::string& devices_starting_with) {
-  // A campaign's last one stays, since it shows that the judge has seen its champion work.
+  // One stays without a name, since it shows that the judge has seen the campaign's champion work.
   database_.execute(
-      "DELETE FROM calibrations AS c WHERE machine >= ?1 AND machine < ?1 || char(127) AND EXISTS "
-      "(SELECT 1 FROM calibrations WHERE campaign = c.campaign AND rowid > c.rowid)",
+      "UPDATE OR REPLACE calibrations SET machine = '' WHERE machine >= ?1 AND machine < ?1 || char(127)",
       {devices_starting_with});
 }
 

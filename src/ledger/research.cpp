@@ -1,6 +1,6 @@
 #include "base/hash.hpp"
-#include "ledger/agent_rows.hpp"
 #include "ledger/ledger.hpp"
+#include "ledger/rows.hpp"
 
 namespace thermite::ledger {
 namespace {
@@ -68,9 +68,7 @@ std::vector<Claim> Ledger::claims(Id campaign, Id after, std::int64_t limit) con
 }
 
 std::optional<Claim> Ledger::find_claim(Id campaign, const std::string& key) const {
-  std::vector<Claim> found =
-      Rows<Claim>::table().where(database_, "campaign = ? AND key = ?", {campaign, key});
-  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+  return first_of(where<Claim>(database_, "campaign = ? AND key = ?", {campaign, key}));
 }
 
 std::vector<Claim> Ledger::unreviewed_claims(Id campaign, std::int64_t most_tries, std::int64_t limit) const {

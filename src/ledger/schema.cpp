@@ -121,7 +121,7 @@ CREATE VIEW knowledge AS
   FROM attempts a CROSS JOIN bases b ON b.kind = a.kind LEFT JOIN imported_runs r ON r.id = a.id
     LEFT JOIN imported_runs t ON t.audit = a.id
   WHERE (a.kind <> 'audit' OR t.outcome IN ('real', 'not_real')) AND a.withdrawn = '' AND NOT a.is_undone
-    AND a.verdict NOT IN ('', 'error', 'duplicate', 'unchanged', 'conflict', 'forbidden')
+    AND a.verdict NOT IN ('', 'error', 'duplicate', 'unchanged', 'conflict', 'forbidden', 'inconclusive')
     AND (a.kind <> 'claim' OR a.verdict = 'finding')
     AND NOT (a.kind = 'finding' AND EXISTS (SELECT 1 FROM attempts p WHERE p.id = a.parent AND p.is_undone))
     AND NOT EXISTS (SELECT 1 FROM attempts u WHERE u.id = r.audit AND r.outcome IN ('real', 'not_real') AND u.withdrawn = '');
@@ -278,7 +278,6 @@ CREATE TABLE machine_uses (
 ) STRICT;
 CREATE INDEX uses_by_machine ON machine_uses (machine);
 
--- The agents' tables. agent_records.hpp says what their columns mean.
 CREATE TABLE kernel_jobs (
   id         INTEGER PRIMARY KEY AUTOINCREMENT,
   kind       TEXT NOT NULL,
@@ -298,6 +297,7 @@ CREATE TABLE kernel_jobs (
 ) STRICT;
 CREATE INDEX open_kernel_jobs ON kernel_jobs (id) WHERE ended_ms = 0;
 
+-- The agents' tables. agent_records.hpp says what their columns mean.
 CREATE TABLE models (
   id                 INTEGER PRIMARY KEY AUTOINCREMENT,
   name               TEXT NOT NULL,
@@ -460,7 +460,7 @@ CREATE TABLE audits (
 ) STRICT;
 CREATE INDEX audits_by_state ON audits (campaign, state);
 
--- knowledge_records.hpp says what the columns of these four mean.
+-- knowledge_records.hpp says what the columns of the tables below mean.
 CREATE TABLE imported_runs (
   id       INTEGER PRIMARY KEY REFERENCES attempts (id),
   campaign INTEGER NOT NULL REFERENCES campaigns (id),

@@ -141,4 +141,9 @@ inline constexpr Table<Event> kEvents{
       return Event{c.integer(), c.integer(), c.integer(), c.optional_integer(), c.text(), c.text(), c.text()};
     }};
 
+template <typename Record>
+std::optional<Record> first_of(std::vector<Record> records) {
+  return records.empty() ? std::nullopt : std::optional(std::move(records.front()));
+}
+
 }  // namespace thermite::ledger

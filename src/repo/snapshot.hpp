@@ -16,7 +16,7 @@ struct Snapshot {
   std::vector<std::string> left_out;  // New files that do not count, the first few.
 };
 
-// `counts` gets each path that differs from `base`, and whether it is new. New files that the .gitignore
+// `counts` gets each file's path, and whether it is new. New files that the .gitignore
 // files of `base` name, or that are binary, never count. Throws BadInput for over 8 MiB of changed files.
 Snapshot read_changes(const Repository& repository, const std::string& base, const fs::path& folder,
                       const std::function<bool(const std::string& path, bool is_new)>& counts);

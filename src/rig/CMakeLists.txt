@@ -1,7 +1,11 @@
 thermite_library(rig
   SOURCES depot.cpp devices.cpp launcher.cpp local_rig.cpp messages.cpp outpost.cpp program.cpp uplink.cpp
+          launchers/bootstrap.cpp launchers/kube_api.cpp launchers/kube_config.cpp launchers/kube_job.cpp launchers/kubernetes.cpp
+          launchers/runpod.cpp launchers/runpod_api.cpp launchers/runpod_order.cpp launchers/slurm.cpp
+          launchers/ssh.cpp launchers/ssh_call.cpp launchers/ssh_link.cpp
   USES judge http
-  LINKS nlohmann_json::nlohmann_json)
+  LINKS nlohmann_json::nlohmann_json PkgConfig::yaml)
 target_compile_definitions(thermite_rig PRIVATE THERMITE_VERSION="${PROJECT_VERSION}")
-include(launchers/ssh.cmake)
-include(launchers/clusters.cmake)
+foreach(script bootstrap runpod_boot ssh_host)
+  thermite_embed(thermite_rig ${script} ${CMAKE_CURRENT_SOURCE_DIR}/launchers/${script}.sh)
+endforeach()

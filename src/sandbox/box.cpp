@@ -54,11 +54,7 @@ class LogBuffer {
 // A path and plain arguments mean the same with no shell, whose start-up would dilute every timing.
 std::vector<std::string_view> words_if_plain(std::string_view command) {
   command = trim(command);
-  const bool plain = std::ranges::all_of(command, [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view(" ./_-+,:=@").find(static_cast<char>(c)) != std::string::npos;
-  });
-  if (!plain || !(command.starts_with("./") || command.starts_with('/'))) return {};
+  if (!is_word(command, " ./_-+,:=@") || !(command.starts_with("./") || command.starts_with('/'))) return {};
   std::vector<std::string_view> words;
   while (!command.empty()) words.push_back(take_word(command));
   return words;

@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <initializer_list>
 
+#include "base/json.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/tree.hpp"
@@ -116,9 +117,7 @@ pid_t read_init_pid(int info_fd) {
     if (count <= 0) return 0;
     info.append(buffer.data(), count);
   }
-  constexpr std::string_view kKey = "\"child-pid\":";
-  const std::size_t at = info.find(kKey);
-  return at == std::string::npos ? 0 : static_cast<pid_t>(std::strtol(&info[at + kKey.size()], nullptr, 10));
+  return static_cast<pid_t>(count_in(parse_object(info), "child-pid"));
 }
 
 bool write_proc(pid_t pid, std::string_view file, std::string_view content) {

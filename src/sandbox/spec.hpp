@@ -46,7 +46,7 @@ struct Spec {
   bool watch_closely = false;  // Look at the processes every millisecond, for memory and CPU figures.
 };
 
-// Lets a sandbox write to a tree. Needed because root's sandboxes run as nobody.
+// Lets a sandbox write to a tree. Needed because root's sandboxes run as another user.
 void hand_to_sandbox(const fs::path& tree);
 
 }  // namespace thermite::sandbox

@@ -1,6 +1,6 @@
 #include "agents/crew/brief.hpp"
+#include "agents/crew/ideas.hpp"
 #include "agents/crew/instructions.hpp"
-#include "agents/crew/planner.hpp"
 #include "agents/crew/switchboard.hpp"
 #include "agents/world.hpp"
 #include "campaign/steering.hpp"

@@ -5,13 +5,14 @@
 #include <iostream>
 #include <random>
 
+#include "agents/crew/ideas.hpp"
 #include "agents/crew/instructions.hpp"
-#include "agents/crew/planner.hpp"
 #include "agents/crew/switchboard.hpp"
 #include "agents/world.hpp"
 #include "campaign/holds.hpp"
 #include "campaign/inspection.hpp"
 #include "campaign/steering.hpp"
+#include "campaign/verify.hpp"
 
 namespace thermite::agents {
 namespace {

@@ -5,6 +5,7 @@
 #include "base/clock.hpp"
 #include "base/glob.hpp"
 #include "base/hash.hpp"
+#include "base/process.hpp"
 #include "base/units.hpp"
 #include "support/support.hpp"
 
@@ -63,6 +64,11 @@ TEST_F(Tree, AQuotedWordReachesTheShellUnchanged) {
     const std::string word = random_bytes(random, "a '\"$`\\;*\n#~");
     ASSERT_EQ(test::shell(folder(), "printf %s " + shell_quote(word)).output, word);
   }
+}
+
+TEST(Programs, GetOurVariablesInPlaceOfInheritedOnes) {
+  ASSERT_NE(environment("PATH"), "/bin");
+  EXPECT_EQ(run_program({"printenv", "PATH"}, {"PATH=/bin"}, 60).output, "/bin\n");
 }
 
 TEST(Hash, MatchesThePublishedVectorAndKeepsFieldsApart) {

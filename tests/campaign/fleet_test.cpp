@@ -3,6 +3,7 @@
 #include "campaign/inspection.hpp"
 #include "campaign/machines.hpp"
 #include "campaign/remote.hpp"
+#include "campaign/verify.hpp"
 
 namespace thermite::campaign {
 namespace {
@@ -85,6 +86,19 @@ TEST_F(Leases, ADrainLetsAJobFinishUntilItsDeadline) {
   EXPECT_EQ(lab().ledger().count_queued(campaign), 2);
 }
 
+TEST_F(Leases, ADrainOutlastsARestart) {
+  add_file(start_needing(""), "a");
+  Caller box{"box"};
+  fetch(box);
+  auto machine = lab().ledger().get<ledger::Machine>(1);
+  machine.state = "draining";
+  change_machine(lab(), machine, "drains", "test");
+  restart();
+  EXPECT_TRUE(fetch(box).empty());
+  Caller other{"other"};
+  EXPECT_EQ(fetch(other).size(), 1);
+}
+
 TEST_F(Leases, EveryAttemptHasOneVerdictWhateverBreaks) {
   const Id campaign = start_needing("");
   for (int i = 0; i < 40; ++i) add_file(campaign, std::to_string(i));
@@ -125,9 +139,14 @@ TEST_F(Teams, EachDeviceIsCalibratedBeforeItJudgesAndOtherHardwareAnew) {
   for (const char* name : {"a", "b", "c"}) add_file(campaign, name);
   Caller box{"box", test::gpus({"P100", "A100"})};
   EXPECT_EQ(fetch(box).size(), 2);
-  EXPECT_EQ(lab().ledger().calibrated_devices(campaign), (std::vector<std::string>{"box/gpu0", "box/gpu1"}));
-  box = {"box", test::gpus({"H100"}), "second"};
-  EXPECT_TRUE(is_calibration(box, call(box).at(0).lease));
+  for (const char* device : {"box/gpu0", "box/gpu1"})
+    EXPECT_TRUE(lab().ledger().calibration(campaign, device));
+  for (const char* model : {"H100", "V100"}) {
+    box = {"box", test::gpus({model}), model};
+    const rig::LeaseId lease = call(box).at(0).lease;
+    ASSERT_TRUE(is_calibration(box, lease)) << model;
+    answer(box, lease, calibrated());
+  }
 }
 
 TEST_F(Teams, SmallJobsDoNotStarveOneThatNeedsEveryGpu) {

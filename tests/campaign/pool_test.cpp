@@ -52,10 +52,12 @@ class Provider : public rig::Launcher {
 
 class Renting : public Remote {
  protected:
-  void rent(std::int64_t most_rigs, double most_dollars) {
+  void rent(std::int64_t most_rigs, double most_dollars, const char* name = "cloud",
+            const rig::Site& site = {}) {
     add_machine(lab(),
-                {.name = "cloud",
+                {.name = name,
                  .kind = "runpod",
+                 .site = to_text(site),
                  .most_rigs = most_rigs,
                  .idle_seconds = 30,
                  .most_dollars = most_dollars},
@@ -65,9 +67,13 @@ class Renting : public Remote {
 
   void crash() {
     restart();
-    pool_ = std::make_unique<Pool>(1, provider_, scheduler(), *fleet_, clock_,
-                                   Pool::Hooks{[this](const auto& change) { change(lab()); },
-                                               [] { return random_hex(16); }, [](Lab&) {}});
+    pools_.clear();
+    for (const ledger::Machine& machine : lab().ledger().machines()) {
+      pools_.push_back(std::make_unique<Pool>(
+          machine.id, provider_, scheduler(), *fleet_, clock_,
+          Pool::Hooks{[this](const auto& change) { change(lab()); }, [] { return random_hex(16); },
+                      [](Lab&) {}, [this] { return has_room_; }}));
+    }
   }
 
   // Each pod whose token holds judges an attempt in 20 s.
@@ -75,11 +81,15 @@ class Renting : public Remote {
     for (; seconds > 0; --seconds) {
       wait(1);
       bill_ += static_cast<double>(provider_.pods.size() - 1) * Provider::kDollarsPerHour / 3600;
-      pool_->tend();
+      for (const auto& pool : pools_) pool->tend();
       for (const ledger::Token& token : lab().ledger().tokens()) {
-        if (!provider_.pods.contains(token.name)) continue;
-        Caller& pod = callers_.try_emplace(token.name, Caller{token.name}).first->second;
-        fetch(pod);
+        if (!provider_.pods.contains(token.name) || !pods_call_) continue;
+        Caller& pod = callers_.try_emplace(token.name, Caller{token.name, devices_}).first->second;
+        if (calibration_) {
+          for (const rig::Ticket& ticket : call(pod)) answer(pod, ticket.lease, *calibration_);
+        } else {
+          fetch(pod);
+        }
         if (clock_.now_ms() % 20'000 == 0 && !pod.jobs.empty())
           answer(pod, pod.jobs[0].lease, says(Verdict::no_gain, 20));
       }
@@ -89,7 +99,11 @@ class Renting : public Remote {
   double counted() { return lab().ledger().get<ledger::Machine>(1).dollars; }
 
   Provider provider_;
-  std::unique_ptr<Pool> pool_;
+  std::vector<std::unique_ptr<Pool>> pools_;
+  bool has_room_ = true;
+  bool pods_call_ = true;
+  rig::Devices devices_ = test::cpus(1);
+  std::optional<judge::Judgement> calibration_;  // In place of one that passes at once.
   std::map<std::string, Caller> callers_;
   double bill_ = 0;
 };
@@ -113,6 +127,48 @@ TEST_F(Renting, NothingIsRentedForAKitThatThePodCannotJudge) {
   add_file(start_needing("machines = [\"attic\"]"), "a");
   run(60);
   EXPECT_EQ(provider_.started, 0);
+}
+
+TEST_F(Renting, AKitThatDoesNotBuildCostsOnePodUntilAMachineIsChanged) {
+  rent(3, 100);
+  calibration_ = {.reason = "no compiler", .is_project_broken = true};
+  const Id attempt_id = add_file(start_needing(""), "a");
+  run(900);
+  EXPECT_EQ(provider_.started, 1);
+  calibration_.reset();
+  scheduler().reconsider_blocked();
+  run(60);
+  EXPECT_EQ(attempt(attempt_id).verdict, "no_gain");
+}
+
+TEST_F(Renting, OneJobGetsOnePodOfTheRightModelAndNoneOnAFullDisk) {
+  for (const char* model : {"RTX-4090", "H100-PCIe", "H100-NVL"}) rent(4, 100, model, {.gpu_model = model});
+  devices_ = test::gpus({"H100"});
+  has_room_ = false;
+  const Id id = add_file(start_needing("gpus = 1\ngpu_model = \"h100\""), "a");
+  run(30);
+  EXPECT_EQ(provider_.started, 0);
+  has_room_ = true;
+  run(100);
+  EXPECT_EQ(provider_.started, 1);
+  EXPECT_EQ(attempt(id).machine, "H100-PCIe");
+}
+
+TEST_F(Renting, PodsThatNeverJoinAreNotRentedForEver) {
+  rent(1, 100);
+  pods_call_ = false;
+  add_file(start_needing(""), "a");
+  run(3000);
+  EXPECT_EQ(provider_.started, 3);
+  EXPECT_TRUE(test::holds(pools_[0]->status().trouble, "3 in a row never joined"));
+}
+
+TEST_F(Renting, APodWithoutItsGpuIsNamedAsTheTrouble) {
+  rent(1, 100, "cloud", {.gpu_model = "A100"});
+  add_file(start_needing("gpus = 1"), "a");
+  run(200);
+  EXPECT_EQ(provider_.started, 1);
+  EXPECT_TRUE(test::holds(pools_[0]->status().trouble, "its last rig lacked"));
 }
 
 TEST_F(Renting, TheCapHoldsAndNoStrayStaysThroughFailuresAndCrashes) {

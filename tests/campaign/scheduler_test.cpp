@@ -11,6 +11,7 @@
 #include "campaign/inspection.hpp"
 #include "campaign/stage.hpp"
 #include "campaign/tuner.hpp"
+#include "campaign/verify.hpp"
 
 namespace thermite::campaign {
 namespace {

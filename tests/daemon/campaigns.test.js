@@ -91,6 +91,16 @@ test("a pause holds the queue, the owner orders it, and a stop ends it", async (
   assert.equal((await daemon.ok("verify")).whole, true);
 });
 
+test("a paused campaign's queue blocks no other", async (t) => {
+  const daemon = await Daemon.withCampaign(t, [], { paused: true });
+  await daemon.submit("a.n", 1);
+  await daemon.ok("create_campaign", { kit: daemon.kit });
+  assert.equal((await daemon.judge("b.n", 1, { campaign: 2 })).verdict, "promoted");
+  assert.equal((await daemon.ok("get_attempt")).state, "queued");
+  await daemon.ok("roll_back_champion", { campaign: 2, reason: "a mistake" });
+  assert.match((await daemon.cli(["history", "--data", daemon.data])).out, /#2 +undone/);
+});
+
 test("a limit pauses the campaign until its owner raises it", async (t) => {
   const daemon = await Daemon.withCampaign(t, [], { max_attempts: 1, max_plateau: 2 });
   const paused = () => until("the pause", async () => (await daemon.ok("get_campaign")).state_reason);

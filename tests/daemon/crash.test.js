@@ -46,7 +46,7 @@ async function killAgainAndAgain(t, daemon, withFullDisk) {
     const given = { title: entry.name, patch: adding(entry.name, entry.content), idempotency_key: entry.name };
     const answer = await daemon.call("submit_attempt", given).catch((error) => assert.equal(error.name, "TypeError", error.stack));
     if (answer?.status === 201) entry.id = answer.answer.id;
-    if (answer && answer.status !== 201) assert.ok(withFullDisk && [500, 507].includes(answer.status), answer.answer.detail);
+    if (answer && answer.status !== 201) assert.ok(withFullDisk && [500, 507].includes(answer.status) && !/rollback|transaction/i.test(answer.answer.detail), answer.answer.detail);
     if (answer?.status !== 201) seen[answer ? "noRoom" : "unanswered"]++;
   };
 

@@ -207,3 +207,8 @@ test("a model or a lane that could not work is refused in words", async (t) => {
   await daemon.ok("remove_model", { id: preset.id });
   assert.deepEqual(fs.readdirSync(`${daemon.data}/keys`), ["m"]);
 });
+
+test("saving a model again keeps its limit on output", async (t) => {
+  const { daemon, model } = await withModel(t, never, { model: { context_tokens: 128_000, max_output_tokens: 64_000 } });
+  assert.equal((await model.addTo(daemon, { context_tokens: 128_000 })).max_output_tokens, 64_000);
+});

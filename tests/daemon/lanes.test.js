@@ -234,3 +234,9 @@ test("a log-in goes to the CLI and comes back renewed, its usage is the CLI's wo
   assert.match(await transcriptOf(daemon, 1), /"access":"\[secret\]"/);
   assert.equal(JSON.parse(fs.readFileSync(login_file)).tokens.access, renewed);
 });
+
+test("a line of 5 MB in an agent's output does not end its stream", async (t) => {
+  const daemon = await Daemon.withCampaign(t);
+  await daemon.ok("add_lane", { command: "yes x | tr -d '\\n' | head -c 5000000; echo; echo the last words; exit 1" });
+  assert.match((await ended(daemon, 1)).detail, /the last words/);
+});

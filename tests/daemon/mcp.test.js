@@ -52,6 +52,12 @@ for (const transport of ["http", "stdio"]) {
   }
 }
 
+test("an answer that has a text but no pages comes whole", { skip }, async (t) => {
+  const daemon = await Daemon.withCampaign(t);
+  const { use } = await connect(t, daemon, daemon.token, "http", stateless);
+  assert.equal((await use("call_operation", { name: "add_rule", arguments: { campaign: 1, text: "Be brief" } })).text, "Be brief");
+});
+
 test("answers fit a model's context, and their cursors lose nothing", { skip }, async (t) => {
   const daemon = await Daemon.withCampaign(t);
   const { use } = await connect(t, daemon, daemon.token, "http", stateless);

@@ -33,7 +33,7 @@ test("the packages", async (t) => {
   await t.test("the .deb has the same files, and names what they need", { skip: lacks("dpkg-shlibdeps") }, async () => {
     await ok("dpkg-deb", ["--extract", made(".deb"), `${folder}/root`]);
     await ok("diff", ["-r", `${folder}/root/usr`, prefix]);
-    assert.match(await ok("dpkg-deb", ["--field", made(".deb"), "Depends"]), /bubblewrap.*libgit2.*libsqlite3/);
+    assert.match(await ok("dpkg-deb", ["--field", made(".deb"), "Depends"]), /bubblewrap.*libgit2.*libgumbo.*libsqlite3/);
   });
 
   await t.test("the demo runs its campaigns, serves them, and empties only a demo's folder", async (t) => {
@@ -55,6 +55,15 @@ test("the packages", async (t) => {
     demo.kill("SIGINT");
     assert.deepEqual(await ended, [0, null], said);
     assert.equal((await installed("verify", "--data", ".cache/thermite/demo")).status, 0);
+  });
+
+  await t.test("the first campaign goes as its page says", async () => {
+    const page = fs.readFileSync(`${prefix}/share/doc/thermite/docs/first-campaign.md`, "utf8");
+    const blocks = [...page.matchAll(/```sh\n([^]*?)```/g)].map(([, block]) => block).join("");
+    const script = `mkdir first && cd first\n${blocks.replace("thermited watch", "timeout 1 $&").replace("sleep 1", "until thermited status; do sleep 1; done")}kill %1; wait`;
+    const { out, err } = await run("bash", ["-c", script], { ...user, env: { ...user.env, THERMITE_LISTEN: "127.0.0.1:0" } });
+    assert.match(out, /\n3 +forbidden.*\n2 +incorrect.*\n1 +promoted/, out + err);
+    assert.match(fs.readFileSync(`${home}/first/champion.patch`, "utf8"), /\+#define READ_BYTES 65536/);
   });
 
   await t.test("each example kit comes out of the binary as it is in the source", async () => {

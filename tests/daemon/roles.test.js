@@ -204,7 +204,8 @@ test("`run --goal` drafts a kit with the model, waits for its confirmation, star
   await daemon.start();
   assert.equal((await daemon.ok("get_campaign")).state, "paused");
   words[4] = "other";
-  assert.match((await run("--max-attempts", "2")).out, /Campaign 1 goes on[^]*has 2 wins/);
+  await daemon.ok("create_campaign", { kit: daemon.kit });
+  assert.match((await run("--max-attempts", "2")).out, /`thermited campaign pause 2` stops[^]*Campaign 1 goes on[^]*has 2 wins/);
   assert.deepEqual((await daemon.ok("list_lanes")).items.map((lane) => `${lane.role} ${lane.model}`), ["auditor some-model", "planner other", "supervisor other", "worker other"]);
   assert.equal((await daemon.ok("get_spending")).items[0].role, "drafter");
 });

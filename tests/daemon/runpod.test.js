@@ -156,6 +156,20 @@ async function slowRelease(t) {
   assert.equal(runpod.pods.size, 0);
 }
 
+async function forgotten(t) {
+  const { daemon, runpod, machine, trouble, rent } = await setUp(t);
+  runpod.boots = false;
+  await rent();
+  await until("the pod", async () => (await machine()).rigs[0]?.detail);
+  assert.equal((await machine()).settings.gpu_model, gpu.id);
+  await daemon.refused(409, /first remove it/, "remove_machine", { machine: 2, forget: true });
+  runpod.key = "rpa_ANOTHER";
+  await daemon.ok("remove_machine", { machine: 2 });
+  await trouble(/401/);
+  assert.equal((await daemon.ok("remove_machine", { machine: 2, forget: true })).state, "removed");
+  assert.match((await daemon.all("list_events")).at(-1).data.reason, /may still have thermite-/);
+}
+
 async function deadDaemon(t) {
   const { daemon, runpod, rent } = await setUp(t);
   runpod.faults.push(async (usual) => {
@@ -181,6 +195,7 @@ test("RunPod", { skip, concurrency }, (t) =>
     t.test("a pod that was created despite an error is deleted", createdDespiteError),
     t.test("after a crash our strays are released, and no one else's", strays),
     t.test("a daemon that is stopped waits until its pod is released", slowRelease),
+    t.test("a provider that is out of reach can be forgotten", forgotten),
     t.test("a pod whose daemon stays away deletes itself", deadDaemon),
   ]),
 );

@@ -150,6 +150,12 @@ test("a campaign runs over SSH", { skip }, async (t) => {
     await assertOneVerdict(daemon, judged, (await machine(1)).name);
   });
 
+  await t.test("a new price reaches the rig that runs, and its devices are listed", async () => {
+    await daemon.ok("change_machine", { machine: id, dollars_per_hour: 36 });
+    await until("its rent", async () => (await machine()).rent_dollars > 0);
+    assert.match((await daemon.cli(`machine show ${id}`)).out, /\nname +model +cpus +watts.*\ncpu/);
+  });
+
   await t.test("removing the machine ends its rig", async () => {
     assert.equal(host.rigs().length, 1);
     const socket = fs.readlinkSync(inPlace("daemon"));

@@ -272,6 +272,25 @@ TEST_F(Judge, TheHarnessServesCppToo) {
   EXPECT_TRUE(is(judge_patch(solving(kSlow)), Verdict::slower));
 }
 
+TEST_F(Judge, AWorkersLoadingIsNotTimed) {
+  edit(R"(run = "./app")", "run = \"sleep 0.2; exec ./app serve\"\nworker = true");
+  const judge::Judgement judgement = judge_patch(solving(kSlow));
+  ASSERT_TRUE(is(judgement, Verdict::slower));
+  // Any run that held the sleep would take longer.
+  EXPECT_TRUE(std::ranges::any_of(judgement.samples,
+                                  [](const judge::Sample& run) { return run.values.at(0) < 0.2; }));
+}
+
+TEST_F(Judge, AFailedBuildOfTheBaselineIsNotCached) {
+  edit("make app unit", "test $(nproc) -gt 1 && make app unit");
+  const sandbox::CpuSet all = sandbox::allowed_cpus();
+  if (all.size() < 2) GTEST_SKIP() << "it needs two CPUs";
+  judge::LooseProject project(kit(), workplace().cache);
+  const judge::Job job = project.propose(solving("abort();"));
+  EXPECT_TRUE(is(judge::judge(job, {workplace().cache, {all.front()}}, {}), Verdict::error));
+  EXPECT_TRUE(is(judge::judge(job, workplace(), {}), Verdict::incorrect));
+}
+
 TEST_F(Judge, AJobWaitsWhileAnotherHasTheCpus) {
   const judge::DeviceLease other(sandbox::allowed_cpus(), {});
   judge::LooseProject project(kit(), workplace().cache);

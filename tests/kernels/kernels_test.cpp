@@ -9,7 +9,7 @@
 #include "reference/reference_device.hpp"
 #include "spoiled_device.hpp"
 #include "thermite/trials.hpp"
-#include "trials/bench.hpp"
+#include "trials/operands.hpp"
 
 namespace thermite::kernels::testing {
 namespace {

@@ -110,6 +110,27 @@ TEST_P(EachArchitecture, SpeculationGivesTheSameTokensWhateverItGuesses) {
   EXPECT_LT(accepted, drafted);
 }
 
+TEST_P(EachArchitecture, RepeatsInTheTextAreGuessed) {
+  if (model_.info().architecture != "llama") GTEST_SKIP() << "one architecture is enough";
+  // Most tokens follow 7, and the text ends in 7, so the first that is written makes a pair that has been
+  // seen.
+  std::vector<Token> prompt{7};
+  for (Token token = 0; token < 480; ++token) prompt.insert(prompt.end(), {token, 7});
+  std::size_t drafted = 0;
+  for (std::uint64_t seed = 1; seed <= 6 && drafted == 0; ++seed)
+    drafted = generate(model_, prompt,
+                       {.tokens = 4, .sampling = {100, 0, 1, seed}, .stops_at_end = false, .drafts = 2})
+                  .drafted;
+  EXPECT_GT(drafted, 0);
+}
+
+TEST_P(EachArchitecture, AClearedSessionHasNoLogits) {
+  Session session(model_);
+  session.read(model_.encode("a"));
+  session.clear();
+  EXPECT_THROW(session.logits(), Error);
+}
+
 TEST_P(EachArchitecture, TextComesBackFromItsTokens) {
   EXPECT_EQ(model_.decode(model_.encode(kTinyText)), kTinyText);
   EXPECT_EQ(model_.decode(model_.encode("a<think>b<|im_end|>")), "a<think>b");

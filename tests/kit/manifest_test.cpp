@@ -136,6 +136,11 @@ TEST(Manifest, ReadsTheDeviceThatAKitNeedsAndJoulesAsAMetric) {
   EXPECT_EQ(kit.metrics.at(1).max, 1500);
 }
 
+TEST(Manifest, MetresAreNoMinutes) {
+  EXPECT_FALSE((Metric{.from = Metric::From::run, .unit = "m"}.seconds_per_unit()));
+  EXPECT_EQ((Metric{.from = Metric::From::run, .unit = "min"}.seconds_per_unit()), 60);
+}
+
 TEST(Manifest, RefusesDeepNestingQuickly) {
   std::string dotted = "a";
   for (int i = 0; i < 200'000; ++i) dotted += ".a";

@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "agents/builtin/hands.hpp"
-#include "agents/crew/brief.hpp"
 #include "agents/wire/dialect.hpp"
+#include "agents/wire/tokens.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "http/client.hpp"
 
 namespace thermite::agents {

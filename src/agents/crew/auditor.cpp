@@ -5,8 +5,8 @@
 #include "agents/crew/instructions.hpp"
 #include "base/text.hpp"
 #include "campaign/holds.hpp"
+#include "judge/conclusion.hpp"
 #include "judge/judgement_json.hpp"
-#include "judge/reasons.hpp"
 
 namespace thermite::agents {
 namespace {

@@ -6,7 +6,7 @@
 #include "agents/crew/sessions.hpp"
 #include "base/text.hpp"
 #include "campaign/inspection.hpp"
-#include "judge/reasons.hpp"
+#include "judge/conclusion.hpp"
 
 namespace thermite::agents {
 namespace {

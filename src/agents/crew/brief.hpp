@@ -6,11 +6,9 @@
 #include <string>
 
 #include "agents/crew/auditor.hpp"
+#include "agents/wire/tokens.hpp"
 
 namespace thermite::agents {
-
-// A careful guess, for code and for languages other than English.
-inline constexpr std::size_t kBytesPerToken = 3;
 
 struct BriefRequest {
   ledger::Campaign campaign;

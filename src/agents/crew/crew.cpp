@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "agents/crew/ideas.hpp"
 #include "agents/crew/instructions.hpp"
 #include "agents/crew/orders.hpp"
-#include "agents/crew/planner.hpp"
-#include "agents/crew/reviewer.hpp"
+#include "agents/crew/research.hpp"
 #include "agents/crew/supervisor.hpp"
 #include "agents/crew/switchboard.hpp"
 #include "base/text.hpp"

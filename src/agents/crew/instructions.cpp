@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agents/crew/planner.hpp"
+#include "agents/crew/ideas.hpp"
 #include "agents/crew/roster.hpp"
 #include "agents/crew/sessions.hpp"
 #include "agents/crew/switchboard.hpp"

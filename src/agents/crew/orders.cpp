@@ -1,9 +1,9 @@
 #include "agents/crew/orders.hpp"
 
 #include "agents/crew/brief.hpp"
+#include "agents/crew/ideas.hpp"
 #include "agents/crew/instructions.hpp"
-#include "agents/crew/planner.hpp"
-#include "agents/crew/reviewer.hpp"
+#include "agents/crew/research.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "campaign/inspection.hpp"

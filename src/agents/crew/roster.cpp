@@ -23,10 +23,7 @@ ledger::Model require_model(const ledger::Ledger& ledger, const std::string& nam
 }
 
 void check_model(const ledger::Ledger& ledger, const ledger::Model& model) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
-  };
-  if (model.name.size() > 64 || model.name.starts_with('.') || !std::ranges::all_of(model.name, is_plain))
+  if (model.name.size() > 64 || model.name.starts_with('.') || !is_word(model.name, "-_."))
     throw BadInput("a model's name has up to 64 letters, digits, '-', '_' and '.', and starts with no '.'");
   if (model.model.empty() || model.model != one_line(model.model))
     throw BadInput("give `model`, the provider's name for it, in one line");

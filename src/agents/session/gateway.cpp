@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "agents/crew/brief.hpp"
 #include "agents/crew/instructions.hpp"
+#include "agents/wire/tokens.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "agents/session/errand.hpp"
+#include "agents/session/loan.hpp"
 #include "base/text.hpp"
 #include "base/tree.hpp"
 #include "sandbox/spec.hpp"
@@ -74,7 +74,7 @@ judge::Judgement try_draft(const Desk& desk) {
   job.kit = kit::PinnedKit::pin(copy.path() / "kit", desk.folder / "pinned" / "kits");
   job.purpose = judge::Purpose::calibrate;
   job.sampling_seconds = 1;
-  return run_errand(desk, job);
+  return run_on_loan(desk, job);
 }
 
 void keep_draft(const Desk& desk) {

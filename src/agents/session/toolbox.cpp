@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
+#include "agents/crew/ideas.hpp"
 #include "agents/crew/instructions.hpp"
-#include "agents/crew/planner.hpp"
-#include "agents/crew/reviewer.hpp"
+#include "agents/crew/research.hpp"
 #include "agents/crew/switchboard.hpp"
 #include "agents/session/checkout.hpp"
-#include "agents/session/errand.hpp"
 #include "agents/session/kit_draft.hpp"
+#include "agents/session/loan.hpp"
 #include "base/text.hpp"
 #include "campaign/claims.hpp"
 #include "campaign/holds.hpp"
-#include "judge/reasons.hpp"
+#include "judge/conclusion.hpp"
 
 namespace thermite::agents {
 namespace {
@@ -102,7 +102,7 @@ std::string measure(const Desk& desk, const Json&) {
   job.candidate = require_work(desk, {}).commit;
   job.purpose = desk.order.is_repair ? judge::Purpose::repair : judge::Purpose::preview;
   job.sampling_seconds = 1;
-  return describe(run_errand(desk, job)) + "This is unofficial; only `submit` leads to a verdict.";
+  return describe(run_on_loan(desk, job)) + "This is unofficial; only `submit` leads to a verdict.";
 }
 
 std::string run_on_device(const Desk& desk, const Json& given) {
@@ -112,7 +112,7 @@ std::string run_on_device(const Desk& desk, const Json& given) {
   job.candidate = changes.work || !changes.forbidden.empty() ? require_work(desk, {}).commit : job.champion;
   job.purpose = judge::Purpose::borrow;
   job.command = {text_in(given, "command"), job.kit.manifest().limits.timeout_seconds};
-  const judge::Judgement judgement = run_errand(desk, job);
+  const judge::Judgement judgement = run_on_loan(desk, job);
   if (judgement.verdict != judge::Verdict::finding) return describe(judgement);
   const auto log = std::ranges::find(judgement.logs, "the command", &judge::Log::name);
   const std::string_view output = log == judgement.logs.end() ? std::string_view() : log->text;

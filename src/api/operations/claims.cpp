@@ -48,8 +48,7 @@ Result download_snapshot(Call& call) {
 Result submit_claim(Call& call) {
   constexpr std::size_t kStoredBytes = 16 * kKiB;
   call.require_room();
-  if (!call.service.may_store(call.caller, kStoredBytes))
-    throw Problem(429, "a token may store {} a day", format_bytes(Service::kBytesADay));
+  call.service.charge_for_storing(call.caller, kStoredBytes);
   campaign::ClaimDraft draft{call.text("claim"),
                              call.caller.name,
                              {.campaign = call.integer("campaign"),
@@ -163,6 +162,7 @@ std::vector<Operation> claim_operations() {
        .lane = http::Lane::slow,
        .run =
            [](Call& call) {
+             campaign::require_research(manifest_of(call, call.campaign()), call.campaign().id);
              return Result{text_page(call, write_research_report(call.ledger(), call.campaign()))};
            }},
       {.name = "download_snapshot",

@@ -1,19 +1,12 @@
-#include <algorithm>
-
 #include "api/openapi.hpp"
 #include "api/operations/table.hpp"
 #include "api/views.hpp"
-#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "campaign/backup.hpp"
-#include "campaign/inspection.hpp"
-#include "campaign/machines.hpp"
+#include "campaign/verify.hpp"
 
 namespace thermite::api {
 namespace {
-
-using campaign::Lab;
-using http::Lane;
 
 constexpr double kHeartbeatSeconds = 15;
 
@@ -23,16 +16,15 @@ Result status(Call& call) {
   std::vector<std::string> trouble;
   if (call.service.disk().is_low()) trouble.push_back(call.service.disk_trouble());
   for (const ledger::Campaign& campaign : call.ledger().campaigns(0, -1, false)) {
-    const bool is_visible =
-        (call.caller.role & (kOwner | kViewer)) != 0 || call.caller.campaign == campaign.id;
+    const bool is_visible = (call.caller.role & kPeople) != 0 || call.caller.campaign == campaign.id;
     if (is_visible && campaign.state == "running" && !campaign.blocked_by.empty())
       trouble.push_back(fmt::format("campaign {} is blocked: {}", campaign.id, campaign.blocked_by));
   }
   for (const ledger::Model& model : call.ledger().models()) {
-    if (model.needs_owner && (call.caller.role & (kOwner | kViewer)) != 0)
+    if (model.needs_owner && (call.caller.role & kPeople) != 0)
       trouble.push_back(fmt::format("the model {} {}", model.name, model.trouble));
   }
-  if ((call.caller.role & (kOwner | kViewer)) != 0) {
+  if ((call.caller.role & kPeople) != 0) {
     for (const auto& [campaign, needs] : call.service.machines().hopeless())
       trouble.push_back(fmt::format("campaign {} waits for a machine with {}", campaign, needs));
     for (const ledger::Machine& machine : call.ledger().machines()) {
@@ -80,49 +72,6 @@ Result events(Call& call) {
                  std::ssize(found) == call.integer("limit") ? std::optional(found.back().id) : std::nullopt);
 }
 
-Result create_token(Call& call) {
-  const std::string secret = new_secret();
-  ledger::Token token{.name = campaign::checked_line("name", call.text("name")),
-                      .role = call.text("role"),
-                      .hash = sha256(secret)};
-  if ((token.role == "agent") != call.has("campaign"))
-    throw BadInput("an agent's token needs a campaign, and no other takes one");
-  if (call.has("campaign")) token.campaign = call.campaign().id;
-  call.service.write([&](Lab& lab) {
-    const auto has_the_name = [&](const ledger::Token& other) {
-      return other.name == token.name && !other.revoked_ms;
-    };
-    const bool is_ours = token.name == "thermite" || token.name == "supervisor" || token.name == "planner" ||
-                         token.name.starts_with("lane ") || lab.ledger().find_launch(token.name);
-    if (is_ours || std::ranges::any_of(lab.ledger().tokens(), has_the_name))
-      throw Conflict("the name {} is taken, and the record must tell authors apart", in_quotes(token.name));
-    // A rig that is started by hand names its machine after its token.
-    if (token.role == "rig" &&
-        lab.ledger().find_machine(token.name).value_or(ledger::Machine()).kind != campaign::kByHand)
-      campaign::require_free_name(lab.ledger(), token.name);
-    token.id = lab.ledger().add_token(token, call.caller.name);
-    call.service.reload_tokens(lab);
-  });
-  Json result = view(call.ledger().token(token.id));
-  result["token"] = secret;
-  return {result};
-}
-
-Result list_tokens(Call& call) {
-  Json items;
-  for (const ledger::Token& token : call.ledger().tokens()) items.push_back(view(token));
-  return {page(std::move(items), {})};
-}
-
-Result revoke_token(Call& call) {
-  call.service.write([&](Lab& lab) {
-    const ledger::Token token = lab.ledger().token(call.integer("id"));
-    lab.ledger().revoke_token(token.id, call.caller.name);
-    call.service.reload_tokens(lab, token.name == kOwnerName && !token.revoked_ms);
-  });
-  return {view(call.ledger().token(call.integer("id")))};
-}
-
 Result back_up(Call& call) {
   campaign::back_up(call.service.lab().folder(), call.text("to"));
   return {{{"path", fs::absolute(call.text("to")).native()}}};
@@ -157,7 +106,7 @@ std::vector<Operation> daemon_operations() {
            .path = "/metrics",
            .command = "daemon metrics",
            .about = "Download metrics in Prometheus's text format",
-           .roles = kOwner | kViewer,
+           .roles = kPeople,
            .returns = "text/plain; version=0.0.4",
            .run = [](Call& call) { return download(describe_metrics(call.service)); }},
           {.name = "get_openapi",
@@ -179,35 +128,6 @@ std::vector<Operation> daemon_operations() {
                           text("cursor", "Start after this event's id, or `latest` for new ones only")},
            .returns = "EventPage",
            .run = events},
-          {.name = "create_token",
-           .method = "POST",
-           .path = "/api/v1/tokens",
-           .command = "token create",
-           .about = "Make a token. Only its hash is stored",
-           .parameters = {text("name", "The author of whatever it does").required(),
-                          text("role", "What it may do").one_of(role_names(kAllTokens)).required(),
-                          integer("campaign", "An agent's campaign")},
-           .returns = "NewToken",
-           .status = 201,
-           .lane = Lane::write,
-           .run = create_token},
-          {.name = "list_tokens",
-           .method = "GET",
-           .path = "/api/v1/tokens",
-           .command = "token list",
-           .about = "List the tokens, without their secrets",
-           .returns = "TokenPage",
-           .run = list_tokens},
-          {.name = "revoke_token",
-           .method = "DELETE",
-           .path = "/api/v1/tokens/{id}",
-           .command = "token revoke",
-           .about = "Revoke a token, with its streams and links. If it is the one in owner.token, that file "
-                    "gets a new one",
-           .parameters = {integer("id", "The token's id").required()},
-           .returns = "Token",
-           .lane = Lane::write,
-           .run = revoke_token},
           {.name = "back_up",
            .method = "POST",
            .path = "/api/v1/backups",

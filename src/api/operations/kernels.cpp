@@ -10,7 +10,6 @@ namespace {
 using ledger::KernelJob;
 
 constexpr std::int64_t kMostOpenJobs = 100;
-constexpr std::size_t kMostPromptBytes = 64 * kKiB;
 
 Json view_of(const KernelJob& job) {
   const Json result = parse_object(job.result);
@@ -48,8 +47,6 @@ void check_request(const Call& call, const KernelJob& job) {
   refuse_unless("drafts", generates, "generating");
   if (generates && (job.model.empty() || job.prompt.empty()))
     throw BadInput("to generate, give a model and a prompt");
-  if (job.prompt.size() > kMostPromptBytes || job.prompt.find('\0') != std::string::npos)
-    throw BadInput("a prompt may have 64 KiB, and no NUL");
   if (std::error_code ignored; !job.model.empty() && !fs::is_regular_file(job.model, ignored))
     throw BadInput("the model {} is no file on the daemon's machine", in_quotes(job.model));
 
@@ -104,7 +101,6 @@ Result cancel(Call& call) {
 }  // namespace
 
 std::vector<Operation> kernel_operations() {
-  constexpr unsigned kPeople = kOwner | kViewer;
   const Parameter job = integer("job", "The job's id").required();
   return {
       {.name = "list_kernels",

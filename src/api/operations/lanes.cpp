@@ -121,7 +121,6 @@ Operation action(const std::string& verb, const char* about, Result (*run)(Call&
 }  // namespace
 
 std::vector<Operation> lane_operations() {
-  constexpr unsigned kPeople = kOwner | kViewer;
   return {{.name = "add_lane",
            .method = "POST",
            .path = "/api/v1/campaigns/{campaign}/lanes",

@@ -53,6 +53,7 @@ void read_terms(const Call& call, Machine& machine) {
   call.update("max_rigs", machine.most_rigs);
   call.update("idle_seconds", machine.idle_seconds);
   call.update("max_dollars", machine.most_dollars);
+  if (machine.most_dollars == 0.0) machine.most_dollars.reset();
   call.update("dollars_per_hour", machine.dollars_per_hour);
   call.update("dollars_per_kwh", machine.dollars_per_kwh);
   if (machine.kind == "runpod" && !machine.most_dollars)
@@ -85,24 +86,29 @@ Result add(Call& call) {
   } catch (const Error& failure) {
     throw Problem(502, "{}", failure.what());
   }
-  call.service.write([&](Lab& lab) { machine = campaign::add_machine(lab, machine, call.caller.name); });
+  call.service.write([&](Lab& lab) {
+    machine = campaign::add_machine(lab, machine, call.caller.name);
+    call.service.scheduler().reconsider_blocked();
+  });
   return {view_machine(call, machine.id)};
 }
 
 // `change` returns what it did, for the record.
-Result alter(Call& call, const std::function<std::string(Machine&, std::int64_t now_ms)>& change) {
+Result alter(Call& call, const std::function<std::string(Machine&, Lab&)>& change) {
   call.service.write([&](Lab& lab) {
     auto machine = lab.ledger().get<Machine>(call.integer("machine"));
     if (machine.state == "removed") throw Conflict("machine {} was removed; add it again", machine.id);
-    const std::string what = change(machine, lab.clock().now_ms());
+    const std::string what = change(machine, lab);
     campaign::change_machine(lab, machine, what, call.caller.name);
     call.service.fleet().tick();
+    call.service.fleet().notes()[machine.id].is_changed = true;
+    call.service.scheduler().reconsider_blocked();
   });
   return {view_machine(call, call.integer("machine"))};
 }
 
 Result change(Call& call) {
-  return alter(call, [&](Machine& machine, std::int64_t) {
+  return alter(call, [&](Machine& machine, Lab&) {
     read_terms(call, machine);
     Json terms = call.arguments();
     terms.erase("machine");
@@ -111,16 +117,16 @@ Result change(Call& call) {
 }
 
 Result drain(Call& call) {
-  return alter(call, [&](Machine& machine, std::int64_t now_ms) {
+  return alter(call, [&](Machine& machine, Lab& lab) {
     if (machine.state == "removing") throw Conflict("machine {} is being removed", machine.id);
     machine.state = "draining";
-    machine.deadline_ms = now_ms + 1000 * call.integer("seconds");
+    machine.deadline_ms = lab.clock().now_ms() + 1000 * call.integer("seconds");
     return "takes no more jobs";
   });
 }
 
 Result resume(Call& call) {
-  return alter(call, [](Machine& machine, std::int64_t) {
+  return alter(call, [](Machine& machine, Lab&) {
     machine.state = "active";
     // Its next rig may have other devices.
     if (campaign::is_elastic(machine)) machine.devices.clear();
@@ -128,12 +134,31 @@ Result resume(Call& call) {
   });
 }
 
+std::string forget(const Call& call, Lab& lab, Machine& machine) {
+  if (machine.state != "removing" || !campaign::is_elastic(machine))
+    throw Conflict(
+        "only a cluster or a provider whose removal is stuck can be forgotten; first remove it without "
+        "`forget`");
+  std::vector<std::string> names;
+  for (ledger::Launch launch : lab.ledger().open_launches(machine.id)) {
+    call.service.fleet().dismiss(campaign::Fleet::rig_name(machine, launch.name));
+    lab.ledger().revoke_token(launch.token, call.caller.name);
+    launch.ended_ms = lab.clock().now_ms();
+    lab.ledger().save(launch);
+    names.push_back(launch.name);
+  }
+  call.service.reload_tokens(lab);
+  machine.state = "removed";
+  return names.empty() ? "was removed" : "was forgotten, and may still have " + join(names, ", ");
+}
+
 Result remove(Call& call) {
-  return alter(call, [&](Machine& machine, std::int64_t now_ms) {
+  return alter(call, [&](Machine& machine, Lab& lab) -> std::string {
     if (machine.name == call.service.rig().name())
       throw Conflict("the daemon's own machine cannot be removed; drain it instead");
+    if (call.flag("forget")) return forget(call, lab, machine);
     machine.state = "removing";
-    machine.deadline_ms = now_ms + 1000 * call.integer("seconds");
+    machine.deadline_ms = lab.clock().now_ms() + 1000 * call.integer("seconds");
     return "is being removed";
   });
 }
@@ -151,7 +176,7 @@ std::vector<Parameter> with_terms(std::vector<Parameter> parameters) {
       {integer("max_rigs", "The most jobs or pods at once. At first 1").within(1, 1000),
        integer("idle_seconds", "Release a rig that has had no job for so long. At first 120")
            .within(1, kYearSeconds),
-       number("max_dollars", "The cap on all its rent, past and future").within(0, 1'000'000'000),
+       number("max_dollars", "The cap on all its rent, past and future; 0 for none").within(0, 1'000'000'000),
        number("dollars_per_hour", "What a rig costs, where no provider says").within(0, 1'000'000),
        number("dollars_per_kwh", "What its electricity costs").within(0, 1000)});
   return parameters;
@@ -180,7 +205,7 @@ std::vector<Operation> machine_operations() {
        .path = "/api/v1/machines/{machine}",
        .command = "machine show",
        .about = "Show a machine's rigs and devices, with their jobs, noise and power",
-       .roles = kOwner | kViewer,
+       .roles = kPeople,
        .parameters = {machine},
        .returns = "Machine",
        .lane = Lane::write,
@@ -190,7 +215,7 @@ std::vector<Operation> machine_operations() {
        .path = "/api/v1/queue",
        .command = "machine queue",
        .about = "List the campaigns whose jobs wait for a device, and the machines that could take them",
-       .roles = kOwner | kViewer,
+       .roles = kPeople,
        .returns = "WaitingWorkPage",
        .lane = Lane::write,
        .run = [](Call& call) { return Result{page(view_queue(call), {})}; }},
@@ -256,7 +281,8 @@ std::vector<Operation> machine_operations() {
        .path = "/api/v1/machines/{machine}",
        .command = "machine remove",
        .about = "Drain a machine, and then revoke its rigs' tokens. Its verdicts and its name stay on record",
-       .parameters = {machine, grace},
+       .parameters = {machine, grace,
+                      flag("forget", "End a removal that is stuck. Its rigs may still run, and cost money")},
        .returns = "Machine",
        .lane = Lane::write,
        .run = remove},
@@ -265,7 +291,7 @@ std::vector<Operation> machine_operations() {
        .path = "/api/v1/campaigns/{campaign}/energy",
        .command = "campaign energy",
        .about = "Show the time, energy, electricity and rent that a campaign's jobs took on each machine",
-       .roles = kOwner | kViewer,
+       .roles = kPeople,
        .parameters = {campaign_id()},
        .returns = "MachineUsePage",
        .run = energy}};

@@ -57,9 +57,10 @@ ledger::Model with_arguments(ledger::Model model, const Call& call) {
   call.update("output_price", model.output_price);
   call.update("cache_read_price", model.cache_read_price);
   call.update("cache_write_price", model.cache_write_price);
+  const std::int64_t earlier_context = model.context_tokens;
   call.update("context_tokens", model.context_tokens);
   // A small context leaves no room for the usual limit.
-  if (call.has("context_tokens"))
+  if (model.context_tokens != earlier_context)
     model.most_output_tokens = std::min(model.most_output_tokens, model.context_tokens / 4);
   call.update("max_output_tokens", model.most_output_tokens);
   call.update("silence_seconds", model.silence_seconds);
@@ -148,7 +149,7 @@ std::vector<Operation> model_operations() {
            .path = "/api/v1/models",
            .command = "model list",
            .about = "List the models and any trouble with them, without their keys",
-           .roles = kOwner | kViewer,
+           .roles = kPeople,
            .returns = "ModelPage",
            .run = list},
           {.name = "remove_model",

@@ -55,9 +55,8 @@ Result submit(Call& call, const std::function<Proposal()>& draft) {
   const ledger::Campaign current = call.campaign();
   campaign::require_open(current);
   if (is_queued) require_place_in_queue(call, call.ledger(), campaign);
-  if (!call.service.may_store(call.caller,
-                              kLeastStoredBytes + proposal.patch.size() + proposal.hypothesis.size()))
-    throw Problem(429, "a token may submit {} a day", format_bytes(Service::kBytesADay));
+  call.service.charge_for_storing(call.caller,
+                                  kLeastStoredBytes + proposal.patch.size() + proposal.hypothesis.size());
   repo::Repository git = call.repository(current);
   const campaign::Draft ready = campaign::draft_attempt(call.ledger(), git, current, std::move(proposal));
   call.service.write([&](campaign::Lab& lab) {

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "base/tree.hpp"
-#include "judge/session.hpp"
+#include "sandbox/failure.hpp"
 
 namespace thermite::embedded {
 std::string_view html_text();

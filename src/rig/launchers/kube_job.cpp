@@ -26,8 +26,9 @@ constexpr auto kFixedFields =
 Json labels_for(const std::string& name) { return {{kManagerLabel, "thermite"}, {kRigLabel, name}}; }
 
 Json container_for(const Site& site, const std::string& name, const std::string& script) {
-  Json amounts{{"cpu", std::to_string(site.cpus != 0 ? site.cpus : kUsualCpus)},
-               {"memory", fmt::format("{}Mi", site.memory_mib != 0 ? site.memory_mib : kUsualMemoryMib)}};
+  Json amounts{
+      {"cpu", std::to_string(site.cpus != 0 ? site.cpus : kUsualCpus * std::max<std::int64_t>(site.gpus, 1))},
+      {"memory", fmt::format("{}Mi", site.memory_mib != 0 ? site.memory_mib : kUsualMemoryMib)}};
   if (site.gpus != 0) amounts[kGpu] = std::to_string(site.gpus);
   if (site.disk_gib != 0) amounts["ephemeral-storage"] = fmt::format("{}Gi", site.disk_gib);
   Json token{{"name", "THERMITE_TOKEN"}};

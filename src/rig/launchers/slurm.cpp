@@ -52,11 +52,7 @@ trap : TERM
 }
 )sh";
 
-bool is_slurm_name(std::string_view text) {
-  return std::ranges::all_of(text, [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-.,+").find(static_cast<char>(c)) != std::string::npos;
-  });
-}
+bool is_slurm_name(std::string_view text) { return is_word(text, "_-.,+"); }
 
 std::vector<std::string> requests_of(const Site& site) {
   const std::string partition = site.url.substr(std::string_view("slurm://").size());
@@ -71,7 +67,9 @@ std::vector<std::string> requests_of(const Site& site) {
   if (site.gpus != 0)
     flags.push_back(
         fmt::format("--gres=gpu:{}{}", site.gpu_model.empty() ? "" : site.gpu_model + ":", site.gpus));
-  if (site.cpus != 0) flags.push_back(fmt::format("--cpus-per-task={}", site.cpus));
+  // GPUs that shared a core would take turns.
+  if (site.cpus != 0 || site.gpus > 1)
+    flags.push_back(fmt::format("--cpus-per-task={}", site.cpus != 0 ? site.cpus : 2 * site.gpus));
   if (site.memory_mib != 0) flags.push_back(fmt::format("--mem={}M", site.memory_mib));
   if (site.disk_gib != 0) flags.push_back(fmt::format("--tmp={}G", site.disk_gib));
   return flags;

@@ -20,9 +20,7 @@ namespace {
 
 // A config may put a name into a ProxyCommand, which a shell reads.
 bool is_plain_name(std::string_view name, std::string_view marks) {
-  return !name.empty() && !name.starts_with('-') && std::ranges::all_of(name, [&](unsigned char c) {
-    return std::isalnum(c) != 0 || marks.find(static_cast<char>(c)) != std::string_view::npos;
-  });
+  return !name.empty() && !name.starts_with('-') && is_word(name, marks);
 }
 
 SshHost host_of(const Site& site) {

@@ -4,11 +4,11 @@
 
 #include <cmath>
 
-#include "cuda/cuda_device.hpp"
 #include "cuda/emulator/emulator.hpp"
+#include "cuda/gpus.hpp"
 #include "reference/reference_device.hpp"
 #include "thermite/trials.hpp"
-#include "trials/bench.hpp"
+#include "trials/operands.hpp"
 
 namespace thermite::kernels {
 namespace {

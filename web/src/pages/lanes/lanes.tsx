@@ -108,12 +108,11 @@ export function LanesTab({ campaign }: TabProps): VNode {
       </div>
       <Loaded query={lanes}>
         {({ items }) => {
-          const present = items.filter(({ state }) => state !== "removed");
-          if (present.length === 0)
+          if (items.length === 0)
             return <Empty title="No lane yet">Add one, and its agent starts on the goal at once.</Empty>;
           return (
             <div class="columns">
-              {present.map((lane) => (
+              {items.map((lane) => (
                 <LaneCard key={lane.id} lane={lane} />
               ))}
             </div>

@@ -47,11 +47,11 @@ function Trouble({ title, detail, children }: { title: string; detail: string; c
 /** All that waits for a person. */
 export function Decisions({ campaigns }: { campaigns: Campaign[] }): VNode | null {
   const models = useQuery<Page<Model>>("models").answer?.items.filter(({ trouble }) => trouble) ?? [];
-  // The status names blocked campaigns too, which get rows of their own.
+  // The status names blocked campaigns and models too, which get rows of their own.
   const troubles =
     useStatus()
       ?.trouble?.split("\n")
-      .filter((line) => !line.startsWith("campaign ")) ?? [];
+      .filter((line) => !/^(campaign \d+ is blocked|the model )/.test(line)) ?? [];
   const holding = campaigns.filter(({ counts }) => counts.held);
   const halted = campaigns.filter(
     (each) => (each.state === "running" && each.blocked_by) || (each.state === "paused" && each.state_reason),

@@ -1,4 +1,4 @@
-#include "judge/reasons.hpp"
+#include "judge/conclusion.hpp"
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 // What lanes work on, what they did, and what it cost.
 
-#include "agents/crew/planner.hpp"
+#include "agents/crew/ideas.hpp"
 #include "agents/session/kit_draft.hpp"
 #include "api/agent_views.hpp"
 #include "api/operations/table.hpp"
@@ -94,8 +94,7 @@ Result kit_draft(Call& call) {
 
 }  // namespace
 
-std::vector<Operation> research_operations() {
-  constexpr unsigned kPeople = kOwner | kViewer;
+std::vector<Operation> session_operations() {
   const Parameter session = integer("session", "The session's id").required();
   return {
       {.name = "add_idea",

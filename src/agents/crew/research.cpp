@@ -1,4 +1,4 @@
-#include "agents/crew/reviewer.hpp"
+#include "agents/crew/research.hpp"
 
 #include "agents/crew/sessions.hpp"
 #include "base/hash.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-// The words of a measured verdict.
+// From a finished test to a verdict and its words.
 
 #include <string>
 

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "agents/session/kit_draft.hpp"
-#include "api/service.hpp"
 #include "base/text.hpp"
 #include "cli/client.hpp"
 #include "cli/commands.hpp"
@@ -20,6 +19,7 @@
 #include "judge/kit_init.hpp"
 #include "judge/project.hpp"
 #include "kit/recipe.hpp"
+#include "ledger/event_kinds.hpp"
 #include "repo/import.hpp"
 
 namespace thermite::cli {
@@ -154,7 +154,7 @@ class Research {
       if (other["id"] != campaign_ && other["state"] == "running")
         say("Campaign {0} ({1}) runs in this data folder too; `thermited campaign pause {0}` stops its "
             "spending.",
-            text_in(other, "id"), one_line(text_in(other, "name")));
+            other["id"].get<Id>(), one_line(text_in(other, "name")));
     }
     Json settings = arguments_for("change_campaign");
     settings.update(campaign_ != 0 ? Json{{"campaign", campaign_}}
@@ -308,7 +308,7 @@ class Research {
           paint(Colour::doubtful,
                 fmt::format(
                     "A win waits for you: `thermited attempt show {0}`, then `thermited attempt approve {0}`",
-                    text_in(win, "id"))));
+                    win["id"].get<Id>())));
     }
   }
 

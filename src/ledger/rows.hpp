@@ -1,7 +1,7 @@
 #pragma once
 
-// The agents' records as rows. Each names its columns once, for reading and for writing. For this folder
-// only.
+// Records that are read and written whole, as rows. Each names its columns once, for reading and for writing.
+// For this folder only.
 
 #include <tuple>
 
@@ -124,11 +124,6 @@ template <typename Record>
 std::vector<Record> where(const Database& database, std::string_view condition,
                           std::initializer_list<Value> values) {
   return Rows<Record>::table().where(database, condition, values);
-}
-
-template <typename Record>
-std::optional<Record> first_of(std::vector<Record> records) {
-  return records.empty() ? std::nullopt : std::optional(std::move(records.front()));
 }
 
 }  // namespace thermite::ledger

@@ -1,8 +1,8 @@
-#include "agents/session/errand.hpp"
+#include "agents/session/loan.hpp"
 
 namespace thermite::agents {
 
-judge::Judgement run_errand(const Desk& desk, const judge::Job& job) {
+judge::Judgement run_on_loan(const Desk& desk, const judge::Job& job) {
   constexpr std::chrono::milliseconds kLook{50};
   const auto loan = std::make_shared<campaign::Loan>(job);
   std::future<judge::Judgement> answer = loan->answer.get_future();

@@ -1,4 +1,4 @@
-#include "agents/crew/planner.hpp"
+#include "agents/crew/ideas.hpp"
 
 #include <algorithm>
 #include <set>
