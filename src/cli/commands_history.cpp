@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "campaign/inspection.hpp"
 #include "cli/commands.hpp"
+#include "cli/render.hpp"
 #include "cli/report.hpp"
 #include "cli/terminal.hpp"
 #include "judge/judgement_json.hpp"

@@ -106,7 +106,7 @@ ExitCode import_history(const Options& options, const std::stop_token& stop) {
   const std::string name =
       path == "-" ? "Imported history" : one_line(fs::path(path).filename().native(), 100);
   const Json done = (is_in_use(data_folder(options)) ? import_through_daemon : import_directly)(
-      options, read_log(path), name, stop);
+      options, read_input(path, kit::kMostLogBytes + 1), name, stop);
   if (options.json) print_line(dump(done));
   return kSuccess;
 }

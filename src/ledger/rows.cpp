@@ -39,5 +39,6 @@ template Id Ledger::save(const Instruction&);
 template Id Ledger::save(const Note&);
 template Id Ledger::save(const Alert&);
 template Id Ledger::save(const Audit&);
+template Id Ledger::save(const Spending&);
 
 }  // namespace thermite::ledger

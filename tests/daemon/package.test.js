@@ -97,7 +97,7 @@ test("the packages", async (t) => {
   const shells = {
     bash: ["-c", '. "$0/bash-completion/completions/thermited"; COMP_LINE=$1 COMP_POINT=${#1}; _thermited; echo "${COMPREPLY[@]}"'],
     fish: ["-c", 'source "$argv[1]/fish/vendor_completions.d/thermited.fish"; complete --do-complete $argv[2]'],
-    zsh: ["-c", '_describe() { print -l $offers }; words=(${=1}); CURRENT=$#words; . "$0/zsh/site-functions/_thermited"'],
+    zsh: ["-c", '_describe() { print -l -- $offers }; words=(${=1}); CURRENT=$#words; . "$0/zsh/site-functions/_thermited"'],
   };
   for (const [shell, words] of Object.entries(shells)) {
     await t.test(`${shell} completes commands and flags`, { skip: lacks(shell) }, async () => {
