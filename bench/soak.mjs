@@ -97,10 +97,10 @@ const faults = {
     await sleep(1000 * random(15));
     host.mend();
   },
-  // A job's or an agent's.
+  // A job's or an agent's. All in it ends with its init.
   async sandbox() {
     const heads = () => [daemon.process.pid, ...host.rigs()];
-    const boxes = () => familyOf(heads()).filter((pid) => aboutProcess(pid, "comm") === "bwrap\n");
+    const boxes = () => familyOf(heads()).filter((pid) => aboutProcess(pid, "cmdline") === "/.init\0");
     const found = await until("a sandbox", () => boxes().length > 0 && boxes());
     signal(found[random(found.length)], "SIGKILL");
   },

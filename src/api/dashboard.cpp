@@ -26,8 +26,9 @@ constexpr const char* kPolicy =
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 // The first part of each path that web/src/app.tsx routes.
-constexpr auto kPages = std::to_array<std::string_view>(
-    {"", "campaigns", "attempts", "sessions", "new", "kernels", "settings", "sign-in", "knowledge", "machines"});
+constexpr auto kPages =
+    std::to_array<std::string_view>({"", "campaigns", "attempts", "sessions", "new", "kernels", "settings",
+                                     "sign-in", "knowledge", "machines"});
 
 struct File {
   const char* media_type;

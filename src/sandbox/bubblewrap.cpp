@@ -178,6 +178,8 @@ Bubblewrap::Bubblewrap(const Spec& spec) : spec_(spec) {
   Fd init_control(sockets[1]);
   const Fd complaints = memory_file();
   Pipe info = make_pipe();
+  // Were we killed, a pipe without a reader would end bubblewrap, and leave its child waiting for ever.
+  info.write = open_file(fmt::format("/proc/self/fd/{}", info.write.get()), O_RDWR);
   Pipe release = make_pipe();
   const std::string users = fmt::format("nobody:x:{0}:{0}::/tmp:/bin/sh\n", kSandboxUser);
   bubblewrap_ = spawn(
@@ -257,7 +259,7 @@ void Bubblewrap::end() {
   if (init_) {
     syscall(SYS_pidfd_send_signal, init_.get(), SIGKILL, nullptr, 0);
   } else {
-    kill(bubblewrap_, SIGKILL);
+    kill(-bubblewrap_, SIGKILL);
   }
   TEMP_FAILURE_RETRY(waitpid(bubblewrap_, nullptr, 0));
   bubblewrap_ = 0;

@@ -65,7 +65,7 @@ test("every operation, with every role and with no token, over REST and MCP", as
     redirect_lane: { text: "t" }, add_idea: { title: "t" },
     set_up_kit: { repository: project }, get_kit_setup: {}, change_lane: {}, pause_lane: {}, resume_lane: {}, reset_lane: {},
     import_history: { campaign: 1, log: "status\tcommit\nkeep\tnone" }, read_source: { ...research, source }, raise_question: { ...research, title: "t" },
-    submit_claim: { ...research, source, claim: "c", quote: "whatever the weather" }, download_snapshot: research,
+    submit_claim: { ...research, source, claim: "c", quote: "whatever the weather" }, download_snapshot: research, get_research_report: research,
     report_rig: { version: "0", report: "{}" }, answer_job: { offset: 0, bytes: 2, part: "{}" }, add_machine: { url: "none" },
     queue_kernel_job: { kind: "benchmark" }, cancel_kernel_job: { job: 2 }, revoke_token: { id: 2 }, back_up: { to: `${daemon.folder}/backup` },
   };
@@ -109,7 +109,7 @@ test("an agent sees only its own campaign, and nothing of held-out cases", async
   const readAll = async (options) => {
     let text = "";
     for (const { operationId: name, method, route } of daemon.operations) {
-      if (method !== "GET" || name === "download_snapshot" || !/{(campaign|attempt)}|events/.test(route) || (options.token && !reading.includes(name))) continue;
+      if (method !== "GET" || /download_snapshot|get_research_report/.test(name) || !/{(campaign|attempt)}|events/.test(route) || (options.token && !reading.includes(name))) continue;
       const ids = Object.entries({ campaign: 2, attempt: id, other: id }).filter(([key]) => route.includes(`{${key}}`));
       const answer = await daemon.ok(name, Object.fromEntries(ids), options);
       text += Buffer.isBuffer(answer) ? answer : JSON.stringify(answer);

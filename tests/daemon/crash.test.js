@@ -27,7 +27,7 @@ function about(pid, file) {
   }
 }
 
-// Each process of a sandbox has a part of the data folder mounted, and bubblewrap names it too.
+// Each process of a sandbox has a part of the data folder mounted.
 function processesOf(daemon) {
   const name = daemon.data.split("/").at(-1);
   return fs.readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && (about(pid, "mountinfo") + about(pid, "cmdline")).includes(name));

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -169,6 +170,27 @@ TEST_F(Sandbox, NothingOutlivesAKilledJudge) {
   kill(judge, SIGKILL);
   waitpid(judge, nullptr, 0);
   EXPECT_TRUE(eventually([&] { return !is_running(mark); }));
+}
+
+TEST_F(Sandbox, NothingOutlivesAJudgeThatIsKilledWhileItStarts) {
+  const Spec chosen = spec();
+  ASSERT_TRUE(Box(chosen).run({"true"}).ok());
+  const pid_t reaper = fork();
+  if (reaper == 0) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    for (int step = 0; step < 100; ++step) {
+      const pid_t judge = fork();
+      if (judge == 0) _exit(Box(chosen).run({"true"}).code);
+      std::this_thread::sleep_for(std::chrono::microseconds(100 * step));
+      kill(judge, SIGKILL);
+      alarm(20);
+      while (wait(nullptr) > 0) continue;
+    }
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(reaper, &status, 0);
+  EXPECT_EQ(status, 0) << "an orphan never ended";
 }
 
 TEST_F(Sandbox, OutlivesTheThreadThatStartedItAndShrugsOffSignalsFromInside) {

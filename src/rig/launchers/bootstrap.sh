@@ -60,7 +60,8 @@ else
 fi
 
 work='' child='' stopped='' authority=''
-trap '[ -z "$work" ] || { chmod -R u+rwX "$work"; rm -rf "$work"; } 2>/dev/null' EXIT
+# The scheduler's signal reaches every process of the job, and may come while the rig is leaving by itself.
+trap 'trap "" HUP INT TERM; [ -z "$work" ] || { chmod -R u+rwX "$work"; rm -rf "$work"; } 2>/dev/null' EXIT
 trap 'stopped=yes; [ -z "$child" ] || kill "$child" 2>/dev/null' HUP INT TERM
 mkdir -p "$parent" && work=$(mktemp -d "$parent/thermite-rig.XXXXXXXX") ||
   fail "the rig cannot make a folder in $parent"
