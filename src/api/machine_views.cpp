@@ -117,8 +117,8 @@ std::vector<std::string> device_names(const Sighting& seen) {
 Json view_settings(const Machine& machine) {
   Json given = Json::object();
   for (const Json all = parse_object(machine.site); const auto& [name, value] : all.items()) {
-    if (name != "options" && name != "url" && !value.empty() && value != "" && value != 0)
-      given[name] = value;
+    const bool is_set = value.is_string() ? !value.get<std::string>().empty() : !value.empty() && value != 0;
+    if (name != "options" && name != "url" && is_set) given[name] = value;
   }
   return given;
 }

@@ -121,7 +121,7 @@ void Scheduler::finish_calibration(const Assignment& assignment, const judge::Ju
     const bool works_elsewhere =
         floor_.any_team(assignment.job.kit.manifest().measure,
                         [&](const Team& other) { return is_proven(subject.campaign, turn, other); });
-    if (works_elsewhere && !(turn.doubted && failing >= kMostFailingDevices)) {
+    if (works_elsewhere && (!turn.doubted || failing < kMostFailingDevices)) {
       lab_.count_use(subject.campaign, judgement);
       return notify(Notice::Kind::benched, subject, failure);
     }

@@ -22,9 +22,9 @@ class Fleet {
   // The name on the floor of a launched rig. Where there is only ever one, it is the machine's.
   static std::string rig_name(const ledger::Machine& machine, const std::string& launch);
 
-  // `caller` is the name of the rig's token. Gives out no job unless `may_work`. Throws Conflict to a rig
-  // that must go.
-  rig::Orders hear(const std::string& caller, const std::string& version, std::string_view report,
+  // `caller` is the name of the rig's token, and `text` its report. Gives out no job unless `may_work`.
+  // Throws Conflict to a rig that must go.
+  rig::Orders hear(const std::string& caller, const std::string& version, std::string_view text,
                    bool may_work);
   // These throw Conflict unless the caller holds the lease.
   const judge::Job& job_of(const std::string& caller, rig::LeaseId lease);

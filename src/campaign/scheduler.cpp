@@ -367,7 +367,7 @@ std::vector<Demand> Scheduler::demand() const {
     // A kit that keeps failing is no reason to rent a machine, but a repair is.
     const bool is_hopeless =
         !settings.blocked_by.empty() && turn.failures > 0 &&
-        !(needs_repair(lab_.ledger(), settings) && !queued_repairs(lab_.ledger(), campaign).empty());
+        (!needs_repair(lab_.ledger(), settings) || queued_repairs(lab_.ledger(), campaign).empty());
     const std::size_t waiting = is_hopeless ? 0 : count_waiting(settings, turn);
     // A device that is being calibrated takes one of them next.
     const std::size_t jobs = turn.loans.size() + waiting - std::min(waiting, turn.calibrating.size());

@@ -134,8 +134,11 @@ export class Host {
     this.#isCut = false;
   }
 
+  // A rig's child has the same command line until it starts its own program.
   rigs() {
-    return processesWith(this.home, "\0rig\0--socket\0");
+    const found = processesWith(this.home, "\0rig\0--socket\0");
+    const parentOf = (pid) => Number(/PPid:\s+(\d+)/.exec(aboutProcess(pid, "status"))?.[1]);
+    return found.filter((pid) => parentOf(pid) > 0 && !found.includes(parentOf(pid)));
   }
 
   // The folder of each daemon that has used this host.

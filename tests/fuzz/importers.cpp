@@ -38,6 +38,7 @@ bool accepts(std::string_view input) try {
   return false;
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
 std::vector<std::string> seeds() {
   return {
       "\ncommit\tval_bpb\tmemory_gb\tstatus\tdescription\nbaseline\t0.9979\t44."
@@ -53,6 +54,7 @@ std::vector<std::string> seeds() {
       "`src/parse.c` - the parser\n"
       "## Off Limits\n- `tests/`\n"};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 

@@ -47,6 +47,7 @@ bool accepts(std::string_view input) try {
   return false;
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
 std::vector<std::string> seeds() {
   const auto output_of = [](const char* name) {
     return read_file(fs::path(SOURCE_FOLDER) / "tests/kit/benchmarks" / name);
@@ -64,6 +65,7 @@ std::vector<std::string> seeds() {
       R"(<testsuite><testcase classname="a" name="b"/><testcase name="c"><skipped/></testcase></testsuite>)",
       "8\tx = [1.0, -2e-3] done\t\nx=[1.0001, -0.002]  done\n"};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 

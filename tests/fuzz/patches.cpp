@@ -42,6 +42,7 @@ bool accepts(std::string_view input) try {
   return false;
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma)
 std::vector<std::string> seeds() {
   return {
       "Title\n\ndiff --git a/src/a.c b/src/a.c\nold mode 100644\nnew mode 100755\n--- a/src/a.c\n+++ "
@@ -53,6 +54,7 @@ std::vector<std::string> seeds() {
       "diff --git a/n b/n\nnew file mode 100644\n--- /dev/null\n+++ b/n\n@@ -0,0 +1 @@\n+x\n",
       "--- a/src/a.c\n+++ /dev/null\n@@ -1,4 +0,0 @@\n-one\n-\n-two\n-three\n"};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "fuzz/targets.hpp"
@@ -41,7 +42,8 @@ std::string echo(std::string_view requests) {
   dup2(input.get(), 0);
   dup2(output.get(), 1);
   dup2(log.get(), 2);
-  std::rewind(stdin);
+  if (std::fseek(stdin, 0, SEEK_SET) != 0) throw_errno("rewind the input");
+  std::clearerr(stdin);
   serve([](std::string_view request) { return request; });
   std::fflush(stdin);
   for (int fd = 0; fd < 3; ++fd) dup2(own.at(fd).get(), fd);

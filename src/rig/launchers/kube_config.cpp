@@ -59,7 +59,7 @@ struct Section {
   // To pass over one of these would mean another route, other rights or less care than kubectl takes.
   void refuse(std::initializer_list<const char*> keys) const {
     for (const char* key : keys) {
-      if (const Json& value = member(fields, key); !value.is_null() && value != "" && value != "false")
+      if (const Json& value = member(fields, key); !value.is_null() && value != Json("") && value != "false")
         throw BadInput("{} has {}, which Thermite does not support", file.native(), key);
     }
   }

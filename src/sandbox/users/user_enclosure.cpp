@@ -30,7 +30,7 @@ const Spec& if_root(const Spec& spec) {
   if (geteuid() != 0)
     throw Unavailable(
         "no sandbox: without namespaces each sandbox needs a user of its own, which takes root");
-  return spec;
+  return spec;  // NOLINT(bugprone-return-const-ref-from-parameter): the Box holds it.
 }
 
 std::vector<std::string> environment_for(const Spec& spec, const fs::path& working_folder) {
