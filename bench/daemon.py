@@ -62,16 +62,16 @@ class Daemon:
 
 
 @contextlib.contextmanager
-def serving(data: Path) -> Iterator[Daemon]:
+def serving(data: Path, first_path: str = LIST) -> Iterator[Daemon]:
     start = time.perf_counter()
     command = [ROOT / "build/thermited", "serve", "--data", data, "--listen", "127.0.0.1:0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stderr is not None
             url = process.stderr.readline().split("listening on ")[1].split()[0]
             threading.Thread(target=process.stderr.read, daemon=True).start()  # A full pipe would stop it.
             token = (data / "owner.token").read_text()
-            request = urllib.request.Request(url + LIST, headers={"Authorization": f"Bearer {token}"})
+            request = urllib.request.Request(url + first_path, headers={"Authorization": f"Bearer {token}"})
             urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read()
             yield Daemon(process.pid, url, token, time.perf_counter() - start)
         finally:

@@ -132,7 +132,7 @@ def main() -> None:
     print("| Rigs | Devices | Reports a second | Their p99 | The daemon's use of a core | Verdicts a second, at most | Peak memory |")
     print("|---" * 7 + "|")
     for rigs in options.rigs:
-        with tempfile.TemporaryDirectory(dir=options.folder) as folder, serving(Path(folder) / "data") as daemon:
+        with tempfile.TemporaryDirectory(dir=options.folder) as folder, serving(Path(folder) / "data", "/healthz") as daemon:
             print("| " + " | ".join(asyncio.run(Fleet(daemon).measure(rigs, options.seconds))) + " |", flush=True)
 
 

@@ -41,8 +41,10 @@ async function startCampaigns() {
     return random(30) === 0 ? failure(500, "a bad moment") : work(asked);
   });
   await model.addTo(daemon);
+  // The mark makes each binary a new one, since a lane that repeats itself is made to wait.
   const tune = (name) =>
-    `sleep 50; sed -i "s/#define ${name} .*/#define ${name} $((1 << THERMITE_SESSION % 5 + SHIFT)) \\/* $THERMITE_SESSION *\\//" src/tuning.h`;
+    `sleep 50; sed -i "/ mark /d; s/#define ${name} .*/#define ${name} $((1 << THERMITE_SESSION % 5 + SHIFT))/" src/tuning.h
+     echo "__attribute__((used)) static const int mark = $THERMITE_SESSION;" >> src/tuning.h`;
   const lanes = [
     { campaign: 1, model: "m" },
     { campaign: 1, command: count("command") },

@@ -1,5 +1,7 @@
 #include "api/service.hpp"
 
+#include <malloc.h>
+
 #include "api/call.hpp"
 #include "base/log.hpp"
 #include "base/tree.hpp"
@@ -176,6 +178,7 @@ void Service::keep_house(const std::stop_token& stop) {
       if (uptime_.seconds() >= next_prune) {
         next_prune = uptime_.seconds() + kPruneSeconds;
         prune(stop);
+        malloc_trim(0);  // Otherwise each thread's arena keeps the most that it ever held.
       }
       const std::string trouble = disk_trouble();
       if (trouble.empty() == is_known_low) {

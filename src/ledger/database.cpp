@@ -73,7 +73,9 @@ Database::Database(const fs::path& file, Access access) : connection_(nullptr, s
   if (result != SQLITE_OK)
     throw Error("cannot open the ledger {}: {}", file.native(), sqlite3_errstr(result));
   check(opened, sqlite3_busy_timeout(opened, kBusyMilliseconds));
-  run_script("PRAGMA foreign_keys = ON; PRAGMA cache_size = -4096");
+  run_script("PRAGMA foreign_keys = ON");
+  // Each thread has a reader, and any write makes every reader's cache useless.
+  run_script(access == Access::write ? "PRAGMA cache_size = -2048" : "PRAGMA cache_size = -384");
   // With anything less than FULL, a power cut can undo a commit.
   if (access == Access::write)
     run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608");

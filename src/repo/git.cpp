@@ -11,8 +11,8 @@ void initialise() {
   static std::once_flag once;
   std::call_once(once, [] {
     check(git_libgit2_init(), "start libgit2");
-    // Its default is 256 MiB, which a daemon would fill within weeks.
-    check(git_libgit2_opts(GIT_OPT_SET_CACHE_MAX_SIZE, ssize_t{16} << 20), "limit git's cache");
+    // A daemon fills any limit, and an object takes several times the size that is counted.
+    check(git_libgit2_opts(GIT_OPT_SET_CACHE_MAX_SIZE, ssize_t{256} << 10), "limit git's cache");
     for (const int level : {GIT_CONFIG_LEVEL_SYSTEM, GIT_CONFIG_LEVEL_XDG, GIT_CONFIG_LEVEL_GLOBAL}) {
       check(git_libgit2_opts(GIT_OPT_SET_SEARCH_PATH, level, ""), "hide git's settings");
     }
