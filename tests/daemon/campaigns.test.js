@@ -112,10 +112,11 @@ test("a limit pauses the campaign until its owner raises it", async (t) => {
   await daemon.ok("resume_campaign");
   assert.match(await paused(), /in a row without a win/);
   assert.deepEqual((await daemon.ok("get_campaign")).counts, { slower: 2, queued: 1 });
-  await daemon.ok("change_campaign", { max_plateau: 0, max_judging_seconds: 1 });
-  await daemon.submit("slow.sh", "sleep 1");
+  const limit = Math.ceil((await daemon.ok("get_campaign")).judging_seconds) + 1;
+  await daemon.ok("change_campaign", { max_plateau: 0, max_judging_seconds: limit });
+  await daemon.submit("slow.sh", "sleep 2");
   await daemon.ok("resume_campaign");
-  assert.match(await paused(), /1 s of judging/);
+  assert.match(await paused(), new RegExp(`${limit} s of judging`));
 });
 
 test("a held win outlasts a restart, and wins again if the champion moved", async (t) => {

@@ -79,6 +79,11 @@ async function killAgainAndAgain(t, daemon, withFullDisk) {
     await daemon.start();
     if (withFullDisk) freeDisk();
     await sleep(withFullDisk ? 600 : 0);
+    // An attempt whose judging breaks off ten times is set aside, which a slow machine would reach.
+    if (round % 4 === 3) {
+      const first = (await daemon.all("list_attempts", { order: "oldest" })).find((each) => !each.verdict);
+      if (first) await daemon.wait(first.id);
+    }
   }
 
   if (!sent.at(-1).id) await send(sent.at(-1));
