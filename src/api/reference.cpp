@@ -1,5 +1,7 @@
 #include "api/reference.hpp"
 
+#include <fmt/format.h>
+
 #include "api/operation.hpp"
 #include "base/text.hpp"
 
