@@ -10,9 +10,11 @@
 namespace thermite::fuzz {
 namespace {
 
+// Matching spells out control characters, except that a form feed ends a line.
 std::string digits_of(std::string_view text) {
   std::string digits;
-  std::ranges::copy_if(text, std::back_inserter(digits), [](char c) { return c >= '0' && c <= '9'; });
+  std::ranges::copy_if(printable(replace_all(text, "\f", "\n")), std::back_inserter(digits),
+                       [](char c) { return c >= '0' && c <= '9'; });
   return digits;
 }
 
@@ -23,7 +25,7 @@ bool accepts(std::string_view input) try {
   const std::optional<std::string> passage = text.find(quote);
   const std::string said = passage ? *passage : text.describe_miss(quote);
   require(!said.empty() && printable(said) == said, "the answer is text");
-  require(!passage || digits_of(printable(source)).find(digits_of(printable(quote))) != std::string::npos,
+  require(!passage || digits_of(source).find(digits_of(quote)) != std::string::npos,
           "a quote that is found has the source's digits");
   return passage.has_value();
 } catch (const BadInput&) {
