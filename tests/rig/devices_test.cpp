@@ -1,5 +1,6 @@
 #include "support/devices.hpp"
 
+#include <algorithm>
 #include <random>
 #include <set>
 
