@@ -2,6 +2,8 @@
 
 // Campaigns whose rigs call from elsewhere, in the real messages.
 
+#include <algorithm>
+
 #include "campaign/fleet.hpp"
 #include "campaign/stage.hpp"
 #include "judge/judgement_json.hpp"
