@@ -8,7 +8,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { Model, call, failure, shell, steps } from "../tests/daemon/model.js";
-import { Host, aboutProcess, freePort, processesWith, signal } from "../tests/daemon/sshd.js";
+import { Host, aboutProcess, freePort, processesWith, signal, statusNumber } from "../tests/daemon/sshd.js";
 import { Daemon, adding, sleep, thermited, until } from "../tests/daemon/support.js";
 import { launchBrowser } from "../web/tests/support.js";
 
@@ -80,10 +80,8 @@ async function keepSubmitting(sent) {
   }
 }
 
-const field = (pid, name) => Number(new RegExp(`${name}:\\s+(\\d+)`).exec(aboutProcess(pid, "status"))?.[1]);
-
 function familyOf(heads) {
-  const parents = new Map(processesWith().map((pid) => [pid, field(pid, "PPid")]));
+  const parents = new Map(processesWith().map((pid) => [pid, statusNumber(pid, "PPid")]));
   const descends = (pid) => pid > 1 && (heads.includes(pid) || descends(parents.get(pid)));
   return [...parents.keys()].filter(descends);
 }
@@ -126,10 +124,10 @@ function megabytes(...folders) {
 
 // Each has the least growth that counts. All may also grow by a fifth.
 const gauges = [
-  ["Daemon's memory, MiB", 5, (own) => field(own, "RssAnon") / 1024],
+  ["Daemon's memory, MiB", 5, (own) => statusNumber(own, "RssAnon") / 1024],
   ["Daemon's descriptors", 10, descriptors],
-  ["Daemon's threads", 5, (own) => field(own, "Threads")],
-  ["Rig's memory, MiB", 5, (_, rig) => field(rig, "RssAnon") / 1024],
+  ["Daemon's threads", 5, (own) => statusNumber(own, "Threads")],
+  ["Rig's memory, MiB", 5, (_, rig) => statusNumber(rig, "RssAnon") / 1024],
   ["Rig's descriptors", 10, (_, rig) => descriptors(rig)],
   ["Processes", 10, (own, rig) => familyOf([own, rig]).length],
   ["Scratch and cache, MiB", 5, () => megabytes(`${daemon.data}/cache`, `${daemon.data}/sessions`, daemon.env.TMPDIR)],

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
+import { aboutProcess, processesOf } from "./sshd.js";
 import { Daemon, adding, git, sleep, until } from "./support.js";
 
 const rounds = Number(process.env.ROUNDS ?? 12);
@@ -18,20 +19,6 @@ function fillDisk() {
 }
 
 const freeDisk = () => fs.rmSync(`${disk}/filler`, { force: true });
-
-function about(pid, file) {
-  try {
-    return fs.readFileSync(`/proc/${pid}/${file}`, "latin1");
-  } catch {
-    return "";
-  }
-}
-
-// Each process of a sandbox has a part of the data folder mounted.
-function processesOf(daemon) {
-  const name = daemon.data.split("/").at(-1);
-  return fs.readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && (about(pid, "mountinfo") + about(pid, "cmdline")).includes(name));
-}
 
 async function killAgainAndAgain(t, daemon, withFullDisk) {
   let state = 1;
@@ -118,7 +105,7 @@ test("a full disk pauses work and says so, blames no proposal, and work resumes 
   const daemon = await new Daemon(t, disk).start();
   await daemon.ok("create_campaign", { kit: daemon.kit });
   const attempt = await daemon.submit("writes.sh", "sleep 1; head -c 10000000 /dev/zero > object");
-  await until("its sandbox", () => processesOf(daemon).some((pid) => about(pid, "cmdline") === "sleep\x001\x00"));
+  await until("its sandbox", () => processesOf(daemon).some((pid) => aboutProcess(pid, "cmdline") === "sleep\x001\x00"));
   fillDisk();
   await until("the pause", async () => /nearly full/.test((await daemon.ok("get_attempt")).waiting_for));
   assert.equal((await daemon.ok("get_health")).status, "disk_low");

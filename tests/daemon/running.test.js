@@ -3,7 +3,7 @@ import { createHmac } from "node:crypto";
 import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
-import { aboutProcess, processesWith, signal } from "./sshd.js";
+import { processesOf, signal } from "./sshd.js";
 import { Daemon, run, until } from "./support.js";
 
 test("a flag overrides the environment, which overrides the file, and a bad setting names its source", async (t) => {
@@ -137,8 +137,7 @@ test("a sandbox that is killed from outside is the machine's failure, and the at
   const daemon = await Daemon.withCampaign(t);
   await daemon.judge("first.n", 1);
   const attempt = await daemon.submit("slow.sh", "sleep 2.0123");
-  const inSandbox = (text) => processesWith(text).filter((pid) => aboutProcess(pid, "mountinfo").includes(daemon.data.split("/").at(-1)));
-  await until("its build", () => inSandbox("sleep\x002.0123").length > 0);
-  for (const pid of inSandbox("/.init")) signal(pid, "SIGKILL");
+  await until("its build", () => processesOf(daemon, "sleep\x002.0123").length > 0);
+  for (const pid of processesOf(daemon, "/.init")) signal(pid, "SIGKILL");
   assert.deepEqual((await daemon.wait(attempt)).rulings.map((ruling) => ruling.verdict), ["error", "no_gain"]);
 });

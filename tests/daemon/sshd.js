@@ -38,6 +38,14 @@ export function processesWith(...texts) {
   return pids.filter((pid) => texts.every((text) => aboutProcess(pid, "cmdline").includes(text))).map(Number);
 }
 
+export const statusNumber = (pid, name) => Number(new RegExp(`${name}:\\s+(\\d+)`).exec(aboutProcess(pid, "status"))?.[1]);
+
+// A daemon and its sandboxes, each process of which has a part of the data folder mounted.
+export function processesOf(daemon, ...texts) {
+  const name = path.basename(daemon.data);
+  return processesWith(...texts).filter((pid) => (aboutProcess(pid, "mountinfo") + aboutProcess(pid, "cmdline")).includes(name));
+}
+
 export function signal(pid, name) {
   try {
     process.kill(pid, name);
@@ -137,7 +145,7 @@ export class Host {
   // A rig's child has the same command line until it starts its own program.
   rigs() {
     const found = processesWith(this.home, "\0rig\0--socket\0");
-    const parentOf = (pid) => Number(/PPid:\s+(\d+)/.exec(aboutProcess(pid, "status"))?.[1]);
+    const parentOf = (pid) => statusNumber(pid, "PPid");
     return found.filter((pid) => parentOf(pid) > 0 && !found.includes(parentOf(pid)));
   }
 
