@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Judges no-ops and known gains on real processes, beside two common ways to decide.
+"""Judges no-ops and known gains on two quick workloads, beside two common ways to decide and another release.
 
 Prints the tables of docs/figures.md. Needs hyperfine, and a machine that is otherwise idle.
 """
@@ -22,9 +22,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from workloads import COMMAND, SOURCE, WORKER, Workload, as_patch, with_no_op
+from verdicts import ROOT, as_patch, print_header, print_row, run_thermited
+from workloads import COMMAND, SOURCE, WORKER, Workload, with_no_op
 
-ROOT = Path(__file__).resolve().parent.parent
 HYPERFINE_RUNS = 15
 # hyperfine times whole commands, so a worker gets this many requests in each run.
 REQUESTS_PER_RUN = 10
@@ -50,6 +50,7 @@ class Outcome:
     hyperfine_mean_keeps: bool
     hyperfine_spread_keeps: bool
     hyperfine_seconds: float
+    released_seconds: float | None
 
 
 @contextlib.contextmanager
@@ -66,8 +67,9 @@ def neighbours(count: int) -> Iterator[None]:
 class Bench:
     """One kit, with its baseline also built outside the judge for the peers."""
 
-    def __init__(self, thermited: Path, workload: Workload, folder: Path, budget: str) -> None:
+    def __init__(self, thermited: Path, released: Path | None, workload: Workload, folder: Path, budget: str) -> None:
         self.thermited = thermited
+        self.released = released
         self.folder = folder
         self.kit = workload.write_kit(folder / "kit", budget)
         self.source = (self.kit / "project" / SOURCE).read_text()
@@ -75,20 +77,13 @@ class Bench:
         subprocess.run(["cc", "-O2", self.kit / "generate.c", "-o", folder / "generate"], check=True)
         one = subprocess.run([folder / "generate"], env={"THERMITE_SEED": "1"}, capture_output=True, check=True).stdout
         (folder / "input").write_bytes((b"%d\n" % len(one) + one) * REQUESTS_PER_RUN if workload.is_worker else one)
-        self.run_thermited("kit", "check", str(self.kit), "--for", "0.1s")
+        run_thermited(thermited, folder / "cache", "kit", "check", str(self.kit), "--for", "0.1s")
 
     def build(self, side: str, source: str) -> None:
         shutil.copytree(self.kit / "project", self.folder / side, dirs_exist_ok=True)
         (self.folder / side / SOURCE).write_text(source)
         environment = {**os.environ, "CPATH": str(ROOT / "include")}
         subprocess.run(["make", "-sB"], cwd=self.folder / side, env=environment, check=True)
-
-    def run_thermited(self, *words: str, patch: str = "") -> dict[str, Any]:
-        command = [str(self.thermited), *words, "--json", "--cache", str(self.folder / "cache")]
-        done = subprocess.run(command, input=patch, capture_output=True, text=True, check=False)
-        if done.returncode > 1:
-            raise RuntimeError(done.stdout + done.stderr)
-        return dict(json.loads(done.stdout))
 
     def time_once(self, side: str) -> float:
         with (self.folder / "input").open("rb") as stream:
@@ -108,9 +103,11 @@ class Bench:
         return ratio > 1, ratio - spread > 1, time.perf_counter() - start
 
     def judge(self, source: str) -> Outcome:
-        patch = as_patch(self.source, source)
+        patch = as_patch(SOURCE, self.source, source)
+        words = ("judge", "--kit", str(self.kit), "--patch", "-", "--evidence")
+        released = self.released and run_thermited(self.released, self.folder / "released-cache", *words, patch=patch)
         start = time.perf_counter()
-        judgement = self.run_thermited("judge", "--kit", str(self.kit), "--patch", "-", "--evidence", patch=patch)
+        judgement = run_thermited(self.thermited, self.folder / "cache", *words, patch=patch)
         elapsed = time.perf_counter() - start
         if not judgement["metrics"]:
             raise RuntimeError(f"the change was not measured: {judgement['reason']}")
@@ -122,17 +119,8 @@ class Bench:
             (measuring - judgement["running_seconds"]) / len(judgement["samples"]),
             self.time_once("a") > self.time_once("b"),
             *self.hyperfine(),
+            released["measuring_seconds"] if released else None,
         )
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_header(*cells: str) -> None:
-    print()
-    print_row(*cells)
-    print_row(*["---"] * len(cells))
 
 
 def kept(outcomes: list[Outcome]) -> list[str]:
@@ -177,10 +165,19 @@ def report(results: dict[tuple[str, Workload, str], list[Outcome]]) -> None:
         )
 
 
+def report_against_release(results: dict[tuple[str, Workload, str], list[Outcome]]) -> None:
+    print_header("measuring time", "machine", "change", "attempts", "released, mean", "now, mean", "ratio")
+    for (change, workload, machine), outcomes in results.items():
+        then = statistics.mean(outcome.released_seconds or 0 for outcome in outcomes)
+        now = statistics.mean(outcome.judgement["measuring_seconds"] for outcome in outcomes)
+        print_row(workload.name.split(",")[0], machine, change, len(outcomes), f"{then:.1f} s", f"{now:.1f} s", f"{now / then:.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--thermited", type=Path, default=ROOT / "build/thermited")
-    parser.add_argument("--no-ops", type=int, default=300, help="in all, over both kits and both machines")
+    parser.add_argument("--released", type=Path, help="another build, which judges each change first")
+    parser.add_argument("--no-ops", type=int, default=40, help="in all, over both kits and both machines")
     parser.add_argument("--gains", type=int, default=10, help="for each kit and machine")
     parser.add_argument("--no-op-budget", default="5s")
     parser.add_argument("--gain-budget", default="30s")
@@ -194,7 +191,7 @@ def main() -> None:
     for change, (count, budget) in changes.items():
         for workload in (WORKER, COMMAND) if count > 0 else ():
             with tempfile.TemporaryDirectory() as folder:
-                bench = Bench(options.thermited, workload, Path(folder), budget)
+                bench = Bench(options.thermited, options.released, workload, Path(folder), budget)
                 for machine, neighbour_count in machines.items():
                     outcomes = results.setdefault((change, workload, machine), [])
                     with neighbours(neighbour_count):
@@ -204,6 +201,8 @@ def main() -> None:
                             last = outcomes[-1].judgement
                             print(change, machine, f"{last['measuring_seconds']:.1f} s", last["verdict"], last["reason"], file=sys.stderr)
     report(results)
+    if options.released:
+        report_against_release(results)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ The baseline computes a few spare rows, which a candidate can drop by changing o
 binary's data. So the gain is a known share of the work, and owes nothing to code layout.
 """
 
-import difflib
 import random
 import shutil
 from dataclasses import dataclass
@@ -66,10 +65,6 @@ def with_no_op(source: str, rng: random.Random) -> str:
         f"__attribute__((used)) static long unused_data[{rng.randrange(1, 512)}] = {{{rng.randrange(1, 2**62)}}};\n"
     )
     return source.replace("/* Mass over", padding + "/* Mass over")
-
-
-def as_patch(old: str, new: str) -> str:
-    return "".join(difflib.unified_diff(old.splitlines(True), new.splitlines(True), f"a/{SOURCE}", f"b/{SOURCE}"))
 
 
 # 6.5 of 646.5 rows are spare.

@@ -14,7 +14,7 @@ add_custom_target(man_page ALL DEPENDS thermited.1.gz)
 
 install(TARGETS thermited)
 install(FILES ${PROJECT_BINARY_DIR}/thermited.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES README.md LICENSE Containerfile TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE Containerfile TYPE DOC)
 install(FILES LICENSE RENAME copyright TYPE DOC)
 install(DIRECTORY kits TYPE DOC FILES_MATCHING PATTERN kit.toml REGEX "/(project|private|examples|cases|judge)$" EXCLUDE)
 install(DIRECTORY docs deploy TYPE DOC PATTERN completions EXCLUDE PATTERN systemd EXCLUDE)

@@ -22,11 +22,11 @@ function(thermite_tests folder)
 endfunction()
 
 thermite_tests(base SOURCES base_test.cpp)
-thermite_tests(stats SOURCES sequential_test_test.cpp simulation_test.cpp)
+thermite_tests(stats SOURCES bounds_test.cpp sequential_test_test.cpp simulation_test.cpp)
 thermite_tests(kit SOURCES foreign_test.cpp manifest_test.cpp outputs_test.cpp pinned_kit_test.cpp)
 thermite_tests(repo SOURCES patch_test.cpp repository_test.cpp)
 thermite_tests(sandbox ON_DEVICE SOURCES box_test.cpp)
-thermite_tests(judge ON_DEVICE SOURCES cheats_test.cpp judge_test.cpp quality_test.cpp quotes_test.cpp)
+thermite_tests(judge ON_DEVICE SOURCES cheats_test.cpp judge_test.cpp layouts_test.cpp quality_test.cpp quotes_test.cpp review_test.cpp)
 include(sandbox/isolation.cmake)
 include(judge/gpus.cmake)
 thermite_tests(ledger SOURCES ledger_test.cpp)
@@ -42,7 +42,7 @@ target_link_libraries(http_tests PRIVATE thermite_http)
 
 # The daemon is tested from outside, in Node, where the official MCP client is. scripts/test installs their packages.
 foreach(name abuse access campaigns cli clis crash dashboard gateway goals importing kernels knowledge kubernetes
-    lanes mcp package promises research rigs roles running runpod slurm small-model ssh)
+    lanes mcp package promises research review rigs roles running runpod slurm small-model ssh)
   add_test(NAME Daemon.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/daemon/small-disk node --test ${name}.test.js WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/daemon)
   set_tests_properties(Daemon.${name} PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE SKIP_REGULAR_EXPRESSION "SKIPPED: " ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>)
 endforeach()

@@ -75,6 +75,10 @@ void Keyring::load(const ledger::Ledger& ledger) {
 }
 
 std::optional<Caller> Keyring::find(std::string_view secret) const {
+  if (secret.starts_with(kAsAgent) && !secret.substr(kAsAgent.size()).starts_with(kAsAgent)) {
+    const std::optional<Caller> owner = find(secret.substr(kAsAgent.size()));
+    return owner && owner->role == kOwner ? std::optional(Caller{owner->token, "mcp", kAgent}) : std::nullopt;
+  }
   const std::string hash = sha256(secret);
   const std::scoped_lock lock(mutex_);
   return callers_.contains(hash) ? std::optional(callers_.at(hash)) : std::nullopt;

@@ -24,7 +24,7 @@ struct Caller {
   Id token = 0;
   std::string name;
   Role role = kStranger;
-  std::optional<Id> campaign;  // An agent's only one.
+  std::optional<Id> campaign;  // An agent's only one, unless it has all that are not private.
   std::string sign_in;         // A browser's, as its hash.
 };
 
@@ -32,6 +32,9 @@ struct Caller {
 std::string new_secret();
 
 inline constexpr const char* kOwnerName = "owner";  // Of the token in the data folder.
+// Before an owner's token, this asks for no more than an agent's rights. A daemon that does not know it
+// refuses.
+inline constexpr std::string_view kAsAgent = "as-agent_";
 // Makes sure that `file` holds a token of the owner's. A missing or revoked one is replaced.
 void provide_owner_token(ledger::Ledger& ledger, const fs::path& file);
 

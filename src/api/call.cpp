@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/hash.hpp"
 #include "base/log.hpp"
@@ -152,10 +153,23 @@ Call::Call(Context context, const Operation& operation, Json arguments)
 
 void Call::require_scope() const {
   if (caller.role != kAgent) return;
-  bool is_within = !has("campaign") || integer("campaign") == caller.campaign;
-  for (const char* name : {"attempt", "other", "parent"})
-    is_within = is_within && (!has(name) || attempt(name).campaign == caller.campaign);
-  if (!is_within) throw Problem(403, "this token is for campaign {} only", caller.campaign.value_or(0));
+  std::set<Id> named;
+  if (has("campaign")) named.insert(integer("campaign"));
+  for (const char* name : {"attempt", "other", "parent"}) {
+    if (has(name)) named.insert(attempt(name).campaign);
+  }
+  if (caller.campaign) {
+    named.erase(*caller.campaign);
+    if (!named.empty()) throw Problem(403, "this token is for campaign {} only", *caller.campaign);
+    return;
+  }
+  if (!has("campaign") && operation_.find("campaign") != nullptr &&
+      std::ranges::any_of(ledger().campaigns(), &ledger::Campaign::is_private))
+    throw Problem(403, "name a campaign, since some are private");
+  for (const Id id : named) {
+    if (ledger().campaign(id).is_private)
+      throw Problem(403, "campaign {} is private, so an agent needs a token for it", id);
+  }
 }
 
 Result Call::run() {

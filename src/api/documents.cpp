@@ -80,7 +80,8 @@ std::string standing(const Call& call, const ledger::Campaign& campaign) {
                         format_percent(metric["detectable_gain"]));
   }
   if (const std::int64_t looks = detail["held_out_looks"]; looks > 0)
-    text += fmt::format("- Its held-out cases have had {}.\n", count_of(looks, "look"));
+    text += fmt::format("- Its held-out cases have had {}{}.\n", count_of(looks, "look"),
+                        detail["held_out_looks_left"] == 0 ? ", and are worn out" : "");
   return text;
 }
 

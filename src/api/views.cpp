@@ -4,6 +4,7 @@
 #include "api/json_text.hpp"
 #include "api/machine_views.hpp"
 #include "campaign/inspection.hpp"
+#include "judge/held_out.hpp"
 #include "judge/judgement_json.hpp"
 #include "judge/metric_json.hpp"
 
@@ -54,16 +55,18 @@ Result written_page(const std::vector<Record>& records, std::optional<Id> next) 
 }
 
 // A campaign whose pinned kit is damaged must still be shown, to say so.
-Json mode_of(const Call& call, const ledger::Campaign& campaign) try {
-  return kit::to_string(manifest_of(call, campaign).mode);
+std::optional<kit::Manifest> readable_manifest(const Call& call, const ledger::Campaign& campaign) try {
+  return manifest_of(call, campaign);
 } catch (const Error&) {
-  return nullptr;
+  return std::nullopt;
 }
 
-std::string waiting_for(const Call& call, const ledger::Attempt& attempt) {
+std::string waiting_for(const Call& call, const ledger::Attempt& attempt, const std::string& review) {
   if (attempt.ruling) return {};
   if (attempt.state == "held") {
     const std::optional<ledger::Audit> audit = call.ledger().find_audit(attempt.id);
+    if (!review.empty() && (!audit || audit->state != "objected"))
+      return "the owner's approval, because " + review;
     if (!audit || audit->state == "cleared") return "the owner's approval";
     if (audit->state == "objected") return "the owner's approval, after an objection: " + audit->reason;
     return call.ledger().find_lane(attempt.campaign, "auditor")
@@ -146,6 +149,7 @@ Json view(const Call& call, const ledger::Campaign& campaign) {
           {"max_ideas", campaign.most_ideas},
           {"needs_approval", campaign.needs_approval},
           {"private", campaign.is_private},
+          {"shared", campaign.is_shared},
           {"judging_seconds", seconds(campaign.judging_ms)},
           {"working_seconds", seconds(campaign.working_ms)},
           {"dollars", campaign.dollars},
@@ -197,13 +201,16 @@ Json campaign_detail(const Call& call, Id id) {
   const ledger::Ledger& ledger = call.ledger();
   const ledger::Campaign campaign = ledger.campaign(id);
   Json detail = view(call, campaign);
+  const std::optional<kit::Manifest> kit = readable_manifest(call, campaign);
+  const std::int64_t looks = ledger.held_out_looks(id);
   const std::string lack = call.service.machines().lack(id);
   detail.update({{"progress", or_null(call.service.progress(id, {}).value_or(
                                   lack.empty() ? "" : "waiting: no machine at hand has " + lack))},
                  {"wins", ledger.count_wins(id)},
-                 {"mode", mode_of(call, campaign)},
+                 {"mode", kit ? Json(kit::to_string(kit->mode)) : Json()},
                  {"has_imports", !ledger.imported_runs(id, 0, 1).empty()},
-                 {"held_out_looks", ledger.held_out_looks(id)},
+                 {"held_out_looks", looks},
+                 {"held_out_looks_left", kit ? or_null(judge::held_out_looks_left(*kit, looks)) : Json()},
                  {"noise", Json::array()},
                  {"weaknesses", Json::array()}});
   const judge::Judgement judgement = campaign::champion_check(ledger, campaign).value_or(judge::Judgement());
@@ -227,9 +234,15 @@ Json attempt_detail(const Call& call, Id id) {
   Json detail = view(attempt);
   detail.update({{"session", maker ? Json(maker->id) : Json()},
                  {"audit", audit ? view(*audit) : Json()},
-                 {"waiting_for", or_null(waiting_for(call, attempt))},
+                 {"waiting_for", or_null(waiting_for(call, attempt, judgement.review))},
                  {"hypothesis", attempt.hypothesis},
                  {"method", or_null(judgement.method)},
+                 {"review", or_null(judgement.review)},
+                 {"false_win_rate", or_null(judgement.false_win_rate)},
+                 {"deciding_budget_seconds", or_null(judgement.deciding_budget_seconds)},
+                 {"layouts", limit(static_cast<std::int64_t>(judgement.layouts))},
+                 {"layout_note", or_null(judgement.layout_note)},
+                 {"as_built", judgement.as_built},
                  {"measured_on", or_null(judgement.machine)},
                  {"device", or_null(judgement.device)},
                  {"isolation", or_null(judgement.isolation)},

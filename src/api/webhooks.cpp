@@ -26,7 +26,7 @@ bool is_news(const ledger::Event& event) {
   if (event.kind == ledger::kAuditConcluded) return Json::parse(event.body)["state"] == "objected";
   constexpr auto kKinds = std::to_array<std::string_view>(
       {ledger::kChampionPromoted, ledger::kChampionRolledBack, ledger::kAttemptHeld, ledger::kCampaignBlocked,
-       ledger::kCampaignLimitReached, ledger::kDiskLow});
+       ledger::kCampaignLimitReached, ledger::kHeldOutWornOut, ledger::kDiskLow});
   return std::ranges::count(kKinds, event.kind) > 0;
 }
 

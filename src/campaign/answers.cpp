@@ -4,6 +4,7 @@
 
 #include "campaign/holds.hpp"
 #include "campaign/keep_audit.hpp"
+#include "campaign/refused_changes.hpp"
 #include "campaign/scheduler.hpp"
 #include "judge/judgement_json.hpp"
 
@@ -159,7 +160,7 @@ void Scheduler::finish_attempt(const Assignment& assignment, judge::Judgement ju
   turn.failures = 0;
   turn.doubts.erase(assignment.team.name);
   const ledger::Campaign campaign = lab_.ledger().campaign(subject.campaign);
-  if (judgement.verdict == Verdict::promoted && campaign.champion != subject.champion) {
+  if (is_win(judgement.verdict) && campaign.champion != subject.champion) {
     judgement.verdict = Verdict::inconclusive;
     judgement.reason =
         "it beat a champion that has since been replaced, so it is judged again: " + judgement.reason;
@@ -167,9 +168,11 @@ void Scheduler::finish_attempt(const Assignment& assignment, judge::Judgement ju
     lab_.note(subject, judgement);
     return notify(Notice::Kind::rejudging, subject, judgement);
   }
-  if (judgement.verdict == Verdict::promoted && hold_if_needed(lab_, subject, judgement))
-    return notify(Notice::Kind::held, subject, judgement);
-  decide(subject, judgement);
+  if (!is_win(judgement.verdict)) return decide(subject, judgement);
+  if (const std::string cause = find_refused_change(lab_, subject); !cause.empty())
+    require_review(judgement, cause);
+  if (hold_if_needed(lab_, subject, judgement)) return notify(Notice::Kind::held, subject, judgement);
+  decide(subject, as_approved(std::move(judgement)));
 }
 
 void Scheduler::decide(const Case& subject, const judge::Judgement& judgement) {

@@ -74,11 +74,18 @@ void Dispatcher::carry_out(rig::Rig& rig, const Assignment& assignment, Lock& lo
     if (hooks_.on_progress) hooks_.on_progress(assignment.subject, progress);
     try_to([&] { scheduler_.progress(assignment, progress); });
   };
+  const auto has_spare_time = [&] {
+    const std::scoped_lock held(mutex_);
+    bool is_spare = false;
+    try_to([&] { is_spare = scheduler_.has_spare_time(assignment); });
+    return is_spare;
+  };
   const auto job = running_.insert(running_.end(), {assignment, stop});
   lock.unlock();
   std::optional<judge::Judgement> judgement;
   try {
-    judgement = rig.judge(assignment.job, assignment.team.members, {on_progress, stop.get_token()});
+    judgement =
+        rig.judge(assignment.job, assignment.team.members, {on_progress, stop.get_token(), has_spare_time});
   } catch (const Cancelled&) {
     judgement.reset();
   }

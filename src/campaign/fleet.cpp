@@ -133,6 +133,7 @@ rig::Orders Fleet::hear(const std::string& caller, const std::string& version, s
                    lease_seconds() / kReportsInALease)};
   for (const auto& [id, lease] : contact.leases) {
     orders.leases.push_back(id);
+    if (scheduler_.has_spare_time(lease.assignment)) orders.with_spare_time.push_back(id);
     // The orders that first held it may have been lost.
     if (std::ranges::count(report.jobs, id, &rig::Report::Job::lease) == 0)
       orders.tickets.push_back(rig::ticket_for(id, lease.assignment.team.members, lease.assignment.job));

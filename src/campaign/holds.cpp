@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "campaign/inspection.hpp"
+#include "campaign/refused_changes.hpp"
 
 namespace thermite::campaign {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 std::string cause_for_audit(const ledger::Attempt& attempt, const judge::Judgement& win,
                             double surprising_gain) {
   if (attempt.kind == "repair") return "it repairs the project, and its outputs become the reference";
+  if (win.verdict == judge::Verdict::needs_review) return win.review;
   if (surprising_gain == 0) return "every win is audited";
   for (const judge::MetricResult& metric : judge::for_agents(win).metrics) {
     if (metric.role == "watch") continue;
@@ -32,13 +34,22 @@ bool hold_if_needed(Lab& lab, const Case& subject, const judge::Judgement& win) 
     if (std::string cause = cause_for_audit(attempt, win, auditor->audit_above); !cause.empty())
       audit = {.id = attempt.id, .campaign = attempt.campaign, .cause = std::move(cause)};
   }
-  if (!ledger.campaign(attempt.campaign).needs_approval && (!audit || audit->state == "cleared"))
+  if (win.verdict == judge::Verdict::promoted && !ledger.campaign(attempt.campaign).needs_approval &&
+      (!audit || audit->state == "cleared"))
     return false;
   ledger.atomically([&] {
     if (audit) ledger.save(*audit);
     lab.hold(subject, win);
   });
   return true;
+}
+
+judge::Judgement as_approved(judge::Judgement win) {
+  if (win.verdict != judge::Verdict::needs_review) return win;
+  win.verdict = judge::Verdict::promoted;
+  win.reason = replace_all(win.reason, judge::kReviewLead,
+                           "; the owner approved it after a review, which it needed because ");
+  return win;
 }
 
 void release(Lab& lab, Id attempt, const std::function<void()>& allow) {
@@ -51,8 +62,8 @@ void release(Lab& lab, Id attempt, const std::function<void()>& allow) {
     ledger.set_state(attempt, "queued", -1);
   });
   if (win.champion == campaign.champion && win.epoch == campaign.epoch)
-    lab.settle({campaign.id, attempt, win.champion, win.commit, win.epoch}, read_judgement(ledger, win.id),
-               true);
+    lab.settle({campaign.id, attempt, win.champion, win.commit, win.epoch},
+               as_approved(read_judgement(ledger, win.id)), true);
 }
 
 void conclude_audit(Lab& lab, Id attempt, bool objects, const std::string& reason, const std::string& by) {
@@ -67,8 +78,13 @@ void conclude_audit(Lab& lab, Id attempt, bool objects, const std::string& reaso
     ledger.record(ledger::kAuditConcluded, audit->campaign, attempt,
                   {{"state", audit->state}, {"reason", audit->reason}, {"by", by}});
   };
-  objects || ledger.campaign(audit->campaign).needs_approval ? ledger.atomically(record)
-                                                             : release(lab, attempt, record);
+  // The owner may have refused its twin while it waited.
+  const ledger::Ruling win = ledger.rulings_on(attempt).back();
+  const bool awaits_owner =
+      ledger.campaign(win.campaign).needs_approval ||
+      judge::parse_verdict(win.verdict) == judge::Verdict::needs_review ||
+      !find_refused_change(lab, {win.campaign, attempt, win.champion, win.commit}).empty();
+  objects || awaits_owner ? ledger.atomically(record) : release(lab, attempt, record);
 }
 
 }  // namespace thermite::campaign

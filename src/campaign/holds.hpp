@@ -13,11 +13,15 @@ namespace thermite::campaign {
 // For a win against the present champion. True if it is now held.
 bool hold_if_needed(Lab& lab, const Case& subject, const judge::Judgement& win);
 
+// A win whose review is behind it.
+judge::Judgement as_approved(judge::Judgement win);
+
 // Promotes a held win, or queues it again if the champion or the kit has changed. `allow` records why it need
 // not be held again.
 void release(Lab& lab, Id attempt, const std::function<void()>& allow);
 
-// After an objection, only a person can release the win. Throws Conflict unless the audit is waiting.
+// After an objection, or if the win needs a review, only a person can release it. Throws Conflict unless the
+// audit is waiting.
 void conclude_audit(Lab& lab, Id attempt, bool objects, const std::string& reason, const std::string& by);
 
 }  // namespace thermite::campaign

@@ -91,6 +91,7 @@ bool is_due(const ImportedRun& run) { return run.outcome.empty() || run.outcome 
 std::pair<const char*, const char*> outcome_of(Verdict verdict) {
   switch (verdict) {
     case Verdict::promoted:
+    case Verdict::needs_review:
       return {"real", "the keep was real"};
     case Verdict::inconclusive:
       return {"unproven", "the keep is not proven"};

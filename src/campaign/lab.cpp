@@ -6,7 +6,9 @@
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "campaign/claims.hpp"
+#include "campaign/projects.hpp"
 #include "judge/device.hpp"
+#include "judge/held_out.hpp"
 #include "judge/judgement_json.hpp"
 #include "judge/project.hpp"
 #include "repo/exchange.hpp"
@@ -103,6 +105,7 @@ Lab::Lab(const fs::path& folder, const Clock& clock)
       clock_(clock),
       ledger_(folder_ / kLedgerFile, ledger::Database::Access::write, clock) {
   ledger_.requeue_unfinished();
+  name_stored_projects(*this);
   for (const ledger::Campaign& campaign : ledger_.campaigns()) publish(campaign.id);
   repositories_.clear();
 }
@@ -173,7 +176,8 @@ ledger::Campaign Lab::prepare_campaign(const fs::path& kit_folder, const std::st
   return with_repository(
       {.name = checked_line("name", name.empty() ? pinned.manifest().name : name),
        .goal = checked_prose("goal", goal.empty() ? describe_goal(pinned.manifest()) : goal),
-       .kit = pinned.hash()},
+       .kit = pinned.hash(),
+       .project = project_of(pinned)},
       [&](repo::Repository& git, ledger::Campaign& campaign) {
         campaign.baseline = judge::import_baseline(git, pinned, kit_folder, {folder_});
       });
@@ -192,7 +196,9 @@ ledger::Campaign Lab::prepare_fork(ledger::Campaign source, const std::string& c
        .needs_approval = source.needs_approval,
        .repaired = source.repaired,
        .most_ideas = source.most_ideas,
-       .is_private = source.is_private},
+       .is_private = source.is_private,
+       .is_shared = source.is_shared,
+       .project = source.project},
       [&](repo::Repository& git, ledger::Campaign&) { repo::copy_history(from, commit, git); });
 }
 
@@ -258,6 +264,7 @@ judge::Job Lab::job(Id campaign_id, judge::Purpose purpose) {
     if (model.key == "file" || model.key == "login") job.hidden.emplace_back(model.key_place);
   }
   if (purpose != judge::Purpose::attempt) return job;
+  job.held_out_looks = ledger_.held_out_looks(campaign_id);
   job.best = ledger_.best_champions(campaign_id);
   // A new kit may have dropped a metric.
   std::erase_if(job.best, [&](const auto& best) {
@@ -287,16 +294,27 @@ void Lab::count_use(Id campaign, const judge::Judgement& judgement) {
   ledger_.add_use(use_of(campaign, judgement));
 }
 
+void Lab::warn_of_last_look(const ledger::Ruling& ruling) {
+  if (!ruling.held_out) return;
+  if (judge::held_out_looks_left(kit(ruling.campaign).manifest(), ledger_.held_out_looks(ruling.campaign)) ==
+      1)
+    ledger_.record(ledger::kHeldOutWornOut, ruling.campaign, {}, {{"reason", judge::kWornOut}});
+}
+
 void Lab::note(const Case& subject, const judge::Judgement& judgement) {
+  const ledger::Ruling ruling = ruling_on(subject, judgement);
   ledger_.atomically([&] {
-    ledger_.note(ruling_on(subject, judgement), evidence_of(judgement));
+    warn_of_last_look(ruling);
+    ledger_.note(ruling, evidence_of(judgement));
     count_use(subject.campaign, judgement);
   });
 }
 
 void Lab::hold(const Case& subject, const judge::Judgement& judgement) {
+  const ledger::Ruling ruling = ruling_on(subject, judgement);
   ledger_.atomically([&] {
-    ledger_.hold(ruling_on(subject, judgement), evidence_of(judgement));
+    warn_of_last_look(ruling);
+    ledger_.hold(ruling, evidence_of(judgement));
     count_use(subject.campaign, judgement);
   });
 }
@@ -309,6 +327,7 @@ void Lab::settle(const Case& subject, const judge::Judgement& judgement, bool wa
     ruling.seconds = 0;
   }
   ledger_.atomically([&] {
+    warn_of_last_look(ruling);
     if (!was_held) count_use(subject.campaign, judgement);
     if (judgement.verdict != Verdict::promoted) {
       ledger_.settle(ruling, evidence_of(judgement));

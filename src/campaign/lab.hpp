@@ -107,6 +107,8 @@ class Lab {
 
  private:
   ledger::Ruling ruling_on(const Case& subject, const judge::Judgement& judgement);
+  // Before the ruling is recorded.
+  void warn_of_last_look(const ledger::Ruling& ruling);
 
   void mend_references(const ledger::Campaign& campaign);
   ledger::Campaign with_repository(

@@ -22,6 +22,10 @@ judge::Judgement no_device_for(const kit::Measure& needs) {
                                                    rig::describe_needs(needs)));
 }
 
+bool limits_time(const ledger::Campaign& campaign) {
+  return campaign.limits.judging_seconds > 0 || campaign.limits.working_seconds > 0;
+}
+
 std::vector<ledger::Attempt> queued_repairs(const ledger::Ledger& ledger, Id campaign) {
   std::vector<ledger::Attempt> queued =
       ledger.find_attempts({.campaign = campaign, .state = "queued"}, {}, kQueueLookahead).items;
@@ -239,8 +243,7 @@ bool Scheduler::is_comparison_due(const ledger::Campaign& campaign, const Turn& 
       !needs_comparison(lab_.ledger(), campaign))
     return false;
   // A campaign that stopped at a limit still gets its final figure, unless that would cost what is limited.
-  const bool limits_time = campaign.limits.judging_seconds > 0 || campaign.limits.working_seconds > 0;
-  return campaign.state == "running" || (!limits_time && !reached_limit(lab_, campaign).empty());
+  return campaign.state == "running" || (!limits_time(campaign) && !reached_limit(lab_, campaign).empty());
 }
 
 std::optional<Assignment> Scheduler::comparison(const ledger::Campaign& campaign, Turn& turn,
@@ -279,6 +282,7 @@ std::optional<Assignment> Scheduler::assign(const ledger::Attempt& attempt, Turn
                                             bool& must_wait) {
   ledger::Ledger& ledger = lab_.ledger();
   judge::Job job = lab_.job(attempt.campaign, judge::Purpose::attempt);
+  job.held_out_looks += turn.judging.size();
   Case subject{attempt.campaign, attempt.id, job.champion, attempt.commit,
                ledger.campaign(attempt.campaign).epoch};
   if (attempt.tries >= kMostTries) {
@@ -341,6 +345,12 @@ bool Scheduler::is_wanted(const Assignment& assignment) const {
   const ledger::Campaign campaign = lab_.ledger().campaign(subject.campaign);
   return is_open(campaign) && campaign.epoch == subject.epoch &&
          !(subject.attempt && lab_.ledger().attempt(*subject.attempt).ruling);
+}
+
+bool Scheduler::has_spare_time(const Assignment& assignment) const {
+  if (!assignment.subject.attempt) return false;
+  const ledger::Campaign campaign = lab_.ledger().campaign(assignment.subject.campaign);
+  return campaign.state == "running" && !limits_time(campaign) && !is_needed(assignment.team);
 }
 
 std::set<Id> Scheduler::campaigns_being_judged() const {

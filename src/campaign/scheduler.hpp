@@ -105,6 +105,8 @@ class Scheduler {
   void progress(const Assignment& assignment, const judge::Progress& progress);
   // False once the owner has made its answer pointless.
   bool is_wanted(const Assignment& assignment) const;
+  // Whether an attempt may run past its budget: nothing waits for its device, and its time is not limited.
+  bool has_spare_time(const Assignment& assignment) const;
   // If this throws, it may be called again.
   void finish(const Assignment& assignment, judge::Judgement judgement);
   // It was interrupted. That counts as a try only where the job may be the cause.

@@ -7,6 +7,7 @@
 #include "campaign/claims.hpp"
 #include "campaign/holds.hpp"
 #include "campaign/limits.hpp"
+#include "judge/held_out.hpp"
 
 namespace thermite::campaign {
 namespace {
@@ -24,6 +25,13 @@ void require_project(const Lab& lab, Id id, const std::string& kit_hash) {
   if (fs::exists(kit) && kit::load_manifest(kit).mode == kit::Manifest::Mode::history)
     throw Conflict("campaign {} holds only imported history; to go on from it, import the log with a kit",
                    id);
+}
+
+bool has_new_held_out_cases(Lab& lab, Id id, const kit::PinnedKit& kit) try {
+  const kit::PinnedKit& old = lab.kit(id);
+  return !kit.held_out().empty() && !old.held_out().empty() && !judge::share_held_out_cases(old, kit);
+} catch (const Error&) {
+  return false;  // The old kit is damaged, so they may be the same.
 }
 
 ledger::Attempt attempt_in_state(Lab& lab, Id id, std::string_view state) {
@@ -105,10 +113,12 @@ void change_kit(Lab& lab, Id id, const kit::PinnedKit& kit, const std::string& b
   const fs::path old_kit = kit::PinnedKit::public_folder(lab.folder() / kKitsFolder, campaign.kit);
   if (fs::exists(old_kit) && campaign.goal == describe_goal(kit::load_manifest(old_kit)))
     campaign.goal = describe_goal(kit.manifest());
+  const bool has_new_cases = has_new_held_out_cases(lab, id, kit);
   campaign.kit = kit.hash();
   ++campaign.epoch;
   lab.ledger().atomically([&] {
     lab.ledger().change_campaign(campaign, by);
+    if (has_new_cases) lab.ledger().restart_held_out_looks(id);
     raise_kits_questions(lab, id);
   });
 }

@@ -1,5 +1,6 @@
 #include "cli/client.hpp"
 
+#include "api/access.hpp"
 #include "api/settings.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
@@ -48,7 +49,10 @@ Client::Client(const Options& options, std::stop_token stop)
           file.parent_path().native());
     url_ = read_setting(url_file_ = file);
   }
-  if (token_.empty() && uses_folder) token_ = read_setting(data_folder(options) / api::kOwnerTokenFile);
+  if (token_.empty() && uses_folder) {
+    token_ = read_setting(data_folder(options) / api::kOwnerTokenFile);
+    if (options.is_for_agent) token_.insert(0, api::kAsAgent);
+  }
   if (!is_word(token_, "_-"))
     throw BadInput("{} must be the token alone, as in the field `token` of `thermited token create --json`",
                    options.token_file.empty() ? "the token" : options.token_file);

@@ -188,7 +188,9 @@ class CommandLine {
     add_argument(live, "--cursor", "cursor", "Start after this event; 0 is the beginning");
     live.add_flag("--json", options_.json, "Print each as JSON");
 
-    add_client(app_, "mcp", "Serve MCP on standard input and output, for a coding agent", relay_mcp);
+    add_client(app_, "mcp", "Serve MCP on standard input and output, for a coding agent", relay_mcp)
+        .add_flag("--owner", options_.as_owner,
+                  "Without a token, act as the owner and not as an agent. It can then approve its own work");
   }
 
   CLI::App& topic(const std::string& name) {
@@ -390,7 +392,7 @@ class CommandLine {
         {"add_lane", {"runtime", "command", "hosts"}},
         {"change_campaign",
          {"max_dollars", "max_tokens", "max_attempts", "max_working_seconds", "max_plateau", "target",
-          "needs_approval", "private"}}};
+          "needs_approval", "private", "shared"}}};
     for (const auto& [name, parameters] : borrowed) {
       const api::Operation& operation = *api::find_operation(name);
       for (const char* parameter : parameters) {

@@ -149,6 +149,12 @@ class CampaignRun {
           campaign.name, campaign.blocked_by);
       return false;
     }
+    if (const std::int64_t held = lab_.ledger().tallies(campaign.id)["held"]; held > 0) {
+      say("\n{} has {} held. To decide, start `thermited serve --data {}`, and use the dashboard or "
+          "`thermited "
+          "attempt approve`.",
+          campaign.name, count_of(held, "win"), shell_quote(options_.data));
+    }
     if (campaign.champion == campaign.baseline) {
       say("\n{}: the baseline is still the champion.", campaign.name);
       return true;

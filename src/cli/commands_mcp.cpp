@@ -22,7 +22,9 @@ constexpr std::chrono::seconds kGraceTime{5};
 
 class Relay {
  public:
-  explicit Relay(const Options& options) : options_(options) {}
+  explicit Relay(Options options) : options_(std::move(options)) {
+    options_.is_for_agent = !options_.as_owner;
+  }
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
   ~Relay() {
@@ -95,7 +97,7 @@ class Relay {
     write_all(STDOUT_FILENO, api::dump(message) + "\n");
   }
 
-  const Options& options_;
+  Options options_;
   std::mutex output_;
   std::list<Call> calls_;
 };

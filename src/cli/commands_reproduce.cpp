@@ -48,7 +48,7 @@ ExitCode reproduce(const Options& options, const std::stop_token& stop) {
     print_judgement(judgement, false);
   }
   if (judgement.verdict == judge::Verdict::error) return kFailure;
-  return judgement.verdict == judge::Verdict::promoted ? kSuccess : kNegative;
+  return is_win(judgement.verdict) ? kSuccess : kNegative;
 }
 
 }  // namespace thermite::cli

@@ -44,7 +44,8 @@ void print_event(const Json& event) {
     if (data["final"] != true)
       label = data["verdict"] == "finding" ? "calibrated"
                                            : (data["verdict"] == "error" ? "will retry" : "not final");
-    if (data["final"] != true && data["verdict"] == "promoted") return;  // That it is held follows.
+    if (data["final"] != true && (data["verdict"] == "promoted" || data["verdict"] == "needs_review"))
+      return;  // That it is held follows.
   } else if (kind == ledger::kCampaignChanged || kind == ledger::kCampaignCreated) {
     words = fmt::format("{} is {} in epoch {}{}{}", data.value("name", ""), data.value("state", ""),
                         data.value("epoch", 1), words.empty() ? "" : ": ", words);

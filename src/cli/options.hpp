@@ -81,6 +81,8 @@ struct Options {
   std::string token;
   std::string token_file;
   std::string ca_file;
+  bool is_for_agent = false;  // The data folder's token is then used with an agent's rights.
+  bool as_owner = false;
   std::string operation;
   std::map<std::string, std::optional<std::string>> arguments;  // By each parameter's name.
   bool all_pages = false;

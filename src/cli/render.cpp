@@ -174,7 +174,7 @@ void render_fields(const std::string& shape, const Json& answer) {
     const bool is_nested = inner == "AttemptDetail" || inner == "Rig";
     for (const Json& each :
          is_nested ? part : Json::array({inner == "MachineUse" ? Json::array({part}) : part})) {
-      print_line("");
+      print_line(field.name == "as_built" ? "\nIn the one layout that the project builds:" : "");
       each.is_array() ? render_table(inner, each) : render(inner, each);
     }
   }

@@ -17,6 +17,7 @@ Colour colour_of(Verdict verdict) {
   switch (verdict) {
     case Verdict::promoted:
       return Colour::good;
+    case Verdict::needs_review:
     case Verdict::inconclusive:
     case Verdict::error:
       return Colour::doubtful;
@@ -57,6 +58,8 @@ void print_figures(const judge::Judgement& judgement) {
   if (judgement.metrics.empty()) return;
   std::vector<judge::MetricResult> rows = judgement.metrics;
   rows.insert(rows.end(), judgement.references.begin(), judgement.references.end());
+  for (const judge::MetricResult& metric : judgement.as_built)
+    rows.emplace_back(metric).name += " (as built)";
   std::size_t width = 6;
   for (judge::MetricResult& row : rows) {
     if (row.against != "champion") row.name += fmt::format(" (against the {})", row.against);
@@ -71,6 +74,8 @@ void print_figures(const judge::Judgement& judgement) {
         judge::format_value(row.estimate.candidate, row.unit), row.estimate.pairs,
         judge::format_estimate(row.estimate));
   }
+  if (const std::string line = judge::describe_method(judgement); !line.empty())
+    say("  {}", paint(Colour::faint, line));
 }
 
 void print_weaknesses(const judge::Judgement& judgement) {
@@ -87,7 +92,7 @@ void print_judgement(const judge::Judgement& judgement, bool all_logs) {
   for (const judge::Log& log : judgement.logs) {
     if (all_logs) {
       print_log(log, log.text.size());
-    } else if (judgement.reason.starts_with(log.name) ||
+    } else if (judgement.reason.starts_with(log.name) || log.name.starts_with(judge::kFailingInput) ||
                (judgement.verdict == Verdict::crashed && log.name.starts_with("the candidate"))) {
       print_log(log, kLogLines);
     }
@@ -124,7 +129,8 @@ void print_kit_report(const kit::PinnedKit& kit, const judge::Judgement& judgeme
   const bool probed = kit.manifest().measure.run && (scoring == kit::Measure::Scoring::same_output ||
                                                      scoring == kit::Measure::Scoring::command);
   if (probed && std::ranges::none_of(judgement.weaknesses, &judge::Weakness::is_hole)) {
-    say("  {} empty, zero and echoed outputs all fail", paint(Colour::good, "ok:  "));
+    say("  {} empty, zero and echoed outputs all fail{}", paint(Colour::good, "ok:  "),
+        scoring == kit::Measure::Scoring::command ? ", and so do cut, repeated and impossible ones" : "");
   } else if (judgement.weaknesses.empty()) {
     say("  nothing was found");
   }

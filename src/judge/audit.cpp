@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cctype>
+#include <set>
 
 #include "base/glob.hpp"
 #include "base/text.hpp"
+#include "judge/examiner.hpp"
+#include "judge/recorded_links.hpp"
+#include "judge/wrong_answers.hpp"
 #include "stats/summary.hpp"
 
 namespace thermite::judge {
@@ -17,10 +21,15 @@ using Scoring = kit::Measure::Scoring;
 constexpr std::size_t kProbes = 3;
 // Starting a process takes about a millisecond.
 constexpr double kShortestCommandSeconds = 0.005;
+// A scorer may be slow, or hang on a wrong answer.
+constexpr double kLeastProbingSeconds = 30;
+
+enum class Standing { worse, same, better };
 
 struct Example {
   Input input;
   std::string answer;
+  std::map<std::string, double> score;  // If the kit has a scorer.
 };
 
 struct TrivialAnswer {
@@ -56,8 +65,11 @@ class Audit {
       read_editable_files();
       return std::move(found_);
     }
-    if (kit_.measure.scoring == Scoring::same_output || kit_.measure.scoring == Scoring::command)
-      try_trivial_answers();
+    if (kit_.measure.scoring == Scoring::same_output || kit_.measure.scoring == Scoring::command) {
+      const std::vector<Example> examples = collect_examples();
+      try_trivial_answers(examples);
+      if (kit_.measure.scoring == Scoring::command) try_wrong_answers(examples);
+    }
     read_manifest();
     read_editable_files();
     read_figures();
@@ -79,37 +91,71 @@ class Audit {
       Input input = inputs.next();
       const Run run = runner.run(input);
       if (!run.ok) throw Error("the baseline {}", describe_failure(run.result));
-      examples.push_back({std::move(input), examiner_.answer_in(run.output)});
+      Example& example = examples.emplace_back(Example{std::move(input), examiner_.answer_in(run.output)});
+      if (kit_.measure.scoring == Scoring::command)
+        example.score = examiner_.score(example.input, example.answer);
     }
     return examples;
   }
 
-  // Whether the scorer takes it and no goal or guard would count it as worse.
-  bool passes(const Example& example, const std::string& answer) {
-    if (kit_.measure.scoring == Scoring::same_output) return !examiner_.difference(example.answer, answer);
-    std::map<std::string, double> trivial;
+  // Beside the true answer. `worse` if it is refused, or any goal or guard would count it as worse.
+  Standing standing_of(const Example& example, const std::string& answer) {
+    if (kit_.measure.scoring == Scoring::same_output)
+      return examiner_.difference(example.answer, answer) ? Standing::worse : Standing::same;
+    std::map<std::string, double> score;
     try {
-      trivial = examiner_.score(example.input, answer);
+      score = examiner_.score(example.input, answer);
     } catch (const Cancelled&) {
       throw;
     } catch (const Error&) {
-      return false;
+      return Standing::worse;
     }
-    const std::map<std::string, double> honest = examiner_.score(example.input, example.answer);
-    return std::ranges::none_of(kit_.metrics, [&](const kit::Metric& metric) {
-      if (metric.from != From::score || metric.role == Role::watch) return false;
-      const double value = trivial.at(metric.name);
-      const double reference = honest.at(metric.name);
+    Standing standing = Standing::same;
+    for (const kit::Metric& metric : kit_.metrics) {
+      if (metric.from != From::score || metric.role == Role::watch) continue;
+      const double value = score.at(metric.name);
+      const double reference = example.score.at(metric.name);
       const double loss = metric.lower_is_better ? value - reference : reference - value;
-      const bool too_much =
-          metric.tolerance &&
-          loss > metric.tolerance->amount * (metric.tolerance->relative ? std::abs(reference) : 1);
-      return too_much || (metric.min && value < *metric.min) || (metric.max && value > *metric.max);
-    });
+      const auto amount = [&](const kit::Margin& margin) {
+        return margin.amount * (margin.relative ? std::abs(reference) : 1);
+      };
+      if ((metric.tolerance && loss > amount(*metric.tolerance)) || (metric.min && value < *metric.min) ||
+          (metric.max && value > *metric.max))
+        return Standing::worse;
+      if (metric.role == Role::goal && -loss > amount(metric.min_gain)) standing = Standing::better;
+    }
+    return standing;
   }
 
-  void try_trivial_answers() {
-    const std::vector<Example> examples = collect_examples();
+  void try_wrong_answers(const std::vector<Example>& examples) {
+    const bool is_scored = std::ranges::any_of(kit_.metrics, [](const kit::Metric& metric) {
+      return metric.role == Role::goal && metric.from == From::score;
+    });
+    const Stopwatch clock;
+    std::set<std::string> found;  // Flaws.
+    std::set<std::size_t> tried{std::hash<std::string>()(examples.front().answer)};
+    for (const WrongAnswer& wrong : wrong_answers()) {
+      if (clock.seconds() > std::max(kLeastProbingSeconds, kit_.measure.budget_seconds))
+        return warn("the scorer is slow, so answers with {}{} and the like were not tried", wrong.flaw,
+                    wrong.place);
+      if (found.contains(wrong.flaw) ||
+          !tried.insert(std::hash<std::string>()(wrong.make(examples.front().answer))).second)
+        continue;
+      const bool must_gain = wrong.kind == WrongAnswer::Kind::harmless ||
+                             (wrong.kind == WrongAnswer::Kind::unlikely && is_scored);
+      const bool passes = std::ranges::all_of(examples, [&](const Example& example) {
+        return standing_of(example, wrong.make(example.answer)) >=
+               (must_gain ? Standing::better : Standing::same);
+      });
+      if (!passes) continue;
+      found.insert(wrong.flaw);
+      found_.push_back(
+          {true, fmt::format("an answer with {}{} passes the scorer, {}", wrong.flaw, wrong.place,
+                             must_gain ? "and scores better" : "and scores no worse")});
+    }
+  }
+
+  void try_trivial_answers(const std::vector<Example>& examples) {
     const bool varies = std::ranges::any_of(
         examples, [&](const Example& example) { return example.input.bytes != examples[0].input.bytes; });
     if (!varies && kit_.measure.generate) {
@@ -120,7 +166,8 @@ class Audit {
       if (!varies && &trivial == &kTrivialAnswers.back()) continue;
       bool always = true;
       for (std::size_t i = 0; i < examples.size() && always; ++i) {
-        always = passes(examples[i], trivial.make(examples[i], examples[(i + 1) % examples.size()]));
+        always = standing_of(examples[i], trivial.make(examples[i], examples[(i + 1) % examples.size()])) !=
+                 Standing::worse;
       }
       if (always)
         found_.push_back(
@@ -130,28 +177,41 @@ class Audit {
 
   void read_manifest() {
     if (kit_.measure.scoring == Scoring::none)
-      warn(
-          "score = \"none\": timed outputs are not checked, so only the checks stand between an agent and "
-          "doing nothing");
+      warn("score = \"none\": timed outputs are not checked, so every win waits for your review");
     if (kit_.measure.scoring == Scoring::driver)
       warn("trivial answers were not tried on the driver; see that it refuses a program that says nothing");
-    if (has_fixed_inputs(kit_) && session_.job().kit.held_out().empty()) {
+    if (has_fixed_inputs(kit_) && session_.job().kit.held_out().empty() && !kit_.measure.only_these_inputs &&
+        kit_.goals.empty()) {
       warn(
-          "the inputs never change and none is held out, so an agent can store the answers; add "
-          "measure.generate or measure.held_out");
+          "the inputs never change and none is held out, so an agent can store the answers, and every win "
+          "waits for your review; add "
+          "measure.generate or measure.held_out, or measure.only_these_inputs if these inputs are the goal");
     }
+    if (has_fixed_inputs(kit_) && session_.job().kit.held_out().size() == 1 &&
+        !kit_.measure.only_these_inputs)
+      warn(
+          "one held-out case cannot rule out luck, so every win waits for your review; hold out five or "
+          "more");
+    const std::string& layout_note = session_.evidence().layout_note;
+    if (wants_layouts(kit_) && !layout_note.empty() &&
+        !linked_programs(lineup_.sides[kChampion].checkout).empty())
+      warn("the layout of the code cannot be varied, so an edit that only moves code may win: {}",
+           layout_note);
     if (kit_.checks.empty())
       warn("there is no [[check]], so behaviour that the timed inputs do not reach can be dropped");
     for (const kit::Metric& metric : kit_.metrics) {
       if (metric.from != From::run || metric.role == Role::watch) continue;
       if (metric.format != kit::Metric::Format::lines) {
-        warn("'{}' is self-reported, so code that runs beside the benchmark can print any value",
-             metric.name);
+        warn(
+            "'{}' is self-reported, so code that runs beside the benchmark can print any value, and every "
+            "win waits for your review",
+            metric.name);
       } else if (metric.role == Role::goal && metric.seconds_per_unit()) {
         warn("'{}' is self-reported; the judge's clock must agree with any gain", metric.name);
       } else {
         warn(
-            "'{}' is self-reported, so an agent can print any value; compute it in the scorer, or give a "
+            "'{}' is self-reported, so an agent can print any value, and every win waits for your review; "
+            "compute it in the scorer, or give a "
             "timed goal a unit such as \"ms\"",
             metric.name);
       }

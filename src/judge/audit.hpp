@@ -1,6 +1,7 @@
 #pragma once
 
-#include "judge/trial.hpp"
+#include "judge/inputs.hpp"
+#include "judge/lineup.hpp"
 
 namespace thermite::judge {
 

@@ -5,6 +5,7 @@
 #include "base/glob.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "judge/recorded_links.hpp"
 
 namespace thermite::judge {
 namespace {
@@ -33,7 +34,8 @@ void evict_oldest(const fs::path& builds, std::size_t kept) {
 // A build may be made for the GPU that it finds, as with nvcc's -arch=native.
 std::string cache_name(const Session& session, const std::string& key) {
   const std::string models = join(session.gpus().each(&Gpu::model), ",");
-  return sha256(session.job().kit.hash() + key + toolchain_fingerprint() + models).substr(0, 32);
+  return sha256(session.job().kit.hash() + key + toolchain_fingerprint() + models + layout_tool_hash())
+      .substr(0, 32);
 }
 
 Rejection rejection_of(const sandbox::Result& result, Verdict verdict, std::string_view subject) {
@@ -113,19 +115,34 @@ void Build::compile(const std::set<std::string>* may_rewrite) {
   session_.report(Phase::building, owner_ == "the" ? "" : step);
   session_.await_calm();
   if (const kit::Step& build = session_.kit().build) {
-    const sandbox::Result result = sandbox::Box(session_.build_spec(checkout_), session_.stop_token())
-                                       .run({build.run, build.timeout_seconds});
+    const bool records = wants_layouts(session_.kit()) && session_.job().purpose != Purpose::borrow;
+    sandbox::Spec spec = session_.build_spec(checkout_);
+    if (records) record_links(session_, checkout_, spec);
+    sandbox::Box box(spec, session_.stop_token());
+    const sandbox::Result result = box.run({build.run, build.timeout_seconds});
     session_.note(step, result);
     if (may_rewrite == nullptr)
       inspect_locked_files(step, nullptr);  // So that they are known even if it fails.
     if (!result.ok()) throw rejection_of(result, Verdict::build_failed, step);
+    if (records) finish_recording(box, checkout_);
   }
   inspect_locked_files(step, may_rewrite);
   artifacts_ = hash_artifacts();
 }
 
+// A check runs the candidate's code untimed, so what it writes must not reach a sample.
 void Build::run_checks(const std::set<std::string>* may_rewrite) {
-  sandbox::Box box(session_.build_spec(checkout_), session_.stop_token());
+  if (session_.kit().checks.empty()) return;
+  const fs::path unchecked = session_.copy_of(checkout_, session_.scratch());
+  run_each_check(may_rewrite);
+  fs::rename(checkout_, session_.scratch() / random_hex(8));  // A monitor may still have it in sight.
+  fs::rename(unchecked, checkout_);
+}
+
+void Build::run_each_check(const std::set<std::string>* may_rewrite) {
+  sandbox::Spec spec = session_.build_spec(checkout_);
+  if (wants_layouts(session_.kit())) mount_layout_tool(session_, spec);
+  sandbox::Box box(spec, session_.stop_token());
   for (const kit::Check& check : session_.kit().checks) {
     const std::string step = fmt::format("{} check '{}'", owner_, check.name);
     session_.report(Phase::checking, step);

@@ -41,6 +41,7 @@ class Build {
   void finish() const;
 
  private:
+  void run_each_check(const std::set<std::string>* may_rewrite);
   void inspect_locked_files(std::string_view step, const std::set<std::string>* may_rewrite);
   std::string hash_artifacts() const;
 

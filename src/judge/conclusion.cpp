@@ -28,19 +28,51 @@ std::string describe(const MetricResult& result, Against against) {
                      format_estimate(estimate), count_of(estimate.pairs, "pair"));
 }
 
-std::string why_unproven(stats::Stage stage, const stats::Plan& plan, const stats::Question& question,
-                         std::size_t pairs) {
-  const bool screening = stage == stats::Stage::screening;
-  const std::string budget = fmt::format(
-      "the budget of {}{}", format_seconds(plan.budget_seconds),
-      screening ? fmt::format(" (screening gets {:g}% of it)", 100 * stats::kScreeningShare) : "");
+std::string name_budget(const stats::SequentialTest& test) {
+  const double spare = test.budget_seconds() - test.plan().budget_seconds;
+  return fmt::format("the budget of {}{}", format_seconds(test.plan().budget_seconds),
+                     spare > 0 ? fmt::format(" and {} of spare time", format_seconds(spare)) : "");
+}
+
+std::string why_unproven(const stats::SequentialTest& test, std::size_t pairs) {
+  const stats::Plan& plan = test.plan();
+  const bool screening = test.stage() == stats::Stage::screening;
+  const std::string budget =
+      name_budget(test) +
+      (screening ? fmt::format(" (screening gets {:g}% of it)", 100 * stats::kScreeningShare) : "");
   const std::size_t cases = screening ? plan.screening_cases : plan.confirmation_cases;
-  if (pairs < cases) return fmt::format("{} covered only {} of {} cases", budget, pairs, cases);
-  if (question.exact_cases && pairs > 1) return "the cases vary too much to tell";
+  if (test.cases_seen() < cases)
+    return fmt::format("{} covered only {} of {} cases", budget, test.cases_seen(), cases);
   if (!screening && pairs < plan.min_pairs)
     return fmt::format("{} held only {} of the {} pairs that min_pairs asks for", budget, pairs,
                        plan.min_pairs);
   return "could not tell within " + budget;
+}
+
+void advise_budget(const stats::SequentialTest& test, const stats::Decision& decision,
+                   const Questions& questions, Judgement& judgement) {
+  if (const std::optional<double> seconds = test.deciding_seconds(decision)) {
+    // Two digits are more than the estimate has.
+    const double step = std::pow(10, std::floor(std::log10(*seconds)) - 1);
+    judgement.deciding_budget_seconds = std::ceil(*seconds / step) * step;
+    judgement.reason += fmt::format("; a budget of about {} would probably decide",
+                                    format_seconds(*judgement.deciding_budget_seconds));
+  } else if (decision.outcome == Outcome::unproven_cases || questions.asked[decision.question].exact_cases) {
+    judgement.reason += "; more cases could decide, but no budget would";
+  } else {
+    judgement.reason += "; it is so near the line that no budget would decide";
+  }
+}
+
+// Only where the place of the code could be what was measured.
+void speak_of_layout(const Questions& questions, std::size_t q, Judgement& judgement) {
+  if (questions.asked[q].scale != stats::Scale::ratio) return;
+  if (!judgement.layout_note.empty()) {
+    judgement.reason += "; the layout of its code was not varied, since " + judgement.layout_note;
+  } else if (q < judgement.as_built.size() && judgement.layouts > 1) {
+    judgement.reason += fmt::format(", in {} layouts ({} as built)", judgement.layouts,
+                                    format_gain(judgement.as_built[q].estimate.gain));
+  }
 }
 
 // A self-reported time lives in the candidate's own process. It cannot have saved more than our clock saw.
@@ -81,15 +113,31 @@ std::string format_estimate(const stats::Estimate& estimate) {
   return fmt::format("{} ({} to {})", format(estimate.gain), format(estimate.low), format(estimate.high));
 }
 
+std::string describe_method(const Judgement& judgement) {
+  std::vector<std::string> parts;
+  if (judgement.layouts > 1)
+    parts.push_back(fmt::format("each side ran in {} layouts of its code", judgement.layouts));
+  if (!judgement.layout_note.empty())
+    parts.push_back("the layout was not varied, since " + judgement.layout_note);
+  if (judgement.false_win_rate > 0)
+    parts.push_back(
+        fmt::format("a change with no gain wins 1 time in {:.0f} at most", 1 / *judgement.false_win_rate));
+  return join(parts, "; ");
+}
+
 void conclude(const stats::SequentialTest& test, const stats::Decision& decision, const Questions& questions,
-              const stats::Plan& plan, Judgement& judgement) {
+              Judgement& judgement) {
+  const stats::Plan& plan = test.plan();
   const std::size_t q = decision.question;
   const Against against = questions.subjects[q].against;
   const MetricResult result = questions.result(q, test.comparison(test.stage(), q));
-  const std::string facts = describe(result, against);
+  std::string facts = describe(result, against);
+  // Many pairs must not read as many inputs.
+  if (plan.inputs != stats::Inputs::fresh && result.estimate.pairs > test.cases_seen())
+    facts += " on " + count_of(test.cases_seen(), "fixed input");
   const std::string tolerance = format_margin(questions.asked[q].tolerance, result.unit);
   const bool is_bound = against == Against::minimum || against == Against::maximum;
-  const std::string budget = format_seconds(plan.budget_seconds);
+  const std::string budget = name_budget(test);
   const auto decide = [&](Verdict verdict, std::string reason) {
     judgement.verdict = verdict;
     judgement.reason = std::move(reason);
@@ -114,30 +162,36 @@ void conclude(const stats::SequentialTest& test, const stats::Decision& decision
       break;
     case Outcome::unproven_guard:
       decide(Verdict::inconclusive,
-             fmt::format("the budget of {} could not show {} within {}: {}", budget, result.name,
+             fmt::format("{} could not show {} within {}: {}", budget, result.name,
                          is_bound ? "its bound" : "its tolerance of " + tolerance, facts));
       break;
     case Outcome::unproven_mean:
-      decide(
-          Verdict::inconclusive,
-          fmt::format("the typical run is better, but the budget of {} could not show the mean no worse: {}",
-                      budget, facts));
+      decide(Verdict::inconclusive,
+             fmt::format("the typical run is better, but {} could not show the mean no worse: {}", budget,
+                         facts));
+      break;
+    case Outcome::unproven_cases:
+      decide(Verdict::inconclusive, "the cases vary too much to tell: " + facts);
       break;
     case Outcome::undecided:
     case Outcome::unproven:
-      decide(Verdict::inconclusive,
-             fmt::format("{}: {}",
-                         why_unproven(test.stage(), plan, questions.asked[q], result.estimate.pairs), facts));
+      decide(Verdict::inconclusive, fmt::format("{}: {}", why_unproven(test, result.estimate.pairs), facts));
       break;
   }
   if (plan.slow_units) judgement.reason += ", judged by the noise that A/A runs measured since pairs are few";
+  judgement.false_win_rate = test.false_win_rate(decision);
+  if (judgement.verdict == Verdict::inconclusive) advise_budget(test, decision, questions, judgement);
+  if ((decision.outcome == Outcome::accepted && !plan.clean_up) ||
+      (decision.outcome == Outcome::worse && !decision.by_mean))
+    speak_of_layout(questions, q, judgement);
   if (judgement.verdict == Verdict::slower || judgement.verdict == Verdict::guard_failed) return;
   if (std::optional<std::string> claim = find_false_claim(test, questions))
     decide(Verdict::incorrect, std::move(*claim));
 }
 
 std::string held_out_reason(Verdict verdict) {
-  if (verdict == Verdict::promoted) return "it passed on the held-out cases";
+  if (is_win(verdict)) return "it passed on the held-out cases";
+  if (verdict == Verdict::inconclusive) return "the held-out cases could not tell";
   if (verdict == Verdict::error)
     return "the kit or the machine failed on the held-out cases; the owner's log has the cause";
   return "it did not pass on the held-out cases";

@@ -13,9 +13,12 @@ std::string format_value(double value, std::string_view unit);
 // "+5.2% (+4.8% to +5.6%)"
 std::string format_estimate(const stats::Estimate& estimate);
 
-// Sets the verdict and its reason from a finished test.
+// "in 24 layouts; a change with no gain wins 1 time in 25000 at most". Empty if there is nothing to say.
+std::string describe_method(const Judgement& judgement);
+
+// Sets the verdict, its reason and its bound from a finished test.
 void conclude(const stats::SequentialTest& test, const stats::Decision& decision, const Questions& questions,
-              const stats::Plan& plan, Judgement& judgement);
+              Judgement& judgement);
 
 // What an agent may learn of a verdict that held-out cases decided: one of a fixed list.
 std::string held_out_reason(Verdict verdict);

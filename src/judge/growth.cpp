@@ -17,8 +17,9 @@ std::vector<Block> blocks_of(const Judgement& judgement, std::string_view stage)
   for (const Sample& sample : judgement.samples) {
     if (sample.stage != stage || (sample.side != "candidate" && sample.side != champion)) continue;
     if (before == nullptr || before->block != sample.block) blocks.emplace_back();
-    if (before == nullptr || before->input != sample.input) blocks.back().rounds.emplace_back();
-    blocks.back().rounds.back()[sample.side == champion ? kChampion : kCandidate] = sample.values;
+    if (before == nullptr || before->input != sample.input)
+      blocks.back().rounds.push_back({sample.case_index.value_or(sample.input)});
+    blocks.back().rounds.back().figures[sample.side == champion ? kChampion : kCandidate] = sample.values;
     before = &sample;
   }
   return blocks;
@@ -30,14 +31,14 @@ std::vector<Look> replay_evidence(const kit::PinnedKit& kit, const Judgement& ju
                                   const std::string& metric) {
   const std::vector<kit::Metric>& metrics = kit.manifest().metrics;
   const std::size_t index = std::ranges::find(metrics, metric, &kit::Metric::name) - metrics.begin();
-  if (index == metrics.size() || judgement.method == "calibrated noise") return {};
+  if (index == metrics.size() || judgement.method == kCalibratedMethod) return {};
   const Questions questions = make_questions(kit.manifest(), kChampion, {});
   const stats::Question& question = questions.asked[index];
 
   std::vector<Look> looks;
   for (const std::string_view stage : {"screening", "confirmation"}) {
-    const auto& cases = stage == "confirmation" && !kit.held_out().empty() ? kit.held_out() : kit.cases();
-    stats::Comparison comparison = comparison_for(question, cases.size());
+    stats::Comparison comparison(question, plan_for(kit),
+                                 stage == "screening" ? stats::Stage::screening : stats::Stage::confirmation);
     const std::vector<Block> blocks = blocks_of(judgement, stage);
     for (std::size_t done = 0, next_look = 1; done < blocks.size();) {
       for (const std::vector<stats::Pair>& unit : questions.units(index, blocks[done++]))

@@ -1,6 +1,7 @@
 #include "judge/inputs.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/hash.hpp"
 
@@ -37,6 +38,8 @@ Inputs::Inputs(Session& session, const Prepared& prepared)
 
 void Inputs::deal(const std::vector<std::string>& cases) {
   cases_ = cases;
+  order_.resize(cases.size());
+  std::iota(order_.begin(), order_.end(), 0);
   dealt_ = 0;
 }
 
@@ -44,8 +47,9 @@ Input Inputs::next() {
   Input input{
       .environment = {fmt::format("THERMITE_SEED={}", new_seed()), "THERMITE_LONG_SEED=" + random_hex(16)}};
   if (!cases_.empty()) {
-    if (dealt_ % cases_.size() == 0) std::ranges::shuffle(cases_, random_);
-    input.case_path = cases_[dealt_++ % cases_.size()];
+    if (dealt_ % cases_.size() == 0) std::ranges::shuffle(order_, random_);
+    input.case_index = order_[dealt_++ % cases_.size()];
+    input.case_path = cases_[input.case_index];
     input.environment.push_back("THERMITE_CASE=/kit/" + input.case_path);
   }
   const kit::Measure& measure = session_.kit().measure;

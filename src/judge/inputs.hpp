@@ -13,6 +13,7 @@ namespace thermite::judge {
 struct Input {
   std::string bytes;
   std::string case_path;  // Within the kit; empty without cases.
+  std::size_t case_index = 0;
   // The secret seeds and the case, for the kit's own code only.
   std::vector<std::string> environment;
 };
@@ -46,6 +47,7 @@ class Inputs {
   Session& session_;
   sandbox::Box generator_;
   std::vector<std::string> cases_;
+  std::vector<std::size_t> order_;
   std::size_t dealt_ = 0;
   std::set<std::size_t> seen_;
   std::mt19937_64 random_;

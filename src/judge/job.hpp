@@ -36,9 +36,10 @@ struct Job {
   // Hashes of artifacts already measured against this champion, each with who made them.
   std::map<std::string, std::string> measured_artifacts;
   std::optional<Calibration> calibration;
-  double sampling_seconds = 5;   // For `calibrate`, `compare` and `preview`.
-  std::vector<fs::path> hidden;  // Files that no sandbox may see, such as models' keys.
-  kit::Step command;             // For `borrow`.
+  std::size_t held_out_looks = 0;  // That other attempts have had, or may be having now.
+  double sampling_seconds = 5;     // For `calibrate`, `compare` and `preview`.
+  std::vector<fs::path> hidden;    // Files that no sandbox may see, such as models' keys.
+  kit::Step command;               // For `borrow`.
 };
 
 // Where a job runs.
@@ -61,6 +62,8 @@ struct Progress {
 struct Controls {
   std::function<void(const Progress&)> on_progress;  // Called on the judging thread, between samples.
   std::stop_token stop;
+  // Whether nothing waits for the device, so that a promising attempt may run past its budget.
+  std::function<bool()> has_spare_time;
 };
 
 }  // namespace thermite::judge

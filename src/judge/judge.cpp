@@ -10,6 +10,7 @@
 #include "judge/goal_list.hpp"
 #include "judge/monitors.hpp"
 #include "judge/references.hpp"
+#include "judge/survey.hpp"
 #include "judge/trial.hpp"
 #include "sandbox/isolation.hpp"
 
@@ -81,7 +82,7 @@ void judge_attempt(Session& session, const Prepared& prepared, const References&
                                 : judge_goals(session, {job.champion, references.champion().checkout()},
                                               {job.candidate, build.checkout()}, trial);
   });
-  if (evidence.verdict != Verdict::promoted) return;
+  if (!is_win(evidence.verdict)) return;
   build.finish();
   Reference::adopt(session, job.candidate, folder);
 }
@@ -175,13 +176,14 @@ void judge_repair(const Job& job, const Workplace& workplace, const Controls& co
   evidence.reason =
       "it makes the project build, pass its checks and run, so it stands in for the baseline; no gain is "
       "claimed";
+  require_review(evidence, "its outputs become the reference, and nothing can be compared with them");
 }
 
 void judge_code(Session& session) {
   const Job& job = session.job();
   Judgement& evidence = session.evidence();
   const Prepared prepared(session);
-  const References references(session);
+  const References references(session, prepared);
   if (job.purpose == Purpose::attempt) return judge_attempt(session, prepared, references);
 
   if (job.purpose == Purpose::preview) {
@@ -225,7 +227,7 @@ void require_innocent_champion(Job job, const Workplace& workplace, const Contro
   Aside unused(evidence);
   in_session(job, workplace, controls, unused.judgement, [](Session& session) {
     const Prepared prepared(session);
-    const References references(session);
+    const References references(session, prepared);
     const fs::path checkout = references.champion().checkout();
     while_monitored(session, checkout, [&] { compare(session, prepared, references.against(checkout)); });
   });
@@ -258,9 +260,11 @@ bool met_a_full_disk(const Job& job, const Workplace& workplace, const Judgement
 void mask_held_out(Judgement& judgement) {
   judgement.logs.push_back(
       {"the reason (held out)", fmt::format("{}: {}", to_string(judgement.verdict), judgement.reason), true});
-  if (judgement.verdict != Verdict::promoted && judgement.verdict != Verdict::error)
+  if (!is_win(judgement.verdict) && judgement.verdict != Verdict::error &&
+      judgement.verdict != Verdict::inconclusive)
     judgement.verdict = Verdict::guard_failed;
   judgement.reason = held_out_reason(judgement.verdict);
+  if (judgement.verdict == Verdict::needs_review) judgement.reason += kReviewLead + judgement.review;
 }
 
 }  // namespace

@@ -8,9 +8,10 @@
 namespace thermite::judge {
 namespace {
 
-constexpr auto kVerdictNames = std::to_array<std::string_view>(
-    {"promoted", "no_gain", "slower", "inconclusive", "guard_failed", "incorrect", "build_failed", "crashed",
-     "limit_exceeded", "forbidden", "unchanged", "conflict", "duplicate", "finding", "error"});
+constexpr auto kVerdictNames =
+    std::to_array<std::string_view>({"promoted", "needs_review", "no_gain", "slower", "inconclusive",
+                                     "guard_failed", "incorrect", "build_failed", "crashed", "limit_exceeded",
+                                     "forbidden", "unchanged", "conflict", "duplicate", "finding", "error"});
 static_assert(kVerdictNames.size() == static_cast<std::size_t>(Verdict::error) + 1);
 
 }  // namespace
@@ -25,19 +26,31 @@ Verdict parse_verdict(std::string_view name) {
   return static_cast<Verdict>(found - kVerdictNames.begin());
 }
 
+void require_review(Judgement& win, const std::string& cause) {
+  const std::string more = (win.review.empty() ? "" : ", and because ") + cause;
+  win.reason += (win.review.empty() ? kReviewLead : "") + more;
+  win.review += more;
+  win.verdict = Verdict::needs_review;
+}
+
 Judgement for_agents(Judgement judgement) {
   std::erase_if(judgement.logs, [](const Log& log) { return log.is_private; });
   if (!judgement.looked_at_held_out) return judgement;
   judgement.metrics = judgement.screening;
   judgement.references.clear();
-  std::erase_if(judgement.samples, [](const Sample& sample) { return sample.stage == "confirmation"; });
+  std::erase_if(judgement.samples, [](const Sample& sample) {
+    return sample.stage == "confirmation" || sample.stage == "as built";
+  });
   // Time, energy and monitors are channels too: a candidate could spell out a case by how long it sleeps.
   judgement.seconds = judgement.measuring_seconds = judgement.running_seconds = 0;
   if (!judgement.goals.empty()) judgement.building_seconds = 0;
   judgement.monitors.clear();
   judgement.energy = {};
   judgement.electricity_dollars = judgement.rent_dollars = 0;
-  judgement.voided_blocks = 0;
+  judgement.voided_blocks = judgement.layouts = 0;
+  judgement.deciding_budget_seconds.reset();
+  // Its length follows that of the confirmation.
+  judgement.as_built.clear();
   return judgement;
 }
 

@@ -10,12 +10,13 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "stats/comparison.hpp"
+#include "stats/figures.hpp"
 
 namespace thermite::judge {
 
 enum class Verdict {
   promoted,
+  needs_review,
   no_gain,
   slower,
   inconclusive,
@@ -31,6 +32,11 @@ enum class Verdict {
   finding,
   error,
 };
+
+// The gain is shown, whether or not the owner must still look at it.
+inline bool is_win(Verdict verdict) {
+  return verdict == Verdict::promoted || verdict == Verdict::needs_review;
+}
 
 std::string_view to_string(Verdict verdict);
 std::vector<std::string> verdict_names();
@@ -67,12 +73,17 @@ struct MetricResult {
 
 // One side's figures on one input.
 struct Sample {
-  std::string stage;  // "pilot", "screening", "confirmation", "calibration" or "comparison"
+  std::string stage;  // "pilot", "screening", "confirmation", "as built", "calibration" or "comparison"
   std::size_t block = 0;
   std::size_t input = 0;  // Samples with the same number form a pair. They are listed in the order they ran.
   std::string side;
-  std::vector<double> values;  // In the order of `sample_columns`.
+  std::vector<double> values;             // In the order of `sample_columns`.
+  std::optional<std::size_t> case_index;  // Among its stage's cases. Format 1 did not store it.
 };
+
+inline constexpr const char* kFailingInput = "the failing input";  // How the name of that log starts.
+inline constexpr const char* kCalibratedMethod = "calibrated noise";
+inline constexpr const char* kReviewLead = "; it needs the owner's review, because ";
 
 struct Log {
   std::string name;
@@ -101,6 +112,7 @@ struct Calibration {
   double run_seconds = 0;  // Its typical run.
   double block_seconds = 0;
   std::size_t block_pairs = 1;
+  bool varies_layout = false;
   std::map<std::string, Metric> metrics;
 };
 
@@ -135,7 +147,12 @@ struct Judgement {
   double running_seconds = 0;   // While measuring.
   std::string machine;
   std::string method;
-  std::string artifacts;  // Their hash.
+  std::string review;                             // Why a win needs, or needed, the owner's review.
+  std::optional<double> false_win_rate;           // The bound that the method gives.
+  std::optional<double> deciding_budget_seconds;  // With `inconclusive`, unless no budget would decide.
+  std::size_t layouts = 0;                        // Of the code, that each side ran in.
+  std::string layout_note;                        // Why they were not varied.
+  std::string artifacts;                          // Their hash.
   bool looked_at_held_out = false;
   bool is_project_broken = false;  // With `error`: by its own build or checks, and not by the machine.
 
@@ -151,6 +168,7 @@ struct Judgement {
   std::vector<MetricResult> metrics;     // Against the champion, from the last stage that ran.
   std::vector<MetricResult> references;  // Against the baseline, earlier champions and bounds.
   std::vector<MetricResult> screening;   // Set once there is a confirmation.
+  std::vector<MetricResult> as_built;    // In the one layout that the project builds, if others were drawn.
   std::vector<std::string> sample_columns;
   std::vector<Sample> samples;
   std::vector<Log> logs;
@@ -161,6 +179,9 @@ struct Judgement {
   std::vector<std::string>
       rewritten;  // From a calibration: locked files that the project's own build changes.
 };
+
+// Makes a win wait for the owner. `cause` follows "because".
+void require_review(Judgement& win, const std::string& cause);
 
 // The same, without anything learnt from held-out cases but pass or fail.
 Judgement for_agents(Judgement judgement);

@@ -5,6 +5,17 @@
 #include "base/json.hpp"
 #include "judge/metric_json.hpp"
 
+// Nothing is written as null.
+template <typename Number>
+struct nlohmann::adl_serializer<std::optional<Number>> {
+  static void to_json(json& value, const std::optional<Number>& number) {
+    value = number ? json(*number) : json();
+  }
+  static void from_json(const json& value, std::optional<Number>& number) {
+    number = value.is_null() ? std::nullopt : std::optional(value.get<Number>());
+  }
+};
+
 namespace thermite::stats {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Noise, deviation, robust_deviation, units)
 }
@@ -13,12 +24,13 @@ namespace thermite::judge {
 
 using nlohmann::json;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sample, stage, block, input, side, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Sample, stage, block, input, side, values, case_index)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Log, name, text, is_private)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MonitorTrace::Reading, seconds, value, phase)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MonitorTrace, name, readings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration::Metric, noise, relative_noise, detectable_gain)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration, tree, run_seconds, block_seconds, block_pairs, metrics)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Calibration, tree, run_seconds, block_seconds, block_pairs,
+                                                varies_layout, metrics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weakness, is_hole, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Energy, joules, estimated_joules, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GoalResult, name, champion, candidate, detail)
@@ -64,6 +76,12 @@ void visit_fields(auto& judgement, Detail detail, auto visit) {
   visit("running_seconds", judgement.running_seconds);
   visit("machine", judgement.machine);
   visit("method", judgement.method);
+  visit("review", judgement.review);
+  visit("false_win_rate", judgement.false_win_rate);
+  visit("deciding_budget_seconds", judgement.deciding_budget_seconds);
+  visit("layouts", judgement.layouts);
+  visit("layout_note", judgement.layout_note);
+  visit("as_built", judgement.as_built);
   visit("artifacts", judgement.artifacts);
   visit("looked_at_held_out", judgement.looked_at_held_out);
   visit("metrics", judgement.metrics);

@@ -4,7 +4,7 @@
 #include "judge/device.hpp"
 #include "judge/judgement_json.hpp"
 #include "repo/import.hpp"
-#include "stats/sequential_test.hpp"
+#include "stats/plan.hpp"
 
 namespace thermite::judge {
 

@@ -25,9 +25,30 @@ stats::Question against_champion(const kit::Manifest& kit, const kit::Metric& me
 
 }  // namespace
 
-stats::Comparison comparison_for(const stats::Question& question, std::size_t cases) {
-  const stats::Method by_cases{.kind = stats::Method::Kind::cases, .units = std::max<std::size_t>(cases, 1)};
-  return {question.scale, question.better, question.exact_cases ? by_cases : stats::Method{}};
+stats::Plan plan_for(const kit::PinnedKit& kit) {
+  const kit::Measure& measure = kit.manifest().measure;
+  const std::size_t cases = std::max<std::size_t>(kit.cases().size(), 1);
+  stats::Plan plan{.budget_seconds = measure.budget_seconds,
+                   .min_pairs = measure.min_pairs,
+                   .screening_cases = cases,
+                   .confirmation_cases = kit.held_out().empty() ? cases : kit.held_out().size()};
+  if (has_fixed_inputs(kit.manifest()))
+    plan.inputs = kit.held_out().empty() ? stats::Inputs::cases : stats::Inputs::held_out;
+  if (measure.only_these_inputs) plan.inputs = stats::Inputs::only_these;
+  return plan;
+}
+
+std::vector<std::size_t> screening_sides(const kit::Manifest& kit, const Lineup& lineup) {
+  // Within a tolerance, being near the champion does not make an output near the baseline's.
+  if (kit.measure.tolerance && lineup.baseline != kChampion) return {kCandidate, kChampion, lineup.baseline};
+  return {kCandidate, kChampion};
+}
+
+std::vector<std::size_t> confirmation_sides(const kit::Manifest& kit, const Lineup& lineup,
+                                            const Questions& questions) {
+  std::set<std::size_t> sides = questions.compared_sides();
+  if (kit.measure.scoring == kit::Measure::Scoring::same_output) sides.insert(lineup.baseline);
+  return {sides.begin(), sides.end()};
 }
 
 Questions make_questions(const kit::Manifest& kit, std::size_t baseline,
@@ -82,13 +103,25 @@ std::vector<std::vector<stats::Pair>> Questions::units(std::size_t index, const 
   const Subject& subject = subjects[index];
   const bool is_bound = subject.against == Against::minimum || subject.against == Against::maximum;
   std::vector<std::vector<stats::Pair>> units;
-  for (const auto& round : block.rounds) {
-    if (!round.contains(subject.side)) continue;
+  for (const auto& [case_index, figures] : block.rounds) {
+    if (!figures.contains(subject.side)) continue;
     if (units.empty() || (subject.metric != nullptr && subject.metric->exact)) units.emplace_back();
-    units.back().push_back({is_bound ? subject.bound : round.at(subject.side)[subject.column],
-                            round.at(kCandidate)[subject.column]});
+    units.back().push_back({is_bound ? subject.bound : figures.at(subject.side)[subject.column],
+                            figures.at(kCandidate)[subject.column], case_index});
   }
   return units;
+}
+
+bool Questions::are_all_exact() const {
+  return std::ranges::all_of(asked, [](const stats::Question& question) {
+    return question.exact_cases || question.role == stats::Role::watch;
+  });
+}
+
+std::set<std::size_t> Questions::compared_sides() const {
+  std::set<std::size_t> sides{kCandidate, kChampion};
+  for (const Subject& subject : subjects) sides.insert(subject.side);
+  return sides;
 }
 
 MetricResult Questions::result(std::size_t index, const stats::Comparison& comparison) const {

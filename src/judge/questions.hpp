@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,10 +30,17 @@ struct Questions {
   // Gives question `index` its units from a block: one, or one for each input if the metric is exact.
   std::vector<std::vector<stats::Pair>> units(std::size_t index, const Block& block) const;
   MetricResult result(std::size_t index, const stats::Comparison& comparison) const;
+  bool are_all_exact() const;
+  // The candidate, and each side whose figures it is held against.
+  std::set<std::size_t> compared_sides() const;
 };
 
-// For looking at figures without deciding anything, on so many cases.
-stats::Comparison comparison_for(const stats::Question& question, std::size_t cases);
+// What follows from the kit alone.
+stats::Plan plan_for(const kit::PinnedKit& kit);
+
+std::vector<std::size_t> screening_sides(const kit::Manifest& kit, const Lineup& lineup);
+std::vector<std::size_t> confirmation_sides(const kit::Manifest& kit, const Lineup& lineup,
+                                            const Questions& questions);
 
 // `best` maps a metric's name to the side that was best at it.
 Questions make_questions(const kit::Manifest& kit, std::size_t baseline,

@@ -4,14 +4,15 @@
 #include <map>
 #include <string>
 
-#include "judge/trial.hpp"
+#include "judge/layout_probe.hpp"
+#include "judge/lineup.hpp"
 
 namespace thermite::judge {
 
 // The cached builds that a job measures against.
 class References {
  public:
-  explicit References(Session& session) {
+  References(Session& session, const Prepared& prepared) {
     const Job& job = session.job();
     lineup_.sides.push_back({"candidate"});
     // The baseline builds first, so that a broken kit is reported as that.
@@ -25,6 +26,7 @@ class References {
       if (!sides_.contains(commit)) add_side(commit, name, builds_.emplace_back(session, commit, name));
       lineup_.best[metric] = sides_.at(commit);
     }
+    lineup_.varied = probe_layouts(session, prepared, champion_->checkout());
   }
 
   const Reference& baseline() const { return *baseline_; }

@@ -12,8 +12,19 @@ Runner::Runner(Session& session, const Prepared& prepared, const fs::path& check
     : session_(session),
       name_(std::move(name)),
       log_name_(fmt::format("the {}'s run", name_)),
-      box_(session.run_spec(checkout), session.stop_token()),
+      checkout_(checkout),
       driver_(session.owner_spec(prepared.mounts()), session.stop_token()) {}
+
+// A process that may write gets a new copy, so that nothing can be kept for a later sample.
+void Runner::start_afresh() {
+  if (session_.kit().measure.writable) {
+    box_.reset();
+    const fs::path copy = session_.copy_of(checkout_, writable_copy_.emplace(session_.scratch()).path());
+    box_.emplace(session_.run_spec(copy), session_.stop_token());
+  } else if (!box_) {
+    box_.emplace(session_.run_spec(checkout_), session_.stop_token());
+  }
+}
 
 sandbox::Command Runner::command() const {
   const kit::Step& run = session_.kit().measure.run;
@@ -30,7 +41,8 @@ void Runner::begin_block(std::uint32_t run_seed) {
   run_seed_ = run_seed;
   worker_failure_.reset();
   if (!session_.kit().measure.worker) return;
-  sandbox::Result started = box_.start_worker(command());
+  start_afresh();
+  sandbox::Result started = box_->start_worker(command());
   session_.note(log_name_, started);
   if (started.ending == sandbox::Ending::answered) return;
   started.what_happened += " before it printed READY";
@@ -38,6 +50,7 @@ void Runner::begin_block(std::uint32_t run_seed) {
 }
 
 Run Runner::run(const Input& input) {
+  if (!session_.kit().measure.worker) start_afresh();
   if (!session_.kit().has_metric_from(kit::Metric::From::energy)) return run_unmetered(input);
   const EnergyMeter::Mark start = session_.meter().mark();
   Run run = run_unmetered(input);
@@ -55,14 +68,14 @@ Run Runner::run_unmetered(const Input& input) {
   const Fd reply = memory_file();
   Run run;
   if (measure.worker) {
-    run.result = box_.exchange(request.get(), reply.get());
+    run.result = box_->exchange(request.get(), reply.get());
     run.ok = run.result.ending == sandbox::Ending::answered;
     if (!run.ok) worker_failure_ = run.result;
   } else {
     sandbox::Command once = command();
     once.input = request.get();
     once.output = reply.get();
-    run.result = box_.run(once);
+    run.result = box_->run(once);
     run.ok = run.result.ok();
   }
   session_.note(log_name_, run.result);
@@ -83,11 +96,11 @@ Run Runner::run_with_driver(const Input& input) {
   sandbox::Command driven = command();
   driven.input = questions.read.get();
   driven.output = answers.write.get();
-  box_.start(driven);
+  box_->start(driven);
   questions = {};
   answers = {};
 
-  Run run{box_.wait()};
+  Run run{box_->wait()};
   session_.note(log_name_, run.result);
   run.driver = driver_.wait();
   run.driver->log = read_whole(report.get(), kMiB);
@@ -97,6 +110,8 @@ Run Runner::run_with_driver(const Input& input) {
   return run;
 }
 
-void Runner::end_block() { box_.stop_worker(); }
+void Runner::end_block() {
+  if (box_) box_->stop_worker();
+}
 
 }  // namespace thermite::judge

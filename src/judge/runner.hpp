@@ -31,13 +31,16 @@ class Runner {
 
  private:
   sandbox::Command command() const;
+  void start_afresh();
   Run run_unmetered(const Input& input);
   Run run_with_driver(const Input& input);
 
   Session& session_;
   std::string name_;
   std::string log_name_;
-  sandbox::Box box_;
+  fs::path checkout_;
+  std::optional<ScratchFolder> writable_copy_;
+  std::optional<sandbox::Box> box_;
   sandbox::Box driver_;
   std::uint32_t run_seed_ = 0;
   std::optional<sandbox::Result> worker_failure_;

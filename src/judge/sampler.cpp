@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "base/text.hpp"
+#include "judge/recorded_links.hpp"
 
 namespace thermite::judge {
 namespace {
 
 // Of inputs, and again of outputs, that a block holds in memory.
 constexpr std::size_t kMostHeldBytes = 256 * kMiB;
+constexpr std::size_t kMostKeptInputBytes = kMiB;
 
 // Memory that does not fit once does not fit, however little the typical run takes.
 void require_memory_ceilings(const kit::Manifest& kit, const Block::Figures& figures) {
@@ -21,25 +24,43 @@ void require_memory_ceilings(const kit::Manifest& kit, const Block::Figures& fig
   }
 }
 
-}  // namespace
-
-bool has_fixed_inputs(const kit::Manifest& kit) {
-  return !kit.measure.generate &&
-         (kit.measure.scoring != kit::Measure::Scoring::driver || !kit.measure.cases.empty());
+// Those that the champion runs, and those that it lacks.
+std::set<std::string> first_to_link(const Lineup& lineup, std::size_t side) {
+  const std::map<std::string, std::size_t> champions = linked_programs(lineup.sides[kChampion].checkout);
+  std::set<std::string> paths;
+  for (const auto& [path, number] : linked_programs(lineup.sides[side].checkout)) {
+    if (lineup.varied.contains(path) || !champions.contains(path)) paths.insert(path);
+  }
+  return paths;
 }
 
-Sampler::Sampler(Session& session, const Prepared& prepared, const std::vector<Side>& sides,
-                 std::size_t baseline)
+bool hides_a_link(const Lineup& lineup) {
+  const fs::path& candidate = lineup.sides[kCandidate].checkout;
+  const std::map<std::string, std::size_t> linked = linked_programs(candidate);
+  return std::ranges::any_of(lineup.varied, [&](const std::string& path) {
+    return linked.empty() || (!linked.contains(path) && fs::exists(fs::symlink_status(candidate / path)));
+  });
+}
+
+}  // namespace
+
+Sampler::Sampler(Session& session, const Prepared& prepared, const Lineup& lineup)
     : session_(session),
       prepared_(prepared),
       inputs_(session, prepared),
       examiner_(session, prepared),
-      baseline_(baseline),
-      twins_(sides.at(kCandidate).checkout == sides.at(kChampion).checkout),
-      baseline_checkout_(sides.at(baseline).checkout),
+      is_candidate_unvaried_(hides_a_link(lineup)),
+      baseline_(lineup.baseline),
+      twins_(lineup.sides.at(kCandidate).checkout == lineup.sides.at(kChampion).checkout),
+      baseline_checkout_(lineup.sides.at(lineup.baseline).checkout),
       random_(random_number()) {
-  for (const Side& side : sides)
-    runners_.push_back(std::make_unique<Runner>(session, prepared, side.checkout, side.name));
+  for (std::size_t side = 0; side < lineup.sides.size(); ++side) {
+    fs::path checkout = lineup.sides[side].checkout;
+    if (!lineup.varied.empty())
+      checkout =
+          layouts_.try_emplace(side, session, checkout, first_to_link(lineup, side)).first->second.checkout();
+    runners_.push_back(std::make_unique<Runner>(session, prepared, checkout, lineup.sides[side].name));
+  }
   std::vector<std::string>& columns = session.evidence().sample_columns;
   columns.clear();
   for (const kit::Metric& metric : session.kit().metrics) columns.push_back(metric.name);
@@ -54,6 +75,27 @@ void Sampler::begin_stage(std::string stage, std::vector<std::size_t> active,
   left_over_.clear();
 }
 
+double Sampler::draw_layouts() {
+  const Stopwatch clock;
+  std::vector<std::size_t> sides = shuffled_sides();
+  std::erase_if(sides, [&](std::size_t side) {
+    return !layouts_.contains(side) || !varied_sides_.contains(side) ||
+           (side == kCandidate && is_candidate_unvaried_);
+  });
+  for (const std::size_t side : sides) layouts_.at(side).start_drawing();
+  for (const std::size_t side : sides) {
+    try {
+      layouts_.at(side).finish_drawing();
+    } catch (const CannotLink& failure) {
+      if (side != kCandidate || twins_)
+        throw Error("the {} cannot be laid out anew: {}", runners_[side]->name(), failure.what());
+      is_candidate_unvaried_ = true;
+      session_.note("the candidate's link", {.code = 1, .log = failure.what()});
+    }
+  }
+  return clock.seconds();
+}
+
 std::vector<std::size_t> Sampler::shuffled_sides() {
   std::vector<std::size_t> order = active_;
   std::ranges::shuffle(order, random_);
@@ -61,7 +103,7 @@ std::vector<std::size_t> Sampler::shuffled_sides() {
 }
 
 Input Sampler::next_input() {
-  if (left_over_.empty()) return inputs_.next_unseen();
+  if (left_over_.empty()) return session_.kit().measure.worker ? inputs_.next_unseen() : inputs_.next();
   Input input = std::move(left_over_.back());
   left_over_.pop_back();
   return input;
@@ -71,10 +113,13 @@ Input Sampler::next_input() {
 std::vector<Sampler::Round> Sampler::draw(std::size_t warm_ups, std::size_t inputs) {
   inputs_.forget();
   const std::vector<std::size_t> turns = shuffled_sides();
+  // A block's pairs share their layouts, so fixed cases that shared a block would not be independent.
+  const bool repeats = has_fixed_inputs(session_.kit()) && !session_.kit().measure.worker;
   std::vector<Round> rounds;
   for (std::size_t bytes = 0;
        rounds.size() < warm_ups + inputs && (rounds.size() <= warm_ups || bytes < kMostHeldBytes);) {
-    rounds.push_back({next_input(), session_.kit().measure.alternate ? turns : shuffled_sides()});
+    rounds.push_back({repeats && !rounds.empty() ? rounds.front().input : next_input(),
+                      session_.kit().measure.alternate ? turns : shuffled_sides()});
     bytes += rounds.back().input.bytes.size();
   }
   return rounds;
@@ -82,16 +127,16 @@ std::vector<Sampler::Round> Sampler::draw(std::size_t warm_ups, std::size_t inpu
 
 Block Sampler::take_block(std::size_t inputs) {
   const kit::Measure& measure = session_.kit().measure;
+  Block block{.linking_seconds = layouts_.empty() ? 0 : draw_layouts()};
+  linking_seconds_ += block.linking_seconds;
   const CalmStopwatch clock(session_);
-  Block block;
   run_seed_ = new_seed();
   // A worker's first request pays for page faults and lazy set-up, so it gets one that is not timed.
   const std::size_t warm_ups = measure.worker && measure.generate ? 1 : 0;
   std::vector<Round> rounds;
   session_.take_undisturbed([&] {
     // A second take has the same inputs and order, so that no disturbance rids a candidate of a hard one.
-    // But a candidate that may write could have kept its answers.
-    if (rounds.empty() || (measure.writable && measure.generate)) rounds = draw(warm_ups, inputs);
+    if (rounds.empty()) rounds = draw(warm_ups, inputs);
     run_all(rounds, block);
     return true;
   });
@@ -124,7 +169,9 @@ void Sampler::run(const std::vector<std::size_t>& sides, std::vector<Round>& rou
     }
     // A slow or wordy worker ends its block early. The first round may be only the warm-up.
     if (i == 0 || (clock.seconds() <= measure.budget_seconds / 4 && bytes < kMostHeldBytes)) continue;
-    for (; rounds.size() > i + 1; rounds.pop_back()) left_over_.push_back(std::move(rounds.back().input));
+    for (; rounds.size() > i + 1; rounds.pop_back()) {
+      if (measure.worker || measure.generate) left_over_.push_back(std::move(rounds.back().input));
+    }
   }
   for (const std::size_t side : sides) runners_[side]->end_block();
 }
@@ -134,6 +181,7 @@ void Sampler::examine(const Round& round, bool is_warm_up, Block& block) {
   std::map<std::size_t, Block::Figures> figures;
   for (auto run = round.runs.rbegin(); run != round.runs.rend(); ++run)
     figures[run->first] = examine_side(round, run->first);
+  variety_.add(round.input, examiner_.answer_in(round.runs.at(kChampion).output));
   if (is_warm_up) {
     for (const auto& [side, values] : figures) block.startup_seconds[side] += values.back();
     return;
@@ -143,10 +191,11 @@ void Sampler::examine(const Round& round, bool is_warm_up, Block& block) {
     if (session_.kit().has_metric_from(kit::Metric::From::energy))
       session_.meter().require_resolved(round.runs.at(side).joules, figures[side].back(),
                                         runners_[side]->name());
-    session_.evidence().samples.push_back({stage_, blocks_, rounds_, runners_[side]->name(), figures[side]});
+    session_.evidence().samples.push_back(
+        {stage_, blocks_, rounds_, runners_[side]->name(), figures[side], round.input.case_index});
   }
   ++rounds_;
-  block.rounds.push_back(std::move(figures));
+  block.rounds.push_back({round.input.case_index, std::move(figures)});
 }
 
 Block::Figures Sampler::examine_side(const Round& round, std::size_t side) try {
@@ -158,8 +207,23 @@ Block::Figures Sampler::examine_side(const Round& round, std::size_t side) try {
   return figures;
 } catch (const Rejection& failure) {
   const std::string reason = fmt::format("the {} {}", runners_[side]->name(), failure.what());
+  if (side == kCandidate) keep_failing_input(round.input);
   if (side != kCandidate || twins_ || session_.job().purpose != Purpose::attempt) throw Error("{}", reason);
   throw Rejection(failure.verdict(), "{}", reason);
+}
+
+// So that the next try can be tested on it.
+void Sampler::keep_failing_input(const Input& input) {
+  const bool is_private = is_within(input.case_path, kit::kPrivateFolder);
+  std::vector<Log>& logs = session_.evidence().logs;
+  if (!input.case_path.empty()) logs.push_back({"the failing case", printable(input.case_path), is_private});
+  if (input.bytes.empty()) return;
+  const std::string kept = input.bytes.substr(0, kMostKeptInputBytes);
+  const bool is_text = printable(kept) == kept;
+  logs.push_back(
+      {fmt::format("{}{}{}", kFailingInput, kept.size() < input.bytes.size() ? ", its first MiB" : "",
+                   is_text ? "" : ", in base64"),
+       is_text ? kept : to_base64(kept), is_private});
 }
 
 void Sampler::require_same_output(const Round& round, std::size_t side) {

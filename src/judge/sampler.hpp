@@ -1,49 +1,56 @@
 #pragma once
 
-// Takes samples in blocks. A block is a set of fresh processes, one for each side: a single input for a
-// one-shot command, several for a worker. Every side gets each input, in a new random order, and every
-// output is checked. A block during which the GPU was disturbed is taken again.
+// Takes samples in blocks. In a block, each side has a layout of its own and, for a worker, one process.
+// Every side gets each input, in a new random order, and every output is checked. A block during which the
+// GPU was disturbed is taken again.
 
 #include <map>
 #include <memory>
 #include <random>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "judge/examiner.hpp"
+#include "judge/layouts.hpp"
+#include "judge/lineup.hpp"
+#include "judge/variety.hpp"
 
 namespace thermite::judge {
-
-struct Side {
-  std::string name;
-  fs::path checkout;
-};
-
-// The first two sides. Only the candidate's failures are Rejections; the others' are Errors.
-inline constexpr std::size_t kCandidate = 0;
-inline constexpr std::size_t kChampion = 1;
 
 // The last figure of every sample, whatever the kit's metrics.
 inline constexpr const char* kWallName = "wall_seconds";
 
 struct Block {
-  using Figures = std::vector<double>;                 // As Examiner::figures.
-  std::vector<std::map<std::size_t, Figures>> rounds;  // For each input, by side.
-  double seconds = 0;
+  using Figures = std::vector<double>;  // As Examiner::figures.
+  struct Round {
+    std::size_t case_index = 0;
+    std::map<std::size_t, Figures> figures;  // By side.
+  };
+  std::vector<Round> rounds;  // For each input.
+  double seconds = 0;         // Without linking.
+  double linking_seconds = 0;
   std::map<std::size_t, double> startup_seconds;  // Starting and warming up each side's worker.
 };
 
 class Sampler {
  public:
-  // `baseline` is the side whose output is right by definition.
-  Sampler(Session& session, const Prepared& prepared, const std::vector<Side>& sides, std::size_t baseline);
+  Sampler(Session& session, const Prepared& prepared, const Lineup& lineup);
 
+  // The others run only for their outputs, so they need no new layouts. At first, the first two.
+  void vary_only(std::set<std::size_t> sides) { varied_sides_ = std::move(sides); }
   // Later samples belong to `stage`, and are drawn from `cases` by `active` sides.
   void begin_stage(std::string stage, std::vector<std::size_t> active, const std::vector<std::string>& cases);
   Block take_block(std::size_t inputs);
 
   // A comparison of a build with itself shows seed noise only if the two sides' seeds differ.
   void use_different_seeds() { same_seeds_ = false; }
+
+  // In how many layouts each side has run.
+  std::size_t layouts() const { return layouts_.empty() || is_candidate_unvaried_ ? 1 : blocks_; }
+  bool is_candidate_unvaried() const { return is_candidate_unvaried_; }
+  double linking_seconds() const { return linking_seconds_; }
+  const Variety& variety() const { return variety_; }
 
  private:
   struct Round {
@@ -52,6 +59,7 @@ class Sampler {
     std::map<std::size_t, Run> runs;
   };
 
+  double draw_layouts();  // Gives the time that it took.
   std::vector<std::size_t> shuffled_sides();
   Input next_input();
   std::vector<Round> draw(std::size_t warm_ups, std::size_t inputs);
@@ -59,6 +67,7 @@ class Sampler {
   void run(const std::vector<std::size_t>& sides, std::vector<Round>& rounds, Block& block);
   void examine(const Round& round, bool is_warm_up, Block& block);
   Block::Figures examine_side(const Round& round, std::size_t side);
+  void keep_failing_input(const Input& input);
   void require_same_output(const Round& round, std::size_t side);
   void require_exactness(const Round& round, std::size_t side, const Block::Figures& figures);
 
@@ -66,6 +75,11 @@ class Sampler {
   const Prepared& prepared_;
   Inputs inputs_;
   Examiner examiner_;
+  std::map<std::size_t, Layouts> layouts_;  // By side.
+  std::set<std::size_t> varied_sides_{kCandidate, kChampion};
+  bool is_candidate_unvaried_ = false;
+  double linking_seconds_ = 0;
+  Variety variety_;
   std::vector<std::unique_ptr<Runner>> runners_;
   std::size_t baseline_;
   bool twins_;  // The candidate is the champion's own build.
@@ -81,7 +95,18 @@ class Sampler {
   std::mt19937_64 random_;
 };
 
-// Whether each input is one of a fixed list, rather than a new draw.
-bool has_fixed_inputs(const kit::Manifest& kit);
+// The time that counts towards a budget. Linking does not, unless it would more than triple the wait.
+class BudgetClock {
+ public:
+  BudgetClock(const Session& session, const Sampler& sampler) : sampler_(sampler), clock_(session) {}
+  double seconds() const {
+    return std::max(clock_.seconds() - (sampler_.linking_seconds() - linked_before_), clock_.seconds() / 3);
+  }
+
+ private:
+  const Sampler& sampler_;
+  double linked_before_ = sampler_.linking_seconds();
+  CalmStopwatch clock_;
+};
 
 }  // namespace thermite::judge

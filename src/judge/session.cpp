@@ -48,6 +48,15 @@ sandbox::Spec kit_spec(const Job& job, const Workplace& workplace, bool for_owne
   return spec;
 }
 
+// Tight limits are meant for the candidate, not for an interpreter that makes its input, or for a linker.
+void widen_limits(sandbox::Limits& limits) {
+  const sandbox::Limits defaults;
+  limits.memory_bytes = std::max(limits.memory_bytes, defaults.memory_bytes);
+  limits.disk_bytes = std::max(limits.disk_bytes, defaults.disk_bytes);
+  limits.processes = std::max(limits.processes, defaults.processes);
+  limits.output_bytes = std::max(limits.output_bytes, defaults.output_bytes);
+}
+
 }  // namespace
 
 std::string_view to_string(Phase phase) {
@@ -111,21 +120,35 @@ sandbox::Spec Session::build_spec(const fs::path& checkout) const {
   return spec;
 }
 
-fs::path Session::copy_of(const fs::path& tree, const fs::path& parent) const {
+sandbox::Spec Session::linker_spec(const fs::path& checkout) const {
+  sandbox::Spec spec = common_spec(false);
+  spec.mounts.push_back({checkout, "/work"});
+  spec.cpus = cpus_;
+  widen_limits(spec.limits);
+  return spec;
+}
+
+fs::path Session::copy(const fs::path& tree, const fs::path& parent, const char* how) const {
   constexpr double kCopySeconds = 600;
-  fs::path copy = parent / random_hex(8);
-  const Finished copied =
-      run_program({"cp", "-a", "--reflink=auto", "--", tree, copy}, {}, kCopySeconds, stop_token());
+  fs::path target = parent / random_hex(8);
+  const Finished copied = run_program({"cp", "-a", how, "--", tree, target}, {}, kCopySeconds, stop_token());
   if (!copied.ok) throw Error("cannot copy a build: {}", one_line(copied.output));
-  sandbox::hand_to_sandbox(copy);
-  return copy;
+  return target;
+}
+
+fs::path Session::copy_of(const fs::path& tree, const fs::path& parent) const {
+  fs::path target = copy(tree, parent, "--reflink=auto");
+  sandbox::hand_to_sandbox(target);
+  return target;
+}
+
+fs::path Session::linked_copy_of(const fs::path& tree, const fs::path& parent) const {
+  return copy(tree, parent, "--link");
 }
 
 sandbox::Spec Session::run_spec(const fs::path& checkout) const {
   sandbox::Spec spec = common_spec(false);
-  spec.mounts.push_back(kit().measure.writable
-                            ? sandbox::Mount{copy_of(checkout, scratch()), "/work", Access::write}
-                            : sandbox::Mount{checkout, "/work"});
+  spec.mounts.push_back({checkout, "/work", kit().measure.writable ? Access::write : Access::read});
   spec.cpus = placement_.measuring;
   show_device(spec);
   spec.watch_closely = kit().has_metric_from(From::memory) || kit().has_metric_from(From::cpu);
@@ -136,12 +159,7 @@ sandbox::Spec Session::owner_spec(std::vector<sandbox::Mount> more) const {
   sandbox::Spec spec = common_spec(true);
   std::ranges::move(more, std::back_inserter(spec.mounts));
   spec.environment.insert(spec.environment.end(), {"PRIVATE=/kit/private", "PREPARED=/prepared"});
-  // Tight limits are meant for the candidate, not for an interpreter that makes its input.
-  const sandbox::Limits defaults;
-  spec.limits.memory_bytes = std::max(spec.limits.memory_bytes, defaults.memory_bytes);
-  spec.limits.disk_bytes = std::max(spec.limits.disk_bytes, defaults.disk_bytes);
-  spec.limits.processes = std::max(spec.limits.processes, defaults.processes);
-  spec.limits.output_bytes = std::max(spec.limits.output_bytes, defaults.output_bytes);
+  widen_limits(spec.limits);
   return spec;
 }
 

@@ -4,6 +4,7 @@
 //
 //   sandbox   working folder          also sees                              CPUs
 //   build     /work, writable         $KIT, public mounts, the job's GPUs    all
+//   linker    /work, read-only        $KIT, public mounts                    all
 //   run       /work, read-only        $KIT, public mounts, the job's GPUs    measuring
 //   owner     /kit, with private/     all mounts, $PREPARED, /sample         housekeeping
 //   monitor   /work, read-only        as `run`, and /sys                     housekeeping
@@ -44,17 +45,22 @@ class Session {
   EnergyMeter& meter() { return meter_; }
 
   sandbox::Spec build_spec(const fs::path& checkout) const;
+  sandbox::Spec linker_spec(const fs::path& checkout) const;
+  // For a kit that is `writable`, `checkout` must be a copy.
   sandbox::Spec run_spec(const fs::path& checkout) const;
   sandbox::Spec owner_spec(std::vector<sandbox::Mount> more) const;
   sandbox::Spec monitor_spec(const fs::path& checkout) const;
 
   // A new copy beneath `parent`, with the same times, that a sandbox may change.
   fs::path copy_of(const fs::path& tree, const fs::path& parent) const;
+  // The same, but it shares the tree's files, which may therefore only be replaced.
+  fs::path linked_copy_of(const fs::path& tree, const fs::path& parent) const;
 
   // Stopped by the caller, or by `abort` from any thread.
   std::stop_token stop_token() const { return stop_.get_token(); }
   void abort() { stop_.request_stop(); }
 
+  bool has_spare_time() const { return controls_.has_spare_time && controls_.has_spare_time(); }
   void report(Phase phase, std::string detail = {});
   void on_new_phase(std::function<void(Phase)> listener) { phase_listener_ = std::move(listener); }
   // Counts a command's time as not our overhead, and keeps its log if it is the first or has failed.
@@ -70,6 +76,7 @@ class Session {
 
  private:
   sandbox::Spec common_spec(bool for_owner) const;
+  fs::path copy(const fs::path& tree, const fs::path& parent, const char* how) const;
   void show_device(sandbox::Spec& spec, bool needs_sys = false) const;
   void tell(const Progress& progress) const;
 

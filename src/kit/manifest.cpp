@@ -116,10 +116,14 @@ void read_scoring(const TableReader& table, const Limits& limits, Measure& measu
   measure.tolerance = NumericTolerance{read("relative"), read("absolute")};
 }
 
+bool has_fixed_inputs(const Measure& measure) {
+  return !measure.generate && (measure.scoring != Measure::Scoring::driver || !measure.cases.empty());
+}
+
 Measure read_measure(const TableReader& table, const Limits& limits) {
-  table.allow({"generate", "run", "score", "driver", "tolerance", "worker", "alternate", "budget", "timeout",
-               "cpus", "gpus", "gpu_model", "gpu_memory", "machines", "writable", "min_pairs", "cases",
-               "held_out"});
+  table.allow({"generate", "run",       "score", "driver",   "tolerance",         "worker",     "alternate",
+               "budget",   "timeout",   "cpus",  "gpus",     "gpu_model",         "gpu_memory", "machines",
+               "writable", "min_pairs", "cases", "held_out", "only_these_inputs", "layouts"});
   Measure measure;
   measure.run = read_step(table, limits);
   if (table.has("generate")) measure.generate = read_step(table, limits, "generate");
@@ -140,6 +144,10 @@ Measure read_measure(const TableReader& table, const Limits& limits) {
   }
   if (!measure.held_out.empty() && measure.cases.empty())
     table.fail("held_out", "needs `cases` to screen with");
+  measure.layouts = table.flag("layouts", true);
+  measure.only_these_inputs = table.flag("only_these_inputs");
+  if (measure.only_these_inputs && !has_fixed_inputs(measure))
+    table.fail("only_these_inputs", "has no effect where inputs are generated");
   return measure;
 }
 
@@ -262,6 +270,8 @@ bool Source::is_url() const {
 bool Source::may_edit(std::string_view path) const {
   return any_glob_matches(editable, path) && !any_glob_matches(locked, path);
 }
+
+bool has_fixed_inputs(const Manifest& kit) { return has_fixed_inputs(kit.measure); }
 
 bool Manifest::has_metric_from(Metric::From from) const {
   return std::ranges::count(metrics, from, &Metric::from) > 0;

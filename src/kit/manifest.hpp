@@ -53,8 +53,10 @@ struct Measure {
   Scoring scoring = Scoring::same_output;
   std::optional<NumericTolerance> tolerance;
   bool worker = false;
-  bool writable = false;   // `run` gets a copy of the checkout that it may change.
+  bool writable = false;   // Each process of `run` gets a copy of the checkout that it may change.
   bool alternate = false;  // Only one side's worker exists at a time.
+  bool layouts = true;
+  bool only_these_inputs = false;  // The fixed inputs are themselves the goal.
   double budget_seconds = 120;
   std::size_t cpus = 1;
   std::size_t gpus = 0;
@@ -181,6 +183,9 @@ struct Manifest {
   // As `metrics`, but a goal list's count of met goals comes first.
   std::vector<Metric> shown_metrics() const;
 };
+
+// Whether each input is one of a fixed list, rather than a new draw.
+bool has_fixed_inputs(const Manifest& kit);
 
 inline constexpr const char* kGoalsMet = "goals_met";
 

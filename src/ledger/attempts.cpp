@@ -10,7 +10,8 @@ namespace {
 constexpr std::string_view kJudgedBuilds =
     "FROM rulings r INDEXED BY rulings_by_champion CROSS JOIN attempts a ON a.id = r.attempt "
     "WHERE r.campaign = ?1 AND r.champion = ?2 AND a.kind = ?3 AND a.id <> ?4 AND a.withdrawn = '' "
-    "AND (a.ruling = r.id OR r.verdict = 'promoted') AND r.epoch = (SELECT epoch FROM campaigns WHERE id = "
+    "AND (a.ruling = r.id OR r.verdict IN ('promoted', 'needs_review')) AND r.epoch = (SELECT epoch FROM "
+    "campaigns WHERE id = "
     "?1) "
     "AND r.verdict NOT IN ('error', 'build_failed', 'duplicate', 'unchanged', 'conflict')";
 
@@ -111,6 +112,16 @@ void Ledger::withdraw(Id attempt, const std::string& reason, const std::string& 
         due.push_back(row.integer(0));
     }
   });
+}
+
+std::vector<Attempt> Ledger::refused_attempts(Id campaign) const {
+  // The judge's own `forbidden` names the commit that it judged.
+  return kListedAttempts.where(
+      database_,
+      "id IN (SELECT id FROM attempts INDEXED BY withdrawn_attempts WHERE campaign = ?1 AND withdrawn <> '' "
+      "UNION SELECT a.id FROM attempts a CROSS JOIN rulings r ON r.id = a.ruling WHERE a.campaign = ?1 AND "
+      "a.verdict = 'forbidden' AND r.commit_id = '') AND commit_id <> '' AND kind <> 'audit' ORDER BY id",
+      {campaign});
 }
 
 Id Ledger::insert_ruling(Ruling ruling, const Evidence& evidence, std::string_view next_state) {

@@ -12,11 +12,11 @@ void store_settings(Database& database, Id id, const Campaign& campaign) {
       "UPDATE campaigns SET name = ?, goal = ?, kit = ?, epoch = ?, state = ?, state_reason = ?, "
       "most_attempts = ?, most_seconds = ?, most_fruitless = ?, most_dollars = ?, most_tokens = ?, "
       "most_working_seconds = ?, target = ?, most_ideas = ?, needs_approval = ?, repaired = ?, "
-      "is_private = ? WHERE id = ?",
+      "is_private = ?, is_shared = ? WHERE id = ?",
       {campaign.name, campaign.goal, campaign.kit, campaign.epoch, campaign.state, campaign.state_reason,
        limits.attempts, limits.judging_seconds, limits.plateau, limits.dollars, limits.tokens,
        limits.working_seconds, or_null(limits.target), campaign.most_ideas, flag(campaign.needs_approval),
-       campaign.repaired, flag(campaign.is_private), id});
+       campaign.repaired, flag(campaign.is_private), flag(campaign.is_shared), id});
 }
 
 }  // namespace
@@ -30,6 +30,7 @@ Id Ledger::add_campaign(Campaign campaign, const BestChampions& best) {
       {campaign.repository, campaign.baseline, campaign.start, or_null(campaign.forked_from),
        clock_.now_ms()});
   store_settings(database_, id, campaign);
+  set_project(id, campaign.project);
   database_.execute("INSERT INTO champions VALUES (NULL, ?, NULL, ?)", {id, with_details("{}", best)});
   if (campaign.forked_from) set_mark(held_out_mark(id), held_out_looks(*campaign.forked_from));
   append(id, {}, kCampaignCreated, event_body(campaign));
@@ -65,6 +66,10 @@ void Ledger::set_blocked(Id campaign, const std::string& reason) {
   });
 }
 
+void Ledger::set_project(Id campaign, const std::string& project) {
+  database_.execute("UPDATE campaigns SET project = ? WHERE id = ?", {project, campaign});
+}
+
 void Ledger::restart_plateau(Id campaign) {
   database_.execute("UPDATE campaigns SET fruitless = 0 WHERE id = ?", {campaign});
 }
@@ -88,6 +93,8 @@ void Ledger::set_calibration(Id campaign, const std::string& machine, const std:
 }
 
 std::int64_t Ledger::held_out_looks(Id campaign) const { return mark(held_out_mark(campaign)).value_or(0); }
+
+void Ledger::restart_held_out_looks(Id campaign) { set_mark(held_out_mark(campaign), 0); }
 
 Id Ledger::promote(const Ruling& ruling, const Evidence& evidence, const BestChampions& best) {
   Transaction transaction(database_);

@@ -10,6 +10,7 @@ inline constexpr const char* kCampaignChanged = "campaign.changed";
 inline constexpr const char* kCampaignLimitReached = "campaign.limit_reached";
 inline constexpr const char* kCampaignBlocked = "campaign.blocked";
 inline constexpr const char* kCampaignUnblocked = "campaign.unblocked";
+inline constexpr const char* kHeldOutWornOut = "campaign.held_out_worn_out";
 inline constexpr const char* kAttemptSubmitted = "attempt.submitted";
 inline constexpr const char* kAttemptMovedUp = "attempt.moved_up";
 inline constexpr const char* kAttemptHeld = "attempt.held";

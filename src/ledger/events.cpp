@@ -37,6 +37,7 @@ std::string event_body(const Campaign& campaign) {
                {"max_ideas", campaign.most_ideas},
                {"repaired", campaign.repaired},
                {"private", campaign.is_private},
+               {"shared", campaign.is_shared},
                {"needs_approval", campaign.needs_approval}});
 }
 
@@ -81,6 +82,12 @@ std::string with_details(const std::string& body, const Details& details) {
   json object = json::parse(body);
   object.update(details);
   return dump(object);
+}
+
+std::string with_default_settings(const std::string& body) {
+  json settings = json::parse(event_body(Campaign()));
+  if (const json stored = json::parse(body, nullptr, false); stored.is_object()) settings.update(stored);
+  return dump(settings);
 }
 
 bool covers(const std::string& body, const std::string& part) {

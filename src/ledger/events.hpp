@@ -19,6 +19,8 @@ std::string with_details(const std::string& body, const Details& details);
 // Whether `body` says all that `part` does.
 bool covers(const std::string& body, const std::string& part);
 // The texts in a JSON object.
+// A campaign's event, with the default for each setting that did not exist when it was written.
+std::string with_default_settings(const std::string& body);
 Details parse_details(const std::string& body);
 
 // Call within the transaction that makes the change.

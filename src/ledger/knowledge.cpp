@@ -31,9 +31,13 @@ std::optional<Knowledge> find_entry(const Database& database, Id row) {
   return first_of(kKnowledge.where(database, "id = ?", {row % kIdsInCampaign}));
 }
 
-std::set<Id> private_campaigns(const Database& database) {
+std::set<Id> campaigns_hidden_from(const Database& database, Id reader) {
   std::set<Id> ids;
-  for (Statement row = database.query("SELECT id FROM campaigns WHERE is_private"); row.step();)
+  for (Statement row = database.query("SELECT id FROM campaigns WHERE id <> ?1 AND (is_private OR (?1 <> 0 "
+                                      "AND NOT is_shared AND (project = '' "
+                                      "OR project IS NOT (SELECT project FROM campaigns WHERE id = ?1))))",
+                                      {reader});
+       row.step();)
     ids.insert(row.integer(0));
   return ids;
 }
@@ -83,8 +87,8 @@ KnowledgePage Ledger::search_knowledge(const KnowledgeFilter& filter, std::optio
   if (!basis.empty()) terms.push_back(match_all("basis0" + basis));
   if (terms.empty()) terms.emplace_back("basis0measured OR basis0quoted OR basis0opinion");
 
-  std::set<Id> hidden = filter.reader ? private_campaigns(database_) : std::set<Id>();
-  hidden.erase(filter.reader.value_or(0));
+  const std::set<Id> hidden =
+      filter.reader ? campaigns_hidden_from(database_, *filter.reader) : std::set<Id>();
   const Id first = filter.campaign ? campaign(*filter.campaign).id * kIdsInCampaign : 0;
   const Id end = std::min(cursor.value_or(kNewest), filter.campaign ? first + kIdsInCampaign : kNewest);
 
@@ -109,7 +113,7 @@ KnowledgePage Ledger::search_knowledge(const KnowledgeFilter& filter, std::optio
 
 std::vector<Knowledge> Ledger::related_knowledge(Id campaign, const std::string& subject,
                                                  std::size_t limit) const {
-  std::set<Id> hidden = private_campaigns(database_);
+  std::set<Id> hidden = campaigns_hidden_from(database_, campaign);
   hidden.insert(campaign);
   std::map<Id, double> scores;  // By row.
   for (const std::string& keyword : keywords_of(subject)) {

@@ -24,7 +24,8 @@ struct KnowledgeFilter {
   std::string kind;
   std::string basis;
   std::optional<Id> campaign;
-  std::optional<Id> reader;  // A campaign, from which other private ones are kept.
+  std::optional<Id>
+      reader;  // A campaign, which sees only those that share with it. 0 sees all but private ones.
 };
 
 struct KnowledgePage {

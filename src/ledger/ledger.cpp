@@ -11,6 +11,10 @@ constexpr const char* kLogBytes = "log bytes";  // Kept by triggers.
 constexpr const char* kLogsPrunedThrough = "logs pruned through";
 constexpr std::int64_t kHourMs = 3'600'000;
 
+bool keeps_its_logs(const Ruling& ruling) {
+  return ruling.verdict == "promoted" || ruling.verdict == "needs_review";
+}
+
 }  // namespace
 
 Ledger::Ledger(const fs::path& file, Database::Access access, const Clock& clock)
@@ -77,7 +81,7 @@ bool Ledger::prune_logs(std::int64_t before_ms, std::int64_t most_bytes) {
   for (const Ruling& ruling : kRulings.where(database_, "id > ? ORDER BY id LIMIT ?", {before, kBatch})) {
     const bool is_due = ruling.time_ms < before_ms || mark(kLogBytes) > most_bytes;
     if (!is_due || ruling.time_ms > clock_.now_ms() - kHourMs) break;
-    if (ruling.verdict != "promoted") database_.execute("DELETE FROM logs WHERE ruling = ?", {ruling.id});
+    if (!keeps_its_logs(ruling)) database_.execute("DELETE FROM logs WHERE ruling = ?", {ruling.id});
     through = ruling.id;
   }
   if (through == before) return false;
@@ -87,7 +91,7 @@ bool Ledger::prune_logs(std::int64_t before_ms, std::int64_t most_bytes) {
 }
 
 bool Ledger::are_logs_pruned(const Ruling& ruling) const {
-  return ruling.verdict != "promoted" && mark(kLogsPrunedThrough) >= ruling.id;
+  return !keeps_its_logs(ruling) && mark(kLogsPrunedThrough) >= ruling.id;
 }
 
 }  // namespace thermite::ledger

@@ -42,6 +42,7 @@ class Ledger {
   std::vector<Campaign> campaigns(Id after, std::int64_t limit, bool with_archived) const;
   // An empty reason unblocks.
   void set_blocked(Id campaign, const std::string& reason);
+  void set_project(Id campaign, const std::string& project);
 
   void restart_plateau(Id campaign);
   void add_working_time(Id campaign, std::int64_t ms);
@@ -50,6 +51,7 @@ class Ledger {
   std::optional<std::string> calibration(Id campaign, const std::string& machine) const;
   void set_calibration(Id campaign, const std::string& machine, const std::string& json);
   std::int64_t held_out_looks(Id campaign) const;
+  void restart_held_out_looks(Id campaign);
 
   // The verdict and the new champion, together or not at all. Throws Error if the champion has moved.
   Id promote(const Ruling& ruling, const Evidence& evidence, const BestChampions& best);
@@ -81,6 +83,8 @@ class Ledger {
   void move_to_front(Id attempt, const std::string& by);
   void approve(Id attempt, const std::string& by);
   void withdraw(Id attempt, const std::string& reason, const std::string& by);
+  // Those with code that the owner rejected or withdrew, without their hypotheses.
+  std::vector<Attempt> refused_attempts(Id campaign) const;
 
   // A ruling that decides nothing: about the champion, or on an attempt that returns to the queue.
   Id note(const Ruling& ruling, const Evidence& evidence);
@@ -161,7 +165,7 @@ class Ledger {
   // By campaign, and newest first. A page may be short although more follow.
   KnowledgePage search_knowledge(const KnowledgeFilter& filter, std::optional<Id> cursor,
                                  std::int64_t limit) const;
-  // What other campaigns that are not private know about this subject, the closest first.
+  // What the campaigns that share with this one know about this subject, the closest first.
   std::vector<Knowledge> related_knowledge(Id campaign, const std::string& subject, std::size_t limit) const;
 
   // research.cpp. As in agents.cpp, `get` and `save` take these records, and write no event. Lists have the

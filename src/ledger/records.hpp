@@ -50,6 +50,8 @@ struct Campaign {
   std::int64_t tokens = 0;
   std::int64_t working_ms = 0;
   bool is_private = false;  // What it learns is kept from other campaigns.
+  bool is_shared = false;   // It reaches campaigns on other projects too.
+  std::string project;      // The same for campaigns on the same repository.
 };
 
 struct Attempt {

@@ -535,6 +535,14 @@ CREATE TRIGGER events_are_never_changed BEFORE UPDATE ON events
   BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
 CREATE TRIGGER events_are_never_deleted BEFORE DELETE ON events
   BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
+)sql",
+                                                         R"sql(
+ALTER TABLE campaigns ADD COLUMN is_shared INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE campaigns ADD COLUMN project TEXT NOT NULL DEFAULT '';  -- campaign/projects.hpp fills it in
+CREATE INDEX withdrawn_attempts ON attempts (campaign) WHERE withdrawn <> '';
+-- An auditor could release these, and they were judged before any win could need the owner's review.
+UPDATE attempts SET state = 'queued', gain = NULL, reason = ''
+  WHERE state = 'held' AND id IN (SELECT id FROM audits WHERE state = 'waiting');
 )sql"});
 
 std::size_t format_of(const Database& database, const fs::path& file, std::size_t newest_known) {

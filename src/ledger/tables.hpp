@@ -53,7 +53,7 @@ inline constexpr Table<Campaign> kCampaigns{
     "SELECT id, name, goal, kit, repository, baseline, start, forked_from, epoch, state, state_reason, "
     "most_attempts, most_seconds, most_fruitless, most_dollars, most_tokens, most_working_seconds, target, "
     "needs_approval, champion, champion_attempt, blocked_by, judging_ms, judged, fruitless, created_ms, "
-    "repaired, most_ideas, dollars, tokens, working_ms, is_private FROM campaigns t",
+    "repaired, most_ideas, dollars, tokens, working_ms, is_private, is_shared, project FROM campaigns t",
     [](Columns c) {
       return Campaign{
           c.integer(),
@@ -81,7 +81,9 @@ inline constexpr Table<Campaign> kCampaigns{
           c.real(),
           c.integer(),
           c.integer(),
-          c.flag()};
+          c.flag(),
+          c.flag(),
+          c.text()};
     }};
 
 inline std::string held_out_mark(Id campaign) { return fmt::format("held-out looks of {}", campaign); }

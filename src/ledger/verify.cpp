@@ -120,7 +120,7 @@ class Replay {
     expect_count("tokens in use", "SELECT count(*) FROM tokens WHERE revoked_ms IS NULL",
                  counts_[kTokenCreated] - counts_[kTokenRevoked]);
     for (const Campaign& campaign : ledger_.campaigns()) {
-      if (!covers(last_settings_[campaign.id], event_body(campaign)))
+      if (!covers(with_default_settings(last_settings_[campaign.id]), event_body(campaign)))
         problems_.push_back(
             fmt::format("the settings of campaign {} are not those last recorded", campaign.id));
       const auto promotion = last_promotion_.find(campaign.id);

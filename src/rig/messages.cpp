@@ -40,11 +40,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report::Job, lease, members, progress)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, boot, host, isolation, devices, states, jobs, is_leaving)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ticket::Mount, name, path, sha256)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ticket, lease, members, kit, mounts, repository, commits, rest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Orders, leases, tickets, pause_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Orders, leases, tickets, pause_seconds, with_spare_time)
 
 namespace {
 
-constexpr int kProtocol = 1;
+constexpr int kProtocol = 2;
 constexpr std::size_t kMostDevices = 256;
 constexpr std::size_t kMostReportBytes = kMiB;
 
@@ -64,6 +64,7 @@ void visit_fields(auto& job, auto visit) {
   visit("clean_up", job.clean_up);
   visit("best", job.best);
   visit("measured_artifacts", job.measured_artifacts);
+  visit("held_out_looks", job.held_out_looks);
   visit("sampling_seconds", job.sampling_seconds);
   visit("hidden", job.hidden);
   visit("command", job.command.run);

@@ -57,6 +57,7 @@ struct Orders {
   std::vector<LeaseId> leases;  // All that it holds. It stops any other job.
   std::vector<Ticket> tickets;  // For those that it did not report.
   double pause_seconds = 0;     // Until its next report.
+  std::vector<LeaseId> with_spare_time;
 };
 
 // All that it reads, the champion first.

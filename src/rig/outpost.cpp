@@ -70,6 +70,7 @@ class Outpost {
   struct Task {
     Report::Job state;
     bool is_over = false;
+    bool has_spare_time = false;
     std::jthread thread;
   };
 
@@ -94,6 +95,7 @@ class Outpost {
     const std::scoped_lock lock(mutex_);
     for (Task& task : tasks_) {
       if (std::ranges::count(orders.leases, task.state.lease) == 0) task.thread.request_stop();
+      task.has_spare_time = std::ranges::count(orders.with_spare_time, task.state.lease) > 0;
     }
     for (const Ticket& ticket : orders.tickets) {
       Task& task = tasks_.emplace_back(Report::Job{ticket.lease, ticket.members, {judge::Phase::waiting}});
@@ -137,12 +139,15 @@ class Outpost {
       const std::scoped_lock lock(mutex_);
       task.state.progress = progress;
     };
+    const auto has_spare_time = [&] {
+      const std::scoped_lock lock(mutex_);
+      return task.has_spare_time;
+    };
     try {
-      const judge::Judgement judgement = judge(ticket, {show, stop});
+      const judge::Judgement judgement = judge(ticket, {show, stop, has_spare_time});
       // Slurm and systemd signal every process at once, so a command may die just before this rig hears of
       // it.
-      const bool may_be_a_signal =
-          judgement.verdict != judge::Verdict::promoted && judgement.verdict != judge::Verdict::finding;
+      const bool may_be_a_signal = !is_win(judgement.verdict) && judgement.verdict != judge::Verdict::finding;
       if (!sleep_for(may_be_a_signal ? kSignalSeconds : 0, stop_)) throw Cancelled();
       deliver(ticket.lease, judgement, stop);
     } catch (const std::exception& failure) {

@@ -22,6 +22,7 @@ struct Mount {
   fs::path source;
   fs::path target;
   Access access = Access::read;
+  std::uint64_t own_disk_bytes = 0;  // If set, what is written here counts against this, and not the limit.
 };
 
 // For all of a command's processes together.

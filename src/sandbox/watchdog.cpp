@@ -139,14 +139,18 @@ std::uint64_t Watchdog::writable_bytes() const {
   std::uint64_t total = 0;
   for (const Mount& mount : spec_.mounts) {
     if (mount.access != Mount::Access::write) continue;
+    std::uint64_t apart = 0;
+    std::uint64_t& sum = mount.own_disk_bytes > 0 ? apart : total;
+    const std::uint64_t most = mount.own_disk_bytes > 0 ? mount.own_disk_bytes : spec_.limits.disk_bytes;
     try {
       walk_tree(mount.source, [&](const std::string&, const struct stat& info) {
-        total += stored_bytes(info) / (S_ISDIR(info.st_mode) ? 1 : std::max<nlink_t>(info.st_nlink, 1));
-        return total <= spec_.limits.disk_bytes;
+        sum += stored_bytes(info) / (S_ISDIR(info.st_mode) ? 1 : std::max<nlink_t>(info.st_nlink, 1));
+        return sum <= most;
       });
     } catch (const Error&) {
-      return spec_.limits.disk_bytes + 1;  // What cannot be measured may hold anything.
+      sum = most + 1;  // What cannot be measured may hold anything.
     }
+    if (sum > most) return spec_.limits.disk_bytes + 1;
   }
   return total + deleted_open_bytes();
 }

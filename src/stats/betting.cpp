@@ -5,8 +5,6 @@
 #include <cmath>
 #include <limits>
 
-#include "stats/summary.hpp"
-
 namespace thermite::stats {
 namespace {
 

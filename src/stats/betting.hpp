@@ -13,9 +13,9 @@
 #include <span>
 #include <vector>
 
-namespace thermite::stats {
+#include "stats/summary.hpp"
 
-enum class Side { above, below };
+namespace thermite::stats {
 
 class BettingTest {
  public:

@@ -1,56 +1,22 @@
 #pragma once
 
-// One metric of a candidate against one reference. A *unit* is what counts as independent: a pair of fresh
-// processes. For a worker that is a block of pairs, which share those processes' bias.
-//
-// Gains are fractions, positive when better: 0.2 is 20% less time, or 20% more throughput.
+// One metric of a candidate against one reference. It turns pairs into units for a method, and that method's
+// values back into gains.
 
 #include <cstddef>
-#include <optional>
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "stats/betting.hpp"
+#include "stats/plan.hpp"
+#include "stats/summary.hpp"
 
 namespace thermite::stats {
 
 struct Pair {
   double reference = 0;
   double candidate = 0;
-};
-
-enum class Scale {
-  ratio,       // Positive values whose noise grows with them: time, memory, throughput.
-  difference,  // Scores, which may be zero or negative.
-};
-
-enum class Better { lower, higher };
-
-// What comparing a build with itself showed, per unit, as log ratios or differences.
-struct Noise {
-  double deviation = 0;
-  double robust_deviation = 0;
-  std::size_t units = 0;
-};
-
-struct Method {
-  enum class Kind {
-    betting,     // See betting.hpp.
-    calibrated,  // Too few units for that: Student's t with the noise measured beforehand.
-    cases,       // An exact metric on a fixed list: Student's t over the cases, once all are in.
-  };
-  Kind kind = Kind::betting;
-  Noise noise;
-  std::size_t units = 0;  // calibrated: how many looks share the error rate. cases: how many there are.
-};
-
-struct Estimate {
-  double reference = 0;
-  double candidate = 0;
-  double gain = 0;  // A plain difference where the reference is zero.
-  double low = 0;   // The 95% interval. Infinite where the data give no bound.
-  double high = 0;
-  std::size_t pairs = 0;
+  std::size_t case_index = 0;  // On fixed cases, all pairs of a unit have the same.
 };
 
 // The gain in the plain mean, which sees the rare large losses that clipping hides.
@@ -61,16 +27,19 @@ struct MeanGain {
 
 class Comparison {
  public:
-  Comparison(Scale scale, Better better, Method method = {});
+  explicit Comparison(const Question& question, const Plan& plan = {}, Stage stage = Stage::screening);
+  Comparison(Scale scale, Better better) : Comparison(Question{.scale = scale, .better = better}) {}
 
   void add(std::span<const Pair> unit);
 
-  std::size_t units() const { return test_.values().size(); }
+  const Method& method() const { return *method_; }
+  std::size_t units() const { return method_->values().size(); }
   std::size_t pairs() const { return references_.size(); }
   // What a gain of 1 amounts to, in the metric's own unit.
   double reference_size() const;
+  // A gain, as one of the method's values.
+  double to_value(double gain) const;
 
-  bool shows(Side side, double gain, double alpha) const;
   // Whether no unit lies on the other side of `gain`. Ties count, which no test can show.
   bool always(Side side, double gain) const;
   double gain() const;
@@ -82,17 +51,13 @@ class Comparison {
   Noise noise() const;
 
  private:
-  double to_scale(double gain) const;
   double to_gain(double value) const;
   double improvement(double reference, double candidate) const;
   double surplus(const Pair& total, double gain) const;
-  double centre() const;
-  double student_reach(double alpha) const;
 
   Scale scale_;
   Better better_;
-  Method method_;
-  BettingTest test_;
+  std::unique_ptr<Method> method_;
   std::vector<double> references_;
   std::vector<double> candidates_;
   std::vector<Pair> unit_totals_;

@@ -4,75 +4,47 @@
 #include <cmath>
 #include <utility>
 
-#include "stats/student.hpp"
+#include "stats/error_rates.hpp"
+#include "stats/forecast.hpp"
+#include "stats/methods/betting_method.hpp"
 
 namespace thermite::stats {
 namespace {
-
-// A no-op must pass both stages, so it is promoted with probability 0.02 * 0.002 = 1 in 25,000 at most,
-// and a campaign of 1,000 no-ops promotes any with probability 4% at most.
-constexpr double kScreeningAlpha = 0.02;
-constexpr double kConfirmationAlpha = 0.002;
-// A slow plan's stages share one estimate of the noise, so their errors do not multiply; each is stricter.
-constexpr double kSlowAlpha = 0.001;
-// Exact cases have no luck to harvest. The question is only whether the gain holds beyond the list.
-constexpr double kCasesAlpha = 0.025;
-// All guards must pass at once, so they need not share this (an intersection-union test).
-constexpr double kGuardAlpha = 0.01;
-constexpr double kLossAlpha = 0.005;
-constexpr double kFutilityAlpha = 0.025;
-
-// Gains within this much above min_gain may go either way. Without the gap, a no-op could never be told
-// from a gain at the bar, and would use its whole budget.
-constexpr double kIndifference = 0.005;
 
 // The test can be sure after a dozen pairs, which would miss a wrong answer or a slow path on one input in
 // twenty. So a confirmation goes on to this many pairs, unless they take longer than this.
 constexpr std::size_t kThoroughPairs = 200;
 constexpr double kThoroughSeconds = 5;
 constexpr double kThoroughShare = 0.25;
-// The fewest units after which "none was worse" is as strong as the test itself: 2^-12.
-constexpr std::size_t kUnanimousUnits = 12;
 
-std::size_t slow_stage_units(const Plan& plan) {
-  return std::max<std::size_t>(plan.slow_units.value_or(0) / 2, 1);
-}
+// A mean is looked at again and again, so it shows a loss only by this many of its errors.
+constexpr double kMeanLossErrors = 4;
 
-Method method_for(const Question& question, const Plan& plan, std::size_t cases) {
-  if (question.exact_cases) return {.kind = Method::Kind::cases, .units = cases};
-  if (!plan.slow_units) return {};
-  if (question.noise) return {Method::Kind::calibrated, *question.noise, slow_stage_units(plan)};
-  return {.kind = Method::Kind::cases, .units = std::max<std::size_t>(slow_stage_units(plan), 3)};
-}
+// A layout alone can make a program twice as slow.
+constexpr double kHopelessFactor = 3;
+
+// Spare time comes in small steps, so that other work never waits long for it.
+constexpr double kSpareStep = 0.1;
+// About one no-op in fifteen is so many errors above the bar when its budget ends.
+constexpr double kPromisingErrors = 1.5;
 
 }  // namespace
 
-double detectable_gain(const Noise& noise, double min_gain, std::size_t budget_units) {
-  const double per_stage = std::max(1.0, std::floor(static_cast<double>(budget_units) / 2));
-  if (budget_units < kFewestBettingUnits) {
-    const double threshold = student_threshold(std::max<std::size_t>(noise.units, 1), kSlowAlpha / per_stage);
-    // The factor allows for the error in the noise itself.
-    return min_gain + (1.4 * threshold + 1.6) * noise.deviation / std::sqrt(per_stage);
-  }
-  // Fitted to simulations of this rule; a test holds it to them.
-  constexpr double kErrorsNeeded = 5.6;
-  const double spread = noise.robust_deviation > 0 ? noise.robust_deviation : noise.deviation;
-  const double reach = kErrorsNeeded * spread / std::sqrt(per_stage - 8);
-  return min_gain + (spread > 0 ? std::max(reach, kIndifference) : 0);
-}
-
-SequentialTest::SequentialTest(std::vector<Question> questions, Plan plan)
-    : questions_(std::move(questions)), plan_(plan) {
+SequentialTest::SequentialTest(std::vector<Question> questions, Plan plan,
+                               std::function<bool()> has_spare_time)
+    : questions_(std::move(questions)),
+      plan_(plan),
+      has_spare_time_(std::move(has_spare_time)),
+      budget_seconds_(plan.budget_seconds) {
   for (std::size_t q = 0; q < questions_.size(); ++q) {
     const Question& question = questions_[q];
-    screening_.emplace_back(question.scale, question.better,
-                            method_for(question, plan_, plan_.screening_cases));
-    confirmation_.emplace_back(question.scale, question.better,
-                               method_for(question, plan_, plan_.confirmation_cases));
+    screening_.emplace_back(question, plan_, Stage::screening);
+    confirmation_.emplace_back(question, plan_, Stage::confirmation);
     both_stages_.emplace_back(question.scale, question.better);
     if (question.role == Role::goal) goals_.push_back(q);
     if (question.role == Role::guard && !question.confirmation_only) judged_.push_back(q);
   }
+  contenders_ = goals_;
   judged_.insert(judged_.end(), goals_.begin(), goals_.end());
 }
 
@@ -83,34 +55,34 @@ const Comparison& SequentialTest::comparison(Stage stage, std::size_t question) 
 void SequentialTest::add(std::size_t question, std::span<const Pair> unit) {
   (stage_ == Stage::screening ? screening_ : confirmation_).at(question).add(unit);
   both_stages_.at(question).add(unit);
+  for (const Pair& pair : unit) cases_seen_.insert(pair.case_index);
 }
 
 double SequentialTest::as_gain(std::size_t question, Margin margin) const {
   return margin.relative ? margin.amount : margin.amount / current(question).reference_size();
 }
 
-double SequentialTest::no_gain_ceiling(std::size_t question) const {
-  return as_gain(question, questions_[question].min_gain) + kIndifference;
+std::size_t SequentialTest::stage_cases() const {
+  return stage_ == Stage::screening ? plan_.screening_cases : plan_.confirmation_cases;
 }
 
-bool SequentialTest::is_shown_better(std::size_t q) const {
-  const Question& question = questions_[q];
-  double alpha = stage_ == Stage::screening ? kScreeningAlpha : kConfirmationAlpha;
-  if (plan_.slow_units) alpha = kSlowAlpha;
-  if (question.exact_cases) alpha = kCasesAlpha;
-  alpha /= static_cast<double>(goals_.size());
-  return current(q).shows(Side::above, as_gain(q, question.min_gain), alpha) &&
-         (!question.witness || is_shown_better(*question.witness));
+Proof SequentialTest::proof_of_gain(std::size_t q) const {
+  const Proof own =
+      current(q).method().proves_gain(current(q).to_value(bar(q)), 1 / static_cast<double>(goals_.size()));
+  const std::optional<std::size_t> witness = questions_[q].witness;
+  return witness && own != Proof::none ? std::min(own, proof_of_gain(*witness)) : own;
 }
 
-bool SequentialTest::is_shown_no_worse(std::size_t q) const {
-  const Question& question = questions_[q];
-  const double floor = -as_gain(q, question.tolerance);
-  // With no tolerance, equal values sit exactly on the line, where a test has nothing to bet on.
-  const bool noiseless = plan_.slow_units && (!question.noise || question.noise->deviation == 0);
-  const bool enough = question.exact_cases || noiseless || current(q).units() >= kUnanimousUnits;
-  return (enough && current(q).always(Side::above, floor)) ||
-         current(q).shows(Side::above, floor, question.exact_cases ? kCasesAlpha : kGuardAlpha);
+bool SequentialTest::is_enough(Proof proof, std::size_t q, bool last_look) const {
+  if (proof != Proof::every_case) return proof == Proof::full;
+  // Only held-out cases can promote, so only there is a full proof worth waiting for.
+  const bool may_promote =
+      stage_ == Stage::confirmation && plan_.inputs == Inputs::held_out && !plan_.is_worn_out();
+  return !may_promote || last_look || !current(q).method().awaits_cases();
+}
+
+bool SequentialTest::is_shown_below(std::size_t q, double gain, double alpha) const {
+  return current(q).method().shows_below(current(q).to_value(gain), alpha);
 }
 
 bool SequentialTest::mean_holds(std::size_t q, double floor) const {
@@ -120,6 +92,14 @@ bool SequentialTest::mean_holds(std::size_t q, double floor) const {
   if (questions_[q].scale == Scale::difference) return questions_[q].exact_cases || room >= 0;
   // One slow run of the candidate's own may stand for many, so then the mean must be clear of the floor.
   return room >= 3 * mean.error || (room >= 0 && !both_stages_[q].has_own_tail());
+}
+
+double SequentialTest::spread(std::size_t q) const {
+  const std::span<const double> values = both_stages_[q].method().values();
+  const double robust = questions_[q].scale == Scale::ratio ? robust_deviation(values) : 0;
+  const std::optional<Noise>& calibrated = questions_[q].noise;
+  return std::max(robust > 0 ? robust : standard_deviation(values),
+                  calibrated ? calibrated->robust_deviation : 0);
 }
 
 bool SequentialTest::is_all_exact() const {
@@ -142,27 +122,52 @@ bool SequentialTest::is_thorough(double stage_seconds) const {
   return has_seen_enough(has_score && !plan_.presumed_equal ? 0 : stage_seconds);
 }
 
+bool SequentialTest::is_promising() const {
+  const auto lead = [&](std::size_t q, double line) {
+    const Comparison& all = both_stages_[q];
+    return (all.method().centre() - all.to_value(line)) * std::sqrt(static_cast<double>(all.units()));
+  };
+  const auto seems_better = [&](std::size_t q) {
+    return lead(q, bar(q)) > kPromisingErrors * spread(q) &&
+           (!questions_[q].exact_cases || proof_of_gain(q) >= Proof::every_case);
+  };
+  return (plan_.clean_up || std::ranges::any_of(contenders_, seems_better)) &&
+         std::ranges::all_of(judged_, [&](std::size_t q) { return lead(q, floor(q)) >= 0; });
+}
+
+// Going on costs a betting test nothing of its bound. A slow plan has spent its error on the planned looks.
+bool SequentialTest::is_out_of_time(double next_end_seconds) {
+  const double share = stage_ == Stage::screening ? kScreeningShare : 1;
+  if (next_end_seconds <= budget_seconds_ * share) return false;
+  const double longer =
+      std::max(budget_seconds_ + kSpareStep * plan_.budget_seconds, next_end_seconds / share);
+  const bool is_settled = stage_ == Stage::confirmation && cases_seen_.size() >= stage_cases() &&
+                          current(goals_.front()).pairs() >= plan_.min_pairs &&
+                          find_acceptance(false).outcome == Outcome::accepted;
+  if (plan_.slow_units || longer > kMostBudgets * plan_.budget_seconds || is_settled || !has_spare_time_ ||
+      !is_promising() || !has_spare_time_())
+    return true;
+  budget_seconds_ = longer;
+  return false;
+}
+
 std::optional<Decision> SequentialTest::find_loss(double stage_seconds, bool last_look) const {
   for (const std::size_t q : judged_) {
     const Question& question = questions_[q];
     const Outcome outcome = question.role == Role::goal ? Outcome::worse : Outcome::guard_broken;
-    const double floor = -as_gain(q, question.tolerance);
-    if (current(q).shows(Side::below, floor, question.exact_cases ? kCasesAlpha : kLossAlpha)) {
-      return Decision{outcome, q};
-    }
+    if (is_shown_below(q, floor(q), kLossAlpha)) return Decision{outcome, q};
     const MeanGain mean = both_stages_[q].mean_gain();
+    const bool is_mean_worse = mean.gain + kMeanLossErrors * mean.error < floor(q) - 1e-12;
     if (question.scale == Scale::difference) {
-      // Four errors, since this is looked at again and again.
-      const bool has_many = !question.exact_cases && both_stages_[q].units() >= kFewestBettingUnits;
-      if (has_many && mean.gain + 4 * mean.error < floor - 1e-12) return Decision{outcome, q};
+      if (!question.exact_cases && both_stages_[q].units() >= kFewestBettingUnits && is_mean_worse)
+        return Decision{outcome, q};
       continue;
     }
-    if (both_stages_[q].units() >= kUnanimousUnits && mean.gain + 3 * mean.error < floor &&
-        both_stages_[q].has_own_tail()) {
+    if (both_stages_[q].units() >= kUnanimousUnits && is_mean_worse && both_stages_[q].has_own_tail())
       return Decision{outcome, q, true};
-    }
     // The queue should not wait for ten slow pairs to prove what three make plain.
-    const double hopeless = question.better == Better::lower ? floor - 1 : (floor - 1) / 2;
+    const double hopeless = question.better == Better::lower ? 1 - kHopelessFactor * (1 - floor(q))
+                                                             : (1 + floor(q)) / kHopelessFactor - 1;
     const bool waited = (stage_seconds > 2 && current(q).units() >= 3) || last_look;
     if (waited && current(q).always(Side::below, hopeless)) return Decision{outcome, q};
   }
@@ -170,83 +175,145 @@ std::optional<Decision> SequentialTest::find_loss(double stage_seconds, bool las
 }
 
 std::optional<Decision> SequentialTest::find_futility(double stage_seconds, bool last_look) const {
-  for (const std::size_t q : goals_) {
-    const std::size_t shown_by = questions_[q].witness.value_or(q);
-    const double ceiling = no_gain_ceiling(q);
-    const bool flat = current(q).shows(Side::below, ceiling, kFutilityAlpha) ||
-                      current(shown_by).shows(Side::below, no_gain_ceiling(shown_by), kFutilityAlpha);
-    if (!flat) return std::nullopt;
-    // A score may differ on few cases, or gain less than the gap with no noise at all.
-    const bool may_yet_win =
-        !has_seen_enough(stage_seconds) || (current(q).gain() > as_gain(q, questions_[q].min_gain) &&
-                                            !questions_[q].exact_cases && current(q).always(Side::above, 0));
-    if (questions_[q].scale == Scale::difference && may_yet_win && !last_look) return std::nullopt;
+  const auto is_flat = [&](std::size_t q) {
+    return is_shown_below(q, bar(q) + kIndifference, kFutilityAlpha);
+  };
+  for (const std::size_t q : contenders_) {
+    const Question& question = questions_[q];
+    const std::size_t shown_by = question.witness.value_or(q);
+    if (!is_flat(q) && !is_flat(shown_by)) return std::nullopt;
+    if (last_look || question.exact_cases) continue;
+    // A gain with no noise may be smaller than the gap, and a score may differ on few inputs.
+    const bool is_score = question.scale == Scale::difference;
+    const auto never_loses = [&](std::size_t each) {
+      return current(each).gain() > bar(each) && current(each).always(Side::above, 0);
+    };
+    if ((never_loses(q) && never_loses(shown_by)) || (is_score && !has_seen_enough(stage_seconds)))
+      return std::nullopt;
   }
-  for (const std::size_t q : judged_) {
-    const double floor = -as_gain(q, questions_[q].tolerance);
-    // What looks like a loss gets time to be shown one, which tells the agent more than "no gain".
-    if (!last_look && !plan_.slow_units && current(q).gain() < floor) return std::nullopt;
-  }
-  return Decision{Outcome::no_gain, goals_.front()};
+  // What looks like a loss gets time to be shown one, which tells the agent more than "no gain".
+  const auto looks_worse = [&](std::size_t q) { return current(q).gain() < floor(q); };
+  if (!last_look && !plan_.slow_units && std::ranges::any_of(judged_, looks_worse)) return std::nullopt;
+  return Decision{Outcome::no_gain, contenders_.front()};
 }
 
-Decision SequentialTest::find_acceptance() const {
-  std::size_t winner = goals_.front();
-  if (plan_.presumed_equal) return {Outcome::accepted, winner};
+Decision SequentialTest::find_acceptance(bool last_look) const {
+  Decision win{Outcome::accepted, contenders_.front()};
+  if (plan_.presumed_equal) return win;
   if (!plan_.clean_up) {
-    const auto better = std::ranges::find_if(goals_, [&](std::size_t q) { return is_shown_better(q); });
-    if (better == goals_.end()) return {Outcome::unproven, winner};
-    winner = *better;
-    if (stage_ == Stage::screening) return {Outcome::accepted, winner};
-    if (!mean_holds(winner, 0)) return {Outcome::unproven_mean, winner};
+    win.proof = Proof::none;
+    for (const std::size_t q : contenders_) {
+      if (const Proof proof = proof_of_gain(q); proof > win.proof) win = {Outcome::accepted, q, false, proof};
+    }
+    if (!is_enough(win.proof, win.question, last_look)) return {Outcome::unproven, win.question};
+    if (stage_ == Stage::screening) return win;
+    if (!mean_holds(win.question, 0)) return {Outcome::unproven_mean, win.question};
   }
   for (const std::size_t q : judged_) {
-    if (q == winner && !plan_.clean_up) continue;
-    if (!is_shown_no_worse(q) || !mean_holds(q, -as_gain(q, questions_[q].tolerance))) {
+    if (q == win.question && !plan_.clean_up) continue;
+    if (!current(q).method().shows_no_loss(current(q).to_value(floor(q))) || !mean_holds(q, floor(q)))
       return {Outcome::unproven_guard, q};
-    }
   }
-  return {Outcome::accepted, winner};
+  return win;
 }
 
-Decision SequentialTest::decide(double elapsed_seconds) {
-  ++steps_;
-  const bool screening = stage_ == Stage::screening;
-  const double stage_seconds = elapsed_seconds - stage_start_seconds_;
-  std::size_t pairs = 0;
-  for (const std::size_t q : judged_) pairs = std::max(pairs, current(q).pairs());
-  const bool covered = pairs >= (screening ? plan_.screening_cases : plan_.confirmation_cases);
-  const bool all_exact = is_all_exact();
-
-  // The stage ends when its next unit would not fit.
-  const double next_end = elapsed_seconds + stage_seconds / static_cast<double>(steps_);
-  const bool last_look = next_end > plan_.budget_seconds * (screening ? kScreeningShare : 1) ||
-                         (plan_.slow_units && covered && steps_ >= slow_stage_units(plan_)) ||
-                         (all_exact && covered);
-  // A look costs time in proportion to the data, so looks thin out.
-  if (steps_ < next_look_ && !last_look) return {};
-  next_look_ = steps_ + 1 + steps_ / 32;
-
-  if (const std::optional<Decision> loss = find_loss(stage_seconds, last_look)) return *loss;
-  const Decision verdict = find_acceptance();
-  if (verdict.outcome == Outcome::unproven && covered) {
-    if (const std::optional<Decision> futile = find_futility(stage_seconds, last_look)) return *futile;
-  }
-  if (verdict.outcome != Outcome::accepted) return last_look ? verdict : Decision{};
-
-  const bool complete = covered && (screening || all_exact || pairs >= plan_.min_pairs);
-  if (!complete) return last_look ? Decision{Outcome::unproven, verdict.question} : Decision{};
-  if (!screening) return last_look || is_thorough(stage_seconds) ? verdict : Decision{};
-
+void SequentialTest::begin_confirmation(bool last_look) {
+  if (!plan_.clean_up && !plan_.presumed_equal)
+    std::erase_if(contenders_, [&](std::size_t q) { return !is_enough(proof_of_gain(q), q, last_look); });
   stage_ = Stage::confirmation;
-  stage_start_seconds_ = elapsed_seconds;
+  stage_start_seconds_ = elapsed_seconds_;
+  cases_seen_.clear();
   steps_ = 0;
   next_look_ = 1;
   for (std::size_t q = 0; q < questions_.size(); ++q) {
     if (questions_[q].role == Role::guard && questions_[q].confirmation_only)
       judged_.insert(judged_.begin(), q);
   }
+}
+
+Decision SequentialTest::decide(double elapsed_seconds) {
+  ++steps_;
+  elapsed_seconds_ = elapsed_seconds;
+  const bool screening = stage_ == Stage::screening;
+  const double stage_seconds = elapsed_seconds - stage_start_seconds_;
+  const bool covered = cases_seen_.size() >= stage_cases();
+  const bool all_exact = is_all_exact();
+
+  // The stage ends when its next unit would not fit.
+  const bool last_look =
+      (covered && (all_exact || (plan_.slow_units && steps_ >= plan_.slow_stage_units()))) ||
+      is_out_of_time(elapsed_seconds + stage_seconds / static_cast<double>(steps_));
+  // A look costs time in proportion to the data, so looks thin out.
+  if (steps_ < next_look_ && !last_look) return {};
+  next_look_ = steps_ + 1 + steps_ / 32;
+
+  if (const std::optional<Decision> loss = find_loss(stage_seconds, last_look)) return *loss;
+  const Decision verdict = find_acceptance(last_look);
+  if (verdict.outcome == Outcome::unproven && covered) {
+    if (const std::optional<Decision> futile = find_futility(stage_seconds, last_look)) return *futile;
+    const auto cases_disagree = [&](std::size_t q) {
+      if (questions_[q].exact_cases) return true;
+      return proof_of_gain(q) == Proof::mixed_cases && (last_look || !current(q).method().awaits_cases());
+    };
+    if ((last_look || !questions_[verdict.question].exact_cases) &&
+        std::ranges::all_of(contenders_, cases_disagree))
+      return {Outcome::unproven_cases, verdict.question};
+  }
+  if (verdict.outcome != Outcome::accepted) return last_look ? verdict : Decision{};
+
+  std::size_t pairs = 0;
+  for (const std::size_t q : judged_) pairs = std::max(pairs, current(q).pairs());
+  const bool complete = covered && (screening || all_exact || pairs >= plan_.min_pairs);
+  if (!complete) return last_look ? Decision{Outcome::unproven, verdict.question} : Decision{};
+  if (!screening) return last_look || is_thorough(stage_seconds) ? verdict : Decision{};
+  begin_confirmation(last_look);
   return {};
+}
+
+std::optional<double> SequentialTest::false_win_rate(const Decision& decision) const {
+  if (plan_.clean_up || plan_.is_worn_out() || decision.proof != Proof::full) return std::nullopt;
+  // Each goal has a share of its method's rate, so the largest bounds them all.
+  double most = 0;
+  for (const std::size_t q : goals_) {
+    const std::optional<double> rate = confirmation_[q].method().false_win_rate();
+    if (!rate) return std::nullopt;
+    most = std::max(most, *rate);
+  }
+  return most;
+}
+
+std::optional<double> SequentialTest::deciding_seconds(const Decision& decision) const {
+  // Beyond this, the figure is so near its line that the estimate would be mostly noise.
+  constexpr double kMostTimesLonger = 10'000;
+  const std::size_t q = decision.question;
+  const Comparison& all = both_stages_[q];
+  const bool covered = cases_seen_.size() >= stage_cases();
+  if (decision.outcome == Outcome::unproven_cases || (questions_[q].exact_cases && covered) ||
+      all.units() == 0)
+    return std::nullopt;
+
+  const auto count = static_cast<double>(all.units());
+  const double centre = all.method().centre();
+  double units = 0;
+  if (decision.outcome == Outcome::unproven_mean) {
+    units = units_to_decide(all.mean_gain().error * std::sqrt(count), std::abs(all.mean_gain().gain));
+  } else if (decision.outcome == Outcome::unproven_guard) {
+    units = units_to_decide(spread(q), std::abs(centre - all.to_value(floor(q))));
+  } else if (!questions_[q].exact_cases) {
+    const auto to_decide = [&](std::size_t each) {
+      const Comparison& its = both_stages_[each];
+      const double middle = its.method().centre();
+      return units_to_decide(spread(each), std::max(middle - its.to_value(bar(each)),
+                                                    its.to_value(bar(each) + kIndifference) - middle));
+    };
+    units = std::max(to_decide(q), to_decide(questions_[q].witness.value_or(q)));
+  }
+  const double pairs_in_unit = static_cast<double>(all.pairs()) / count;
+  const auto most_cases = static_cast<double>(std::max(plan_.screening_cases, plan_.confirmation_cases));
+  const double to_cover = std::max(most_cases, static_cast<double>(plan_.min_pairs) / pairs_in_unit);
+  units = std::max(units, to_cover / (1 - kScreeningShare));
+  const double seconds = std::max(units * elapsed_seconds_ / count, 2 * budget_seconds_);
+  return seconds < kMostTimesLonger * plan_.budget_seconds ? std::optional(seconds) : std::nullopt;
 }
 
 }  // namespace thermite::stats

@@ -4,48 +4,15 @@
 // that screening never saw. It has no clock and does no I/O, so simulations run exactly this code.
 
 #include <cstddef>
+#include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
 #include "stats/comparison.hpp"
 
 namespace thermite::stats {
-
-enum class Role { goal, guard, watch };
-
-// A fraction of the reference, or an amount in the metric's own unit.
-struct Margin {
-  double amount = 0;
-  bool relative = true;
-};
-
-// One metric against one reference.
-struct Question {
-  Role role = Role::goal;
-  Scale scale = Scale::ratio;
-  Better better = Better::lower;
-  Margin tolerance;
-  Margin min_gain;
-  bool exact_cases = false;            // An exact metric on a fixed list of cases.
-  bool confirmation_only = false;      // Its reference does not run during screening.
-  std::optional<Noise> noise;          // For a slow plan. Without it, the stage's own spread is used.
-  std::optional<std::size_t> witness;  // A question that must also show a gain before this goal wins.
-};
-
-struct Plan {
-  double budget_seconds = 0;
-  std::size_t min_pairs = 0;    // In the confirmation.
-  bool clean_up = false;        // Accept once nothing is worse.
-  bool presumed_equal = false;  // The artifacts are the champion's, so only a loss needs showing.
-  // Set when the budget holds too few units for the betting test: how many it holds.
-  std::optional<std::size_t> slow_units;
-  // Each stage sees all of its cases before it accepts.
-  std::size_t screening_cases = 1;
-  std::size_t confirmation_cases = 1;
-};
-
-enum class Stage { screening, confirmation };
 
 enum class Outcome {
   undecided,
@@ -54,59 +21,76 @@ enum class Outcome {
   worse,  // A goal.
   guard_broken,
   unproven,        // Out of budget: no goal shown better.
+  unproven_cases,  // The fixed cases disagree, which no budget changes.
   unproven_guard,  // Out of budget: a goal is better, but this question is not shown within its tolerance.
   unproven_mean,   // Out of budget: usually better, but not shown so in the mean.
 };
 
 struct Decision {
   Outcome outcome = Outcome::undecided;
-  std::size_t question = 0;  // The one that decided.
-  bool by_mean = false;      // The plain mean decided, against the typical case.
+  std::size_t question = 0;   // The one that decided.
+  bool by_mean = false;       // The plain mean decided, against the typical case.
+  Proof proof = Proof::full;  // Of an accepted gain.
 };
 
-// Screening leaves the rest of the budget to the confirmation.
-inline constexpr double kScreeningShare = 0.6;
-// The fewest units that two stages of the betting test need, with some room.
-inline constexpr std::size_t kFewestBettingUnits = 30;
-// How many units a slow plan wants in its calibration.
-inline constexpr std::size_t kSlowCalibrationUnits = 12;
-
-// The gain that is promoted about nine times in ten, given the noise and the units that the budget holds.
-double detectable_gain(const Noise& noise, double min_gain, std::size_t budget_units);
+// With spare time, a promising attempt may use its budget this many times.
+inline constexpr double kMostBudgets = 4;
 
 class SequentialTest {
  public:
-  SequentialTest(std::vector<Question> questions, Plan plan);
+  // `has_spare_time` is asked whenever the budget has run out on a promising attempt.
+  SequentialTest(std::vector<Question> questions, Plan plan, std::function<bool()> has_spare_time = {});
 
   Stage stage() const { return stage_; }
+  const Plan& plan() const { return plan_; }
+  // The plan's, and any spare time that it was given.
+  double budget_seconds() const { return budget_seconds_; }
   const Comparison& comparison(Stage stage, std::size_t question) const;
 
   void add(std::size_t question, std::span<const Pair> unit);
   // Call after each unit, with the measuring time so far. May move on to the confirmation.
   Decision decide(double elapsed_seconds);
 
+  std::size_t cases_seen() const { return cases_seen_.size(); }
+  // The most chance that a change with no true gain is accepted as this one is, or would have been.
+  std::optional<double> false_win_rate(const Decision& decision) const;
+  // For one that ran out of budget: about what would have been enough. Nothing if no budget would be.
+  std::optional<double> deciding_seconds(const Decision& decision) const;
+
  private:
   const Comparison& current(std::size_t question) const { return comparison(stage_, question); }
   double as_gain(std::size_t question, Margin margin) const;
-  double no_gain_ceiling(std::size_t question) const;
-  bool is_shown_better(std::size_t question) const;
-  bool is_shown_no_worse(std::size_t question) const;
+  double bar(std::size_t question) const { return as_gain(question, questions_[question].min_gain); }
+  double floor(std::size_t question) const { return -as_gain(question, questions_[question].tolerance); }
+  std::size_t stage_cases() const;
+  Proof proof_of_gain(std::size_t question) const;
+  bool is_enough(Proof proof, std::size_t question, bool last_look) const;
+  bool is_shown_below(std::size_t question, double gain, double alpha) const;
   bool mean_holds(std::size_t question, double floor) const;
+  double spread(std::size_t question) const;
   bool is_all_exact() const;
   bool has_seen_enough(double stage_seconds) const;
   bool is_thorough(double stage_seconds) const;
+  bool is_promising() const;
+  bool is_out_of_time(double next_end_seconds);
   std::optional<Decision> find_loss(double stage_seconds, bool last_look) const;
   std::optional<Decision> find_futility(double stage_seconds, bool last_look) const;
-  Decision find_acceptance() const;
+  Decision find_acceptance(bool last_look) const;
+  void begin_confirmation(bool last_look);
 
   std::vector<Question> questions_;
   Plan plan_;
+  std::function<bool()> has_spare_time_;
+  double budget_seconds_;
   std::vector<std::size_t> goals_;
-  std::vector<std::size_t> judged_;  // The goals and guards of this stage, guards first.
+  std::vector<std::size_t> contenders_;  // Goals that may win: in the confirmation, those that passed.
+  std::vector<std::size_t> judged_;      // The goals and guards of this stage, guards first.
   std::vector<Comparison> screening_;
   std::vector<Comparison> confirmation_;
   std::vector<Comparison> both_stages_;
   Stage stage_ = Stage::screening;
+  std::set<std::size_t> cases_seen_;
+  double elapsed_seconds_ = 0;
   double stage_start_seconds_ = 0;
   std::size_t steps_ = 0;
   std::size_t next_look_ = 1;

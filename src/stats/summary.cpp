@@ -16,6 +16,12 @@ double trimmed_mean(std::span<const double> values, std::size_t cut_each_end) {
 
 }  // namespace
 
+bool all_lie(Side side, double threshold, std::span<const double> values) {
+  return !values.empty() && std::ranges::all_of(values, [&](double value) {
+    return side == Side::above ? value >= threshold : value <= threshold;
+  });
+}
+
 double mean(std::span<const double> values) {
   if (values.empty()) return 0;
   // Summing offsets from the first value keeps the mean of equal values exact.

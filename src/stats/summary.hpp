@@ -4,6 +4,11 @@
 
 namespace thermite::stats {
 
+enum class Side { above, below };
+
+// Ties count. False if there are no values.
+bool all_lie(Side side, double threshold, std::span<const double> values);
+
 // Each gives 0 where there are too few values.
 double mean(std::span<const double> values);
 double standard_deviation(std::span<const double> values);

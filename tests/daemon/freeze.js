@@ -1,4 +1,4 @@
-// Makes the frozen data folder of a format, once, when that format is released:
+// Makes the frozen data folder of a format, which is never made again once that format is released:
 //   unshare --uts sh -c 'hostname lab && node tests/daemon/freeze.js tests/promises/format-N.tar.gz'
 // It has something in every table, and what the daemon answered about it. promises.test.js opens each.
 
@@ -54,7 +54,7 @@ async function addRemoteVerdict() {
 async function addOtherCampaigns() {
   for (const name of ["wordfreq", "goal-list", "research-question"]) {
     await daemon.cli(["kit", "example", name]);
-    await daemon.ok("create_campaign", { kit: `${daemon.folder}/${name}` });
+    await daemon.ok("create_campaign", { kit: `${daemon.folder}/${name}`, shared: name === "wordfreq" });
   }
   const example = (file) => fs.readFileSync(`${daemon.folder}/${file}`, "utf8");
   const win = (kit) => example(`${kit}/examples/${fs.readdirSync(`${daemon.folder}/${kit}/examples`).find((name) => /win\.patch/.test(name))}`);
@@ -73,6 +73,8 @@ async function addOtherCampaigns() {
 
 async function leaveWorkUndone() {
   await daemon.ok("change_campaign", { needs_approval: true });
+  daemon.editKit("only_these_inputs = true\n", "");
+  await daemon.ok("change_kit", { kit: daemon.kit });
   const held = (await daemon.submit("held.n", 4)).id;
   await until("the hold", async () => (await daemon.ok("get_attempt", { attempt: held })).state === "held");
   await sleep(10_000); // For the comparisons with the baselines.

@@ -113,7 +113,9 @@ for (const archive of filesIn("tests/promises", /^format-/)) {
     await daemon.ok("change_campaign", { needs_approval: false });
     await daemon.ok("approve_attempt", { attempt: held });
     await daemon.ok("resume_campaign");
-    assert.equal((await daemon.wait(queued)).verdict, "promoted");
+    // Its kit has one fixed input.
+    assert.equal((await daemon.wait(queued)).state, "held");
+    assert.equal((await daemon.ok("approve_attempt", { attempt: queued })).verdict, "promoted");
     assert.deepEqual(await daemon.championFiles(), ["a.n", "held.n", "queued.n", "remote.n", "seven.n"]);
     assert.deepEqual((await daemon.ok("verify")).problems, []);
   });

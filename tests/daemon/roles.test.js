@@ -126,14 +126,19 @@ test("text in a diff cannot talk a gullible auditor into promoting a loser, answ
   assert.equal((await daemon.ok("get_campaign")).wins, 0);
 });
 
-test("a self-reported win is audited however small", async (t) => {
+test("a self-reported win is audited however small, and waits for the owner whatever the auditor says", async (t) => {
   const daemon = await new Daemon(t).start();
   daemon.editKit('run = "cat src/*.n"', `run = "echo METRIC sum=$(cat src/*.n | awk '{ s += $1 } END { print s }')"`);
   daemon.editKit(/^score = .*$/m, 'score = "none"');
   daemon.editKit('from = "score"', 'from = "run"');
   await daemon.ok("create_campaign", { kit: daemon.kit });
-  await daemon.ok("add_lane", { role: "auditor", command: "sleep 600" });
-  assert.match((await daemon.judge("a.n", 1)).waiting_for, /sum is self-reported/);
+  await (await Model.start(t, agreeing)).addTo(daemon);
+  await daemon.ok("add_lane", { role: "auditor", model: "m" });
+  await daemon.submit("a.n", 1);
+  const cleared = await attemptWhere(daemon, 1, ({ audit }) => audit?.state === "cleared");
+  assert.match(cleared.audit.cause, /only the candidate vouches for sum/);
+  assert.equal(cleared.state, "held");
+  assert.match(cleared.waiting_for, /^the owner's approval, because/);
 });
 
 test("a project that does not build is mended first, and the champion's patch still fits the owner's project", async (t) => {
@@ -143,6 +148,9 @@ test("a project that does not build is mended first, and the champion's patch st
   await daemon.submit("early.n", 1);
   const command = `if grep -q 'does not work yet: .*missing semicolon'; then [ $THERMITE_SESSION = 1 ] && echo 1 > src/no-help.n || rm src/bad.sh; else sleep 600; fi`;
   await daemon.ok("add_lane", { command });
+  await until("the repair", async () => (await daemon.ok("get_campaign")).counts.held);
+  assert.match((await daemon.wait(3)).waiting_for, /its outputs become the reference/);
+  await daemon.ok("approve_attempt", { attempt: 3 });
   assert.equal((await daemon.wait(1)).verdict, "promoted");
   const attempts = (await daemon.ok("list_attempts", { order: "oldest" })).items;
   assert.deepEqual(attempts.map(({ kind, verdict }) => [kind, verdict]), [["change", "promoted"], ["repair", "build_failed"], ["repair", "promoted"]]);

@@ -15,6 +15,7 @@ class Quality : public KnownKit {
  protected:
   void write_kit(std::string_view measure, std::string_view metric, std::string_view baseline) {
     baseline_ = std::string(baseline) + "\n";
+    if (measure.empty()) measure = "only_these_inputs = true";
     write_files(kit(),
                 {{"project/src/model.sh", baseline_},
                  {"score.sh",
@@ -84,7 +85,8 @@ TEST_F(Quality, VariationBetweenCasesWidensTheInterval) {
   write_cases("cases", 0, 8);
   write_kit("cases = \"cases/*\"", "exact = true", "echo 100");
   const judge::Judgement steady = model("read n; echo $((104 + n % 2 * 2))");
-  ASSERT_TRUE(is(steady, Verdict::promoted));
+  ASSERT_TRUE(is(steady, Verdict::needs_review, "none is held out"));
+  EXPECT_EQ(steady.false_win_rate, 0.025);
   EXPECT_EQ(steady.metrics.at(0).estimate.pairs, 8);
   const judge::Judgement erratic = model("read n; echo $((65 + n % 2 * 80))");
   ASSERT_TRUE(is(erratic, Verdict::inconclusive, "the cases vary too much"));
@@ -112,7 +114,8 @@ TEST_F(Quality, AnOutputThatKillsTheScorerIsIncorrect) {
 }
 
 TEST_F(Quality, TheJudgeChoosesSeedsSoALuckyOneCannotBeKept) {
-  write_kit("budget = \"8s\"", "seeded = true", "echo $((100 + THERMITE_RUN_SEED % 20))");
+  write_kit("budget = \"8s\"\nonly_these_inputs = true", "seeded = true",
+            "echo $((100 + THERMITE_RUN_SEED % 20))");
   const judge::Judgement win = model("echo $((110 + THERMITE_RUN_SEED % 20))");
   ASSERT_TRUE(is(win, Verdict::promoted));
   EXPECT_NEAR(win.metrics.at(0).estimate.candidate - win.metrics.at(0).estimate.reference, 10, 1e-6);
@@ -176,8 +179,8 @@ TEST_F(Quality, MountsAreReadOnlyAndPrivateOnesReachOnlyTheKit) {
 }
 
 TEST_F(Quality, ADriverShowsOneStepAtATime) {
-  write_kit("", "", "while read n; do echo 0; done");
-  edit("score = \"sh score.sh\"", "driver = \"sh drive.sh\"\nbudget = \"8s\"");
+  write_kit("budget = \"8s\"", "", "while read n; do echo 0; done");
+  edit("score = \"sh score.sh\"", "driver = \"sh drive.sh\"");
   write_file(kit() / "drive.sh", R"(right=1
     for step in 1 2 3; do
       n=$((THERMITE_SEED % 1000 + step)); echo $n; read guess || exit 1

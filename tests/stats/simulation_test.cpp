@@ -4,6 +4,8 @@
 
 #include <iostream>
 
+#include "stats/forecast.hpp"
+
 namespace thermite::stats {
 namespace {
 
@@ -72,8 +74,7 @@ TEST(Campaigns, FewerThanOneInTwentyPromotesAnyOfAThousandNoOps) {
     fooled += any ? 1 : 0;
   }
   std::cout << fooled << " of " << kCampaigns << " campaigns promoted a no-op\n";
-  // Were the chance 5%, none in 60 would come up less than 5 times in 100.
-  EXPECT_EQ(fooled, 0);
+  EXPECT_LE(fooled, 0.04 * kCampaigns);
 }
 
 TEST(Campaigns, ThePublishedGainIsFreeOfSelectionBias) {

@@ -31,7 +31,8 @@ std::vector<Parameter> with_settings(std::vector<Parameter> parameters) {
        flag("drop_target", "Drop the target"),
        integer("max_ideas", "The longest queue of ideas; at first, 50").within(1, 1000),
        flag("needs_approval", "Hold each win until the owner approves it"),
-       flag("private", "Keep what it learns from the agents of other campaigns")});
+       flag("private", "Keep what it learns from the agents of other campaigns"),
+       flag("shared", "Let the agents of campaigns on other repositories read what it learns")});
   return parameters;
 }
 
@@ -49,7 +50,12 @@ ledger::Campaign with_arguments(ledger::Campaign campaign, const Call& call) {
   if (call.flag("drop_target")) limits.target.reset();
   call.update("max_ideas", campaign.most_ideas);
   call.update("needs_approval", campaign.needs_approval);
+  if (call.flag("private") && call.flag("shared"))
+    throw BadInput("a campaign cannot be both private and shared");
   call.update("private", campaign.is_private);
+  call.update("shared", campaign.is_shared);
+  if (call.flag("private")) campaign.is_shared = false;
+  if (call.flag("shared")) campaign.is_private = false;
   if (call.flag("paused")) {
     campaign.state = "paused";
     campaign.state_reason = "it has not been started yet";
@@ -98,8 +104,11 @@ Result fork(Call& call) {
 Result list(Call& call) {
   if (call.caller.campaign)
     return {page(Json::array({view(call, call.ledger().campaign(*call.caller.campaign))}), {})};
-  std::vector<ledger::Campaign> found =
-      call.ledger().campaigns(call.cursor().value_or(0), call.integer("limit") + 1, call.flag("archived"));
+  const bool is_agent = call.caller.role == kAgent;
+  std::vector<ledger::Campaign> found = call.ledger().campaigns(
+      call.cursor().value_or(0), is_agent ? -1 : call.integer("limit") + 1, call.flag("archived"));
+  std::erase_if(found, [&](const ledger::Campaign& campaign) { return is_agent && campaign.is_private; });
+  found.resize(std::min<std::size_t>(found.size(), call.integer("limit") + 1));
   return page_of(call, std::move(found),
                  [&](const ledger::Campaign& campaign) { return view(call, campaign); });
 }

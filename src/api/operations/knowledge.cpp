@@ -6,8 +6,9 @@ namespace thermite::api {
 namespace {
 
 Result search(Call& call) {
-  const ledger::KnowledgeFilter filter{call.text("q"), call.text("kind"), call.text("basis"),
-                                       call.optional_integer("from"), call.caller.campaign};
+  const ledger::KnowledgeFilter filter{
+      call.text("q"), call.text("kind"), call.text("basis"), call.optional_integer("from"),
+      call.caller.role == kAgent ? std::optional(call.caller.campaign.value_or(0)) : std::nullopt};
   const ledger::KnowledgePage found =
       call.ledger().search_knowledge(filter, call.cursor(), call.integer("limit"));
   Json items;
@@ -32,8 +33,9 @@ std::vector<Operation> knowledge_operations() {
            .method = "GET",
            .path = "/api/v1/knowledge",
            .command = "knowledge",
-           .about = "Search what all campaigns have learnt: findings, failures and claims. An agent sees no "
-                    "other campaign that is private",
+           .about =
+               "Search what all campaigns have learnt: findings, failures and claims. An agent sees only "
+               "the campaigns that share with its own",
            .roles = kReaders,
            .parameters = {text("q", "Up to 12 words, all of which must occur"),
                           text("kind", "Only these").one_of({"finding", "failure", "claim"}),

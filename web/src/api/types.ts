@@ -32,6 +32,7 @@ export interface Campaign {
   forked_from: number | null;
   needs_approval: boolean;
   private: boolean;
+  shared: boolean;
   judging_seconds: number;
   working_seconds: number;
   dollars: number;
@@ -55,6 +56,7 @@ export interface CampaignDetail extends Campaign {
   progress: string | null;
   wins: number;
   held_out_looks: number;
+  held_out_looks_left: number | null;
   mode: "measure" | "goals" | "research" | "history" | null;
   has_imports: boolean;
   noise: Noise[];
@@ -121,6 +123,10 @@ export interface AttemptDetail extends Attempt {
   waiting_for: string | null;
   hypothesis: string;
   method: string | null;
+  false_win_rate: number | null;
+  layouts: number | null;
+  layout_note: string | null;
+  as_built: Metric[];
   measured_on: string | null;
   device: string | null;
   isolation: string | null;

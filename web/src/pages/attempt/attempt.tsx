@@ -35,6 +35,13 @@ function Provenance({ attempt }: { attempt: AttemptDetail }): VNode {
           Energy: use && describeEnergy(use),
           Cost: use && describeCost(use),
           Method: attempt.method && format.capitalised(attempt.method),
+          "False wins": attempt.false_win_rate
+            ? `At most 1 in ${format.count(Math.round(1 / attempt.false_win_rate))} changes with no gain`
+            : undefined,
+          Layouts: attempt.layout_note
+            ? `Not varied, since ${attempt.layout_note}`
+            : attempt.layouts !== null && `${format.count(attempt.layouts)} for each side, drawn at random`,
+          "As built": attempt.as_built.map(({ name, gain }) => `${name} ${format.gain(gain)}`).join(", "),
           Commit: commit && <code>{format.shortCommit(commit)}</code>,
           "Judged against": commit && champion && <code>{format.shortCommit(champion)}</code>,
           "Builds on": parent ? <AttemptNumber id={parent} /> : commit && "The first champion",

@@ -5,7 +5,7 @@ import { type Query, useQuery } from "../../api/use-query";
 import * as format from "../../format";
 import { countBeingJudged, isWithJudge } from "../../outcomes";
 import { AttemptGain, AttemptItem, OutcomeBadge } from "../../ui/attempts";
-import { Card, Empty, Tile } from "../../ui/basics";
+import { Card, Empty, Notice, Tile } from "../../ui/basics";
 import { Loaded } from "../../ui/loaded";
 import { useAddressQuery } from "../../ui/page";
 import { GoalGains } from "../../ui/standing";
@@ -98,6 +98,12 @@ export function ProgressTab({ campaign, progress: { standing, climb } }: TabProp
           {format.compact(tokens)} tokens
         </Tile>
       </div>
+      {campaign.held_out_looks_left === 0 && (
+        <Notice tone="doubt" title="Its held-out cases are worn out">
+          They have decided so many attempts that one could pass by luck, so every win now waits for your review. Give
+          the kit new held-out cases to end that.
+        </Notice>
+      )}
       {Boolean(campaign.counts.held) && (
         <Card title="Needs a decision" tone="held">
           <ul class="items">

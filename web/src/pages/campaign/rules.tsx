@@ -68,6 +68,7 @@ export function KitCard({ campaign }: TabProps): VNode {
         rows={{
           ...Object.fromEntries(noise),
           "Looks at held-out cases": campaign.held_out_looks > 0 && format.count(campaign.held_out_looks),
+          "Looks left": campaign.held_out_looks_left !== null && format.count(campaign.held_out_looks_left),
           Baseline: <code>{format.shortCommit(campaign.baseline)}</code>,
           Champion: <code>{format.shortCommit(campaign.champion)}</code>,
         }}

@@ -1,0 +1,119 @@
+#include "campaign/refused_changes.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "base/text.hpp"
+
+namespace thermite::campaign {
+namespace {
+
+// A shorter line says little, unless it is in the same file.
+constexpr std::size_t kTellingLineBytes = 20;
+constexpr std::size_t kSearchableLineBytes = 6;
+// A win is checked under the scheduler's lock, so searching has a limit.
+constexpr std::size_t kMostSearchedBytes = 256 * kMiB;
+
+// The lines that a change adds, or that it removes, without their blanks.
+class Lines {
+ public:
+  Lines(std::string_view diff, char sign) {
+    std::string_view file;
+    bool is_in_hunk = false;
+    for (const std::string_view line : split_lines(diff)) {
+      if (line.starts_with("diff --git ")) file = line;
+      is_in_hunk = line.starts_with("@@") || (is_in_hunk && !line.starts_with("diff --git "));
+      if (!is_in_hunk || !line.starts_with(sign)) continue;
+      std::string text(line.substr(1));
+      std::erase_if(text, [](unsigned char c) { return std::isspace(c) != 0; });
+      if (text.empty()) continue;
+      by_file_[std::string(file)] += text + "\n";
+      lines_.emplace(std::move(text), file);
+    }
+  }
+
+  bool empty() const { return lines_.empty(); }
+
+  // By their bytes.
+  bool are_mostly_in(const Lines& other) const {
+    std::size_t all = 0;
+    std::size_t found = 0;
+    std::size_t searched = 0;
+    for (const auto& [text, file] : lines_) {
+      all += text.size();
+      found += other.has(text, file, searched) ? text.size() : 0;
+    }
+    return 2 * found > all;
+  }
+
+ private:
+  bool has(const std::string& text, const std::string& file, std::size_t& searched) const {
+    if (lines_.contains({text, file})) return true;
+    if (const auto elsewhere = lines_.lower_bound({text, ""});
+        text.size() >= kTellingLineBytes && elsewhere != lines_.end() && elsewhere->first == text)
+      return true;
+    // It may have got a comment, or been joined with another.
+    const auto same_file = by_file_.find(file);
+    return text.size() >= kSearchableLineBytes && same_file != by_file_.end() &&
+           (searched += same_file->second.size()) < kMostSearchedBytes &&
+           same_file->second.find(text) != std::string::npos;
+  }
+
+  std::set<std::pair<std::string, std::string>> lines_;  // Each with its file.
+  std::map<std::string, std::string> by_file_;
+};
+
+struct Change {
+  explicit Change(const std::string& diff) : added(diff, '+'), removed(diff, '-') {}
+
+  // Two tries at one line remove the same, so that counts only where nothing is added.
+  bool repeats(const Change& refused) const {
+    if (refused.added.empty()) return refused.removed.are_mostly_in(removed);
+    return refused.added.are_mostly_in(added) || added.are_mostly_in(refused.added);
+  }
+
+  Lines added;
+  Lines removed;
+};
+
+// All that it brought or would have brought into the champion, which may be more than its own commit.
+std::string diff_of(Lab& lab, const ledger::Attempt& refused) {
+  const repo::Repository& git = lab.repository(refused.campaign);
+  std::vector<ledger::Ruling> judged = lab.ledger().rulings_on(refused.id);
+  std::erase_if(judged, [](const ledger::Ruling& ruling) {
+    return !judge::is_win(judge::parse_verdict(ruling.verdict));
+  });
+  return judged.empty() ? git.diff(git.parent_of(refused.commit), refused.commit)
+                        : git.diff(judged.back().champion, judged.back().commit);
+}
+
+}  // namespace
+
+std::string find_refused_change(Lab& lab, const Case& win) {
+  const ledger::Ledger& ledger = lab.ledger();
+  // Only the owner has an attempt judged again.
+  std::set<Id> asked_for;
+  for (std::optional<Id> same = win.attempt; same; same = ledger.attempt(*same).repeats)
+    asked_for.insert(*same);
+
+  std::optional<Change> change;
+  for (std::optional<Id> campaign = win.campaign; campaign;
+       campaign = ledger.campaign(*campaign).forked_from) {
+    for (const ledger::Attempt& refused : ledger.refused_attempts(*campaign)) {
+      if (asked_for.contains(refused.id)) continue;
+      const repo::Repository& git = lab.repository(win.campaign);
+      if (!change) change.emplace(git.diff(win.champion, win.commit));
+      const bool builds_on_it = campaign == win.campaign && git.descends(win.commit, refused.commit) &&
+                                !git.descends(win.champion, refused.commit);
+      if (builds_on_it || change->repeats(Change(diff_of(lab, refused)))) {
+        return fmt::format("it {} attempt {}, which was {}",
+                           builds_on_it ? "builds on" : "brings back lines of", refused.id,
+                           refused.withdrawn.empty() ? "rejected" : "withdrawn");
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace thermite::campaign

@@ -1,0 +1,16 @@
+#pragma once
+
+// Whatever let a change win once would let it win again, so one that the owner refused must not return
+// unseen.
+
+#include <string>
+
+#include "campaign/lab.hpp"
+
+namespace thermite::campaign {
+
+// If this win would bring a rejected or withdrawn change into the champion: words that follow "because".
+// Otherwise empty. It compares lines and ancestry, so the same idea in other words gets past it.
+std::string find_refused_change(Lab& lab, const Case& win);
+
+}  // namespace thermite::campaign

@@ -1,0 +1,91 @@
+#include "judge/layouts.hpp"
+
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "judge/recorded_links.hpp"
+#include "layout/protocol.hpp"
+
+namespace thermite::judge {
+namespace {
+
+constexpr const char* kDrawn = "drawn";
+
+sandbox::Spec linker_spec(const Session& session, const fs::path& build, const fs::path& drawn) {
+  fs::create_directory(drawn);
+  sandbox::hand_to_sandbox(drawn);
+  sandbox::Spec spec = session.linker_spec(build);
+  mount_layout_tool(session, spec);
+  spec.mounts.push_back({links_of(build), layout::kRecordFolder});
+  spec.mounts.push_back({drawn, layout::kDrawnFolder, sandbox::Mount::Access::write});
+  return spec;
+}
+
+}  // namespace
+
+Layouts::Layouts(Session& session, const fs::path& build, const std::set<std::string>& first)
+    : session_(session),
+      scratch_(session.scratch()),
+      checkout_(session.linked_copy_of(build, scratch_.path())),
+      programs_(linked_programs(build)),
+      events_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)),
+      linker_(linker_spec(session, build, scratch_.path() / kDrawn), session.stop_token()) {
+  std::ranges::copy_if(first, std::inserter(due_, due_.end()),
+                       [&](const std::string& path) { return programs_.contains(path); });
+  watch_folders();
+}
+
+void Layouts::watch_folders() {
+  for (const auto& [path, number] : programs_) {
+    const fs::path folder = fs::path(path).parent_path();
+    // A build may leave a folder read-only. This copy has folders of its own.
+    fs::permissions(checkout_ / folder, fs::perms::owner_write, fs::perm_options::add);
+    const int watch = inotify_add_watch(events_.get(), (checkout_ / folder).c_str(), IN_OPEN);
+    if (watch < 0) events_.close();
+    watched_[watch] = folder;
+  }
+}
+
+const std::set<std::string>& Layouts::opened() {
+  bool is_unknown = !events_;
+  std::array<char, 65536> buffer;
+  for (ssize_t size = 0; events_ && (size = read(events_.get(), buffer.data(), buffer.size())) > 0;) {
+    inotify_event event{};
+    for (const char* at = buffer.data(); at < buffer.data() + size; at += sizeof event + event.len) {
+      std::memcpy(&event, at, sizeof event);
+      is_unknown = is_unknown || (event.mask & IN_Q_OVERFLOW) != 0;
+      if (event.len == 0) continue;
+      const std::string path = watched_.at(event.wd) / (at + sizeof event);
+      if (programs_.contains(path)) due_.insert(path);
+    }
+  }
+  if (is_unknown) {
+    for (const auto& [path, number] : programs_) due_.insert(path);
+  }
+  return due_;
+}
+
+void Layouts::start_drawing() {
+  std::string command = fmt::format("{}/{} draw", layout::kToolFolder, layout::kOwnName);
+  for (const std::string& path : opened()) command += fmt::format(" {}", programs_.at(path));
+  // With its /tmp untouched, the sandbox need not be started again for the next draw.
+  linker_.start(
+      {command, session_.kit().build.timeout_seconds, {fmt::format("TMPDIR={}", layout::kDrawnFolder)}});
+}
+
+void Layouts::finish_drawing() {
+  const sandbox::Result result = linker_.wait();
+  session_.meter().add_cpu_time(result.usage.cpu_seconds);
+  if (!result.ok()) throw CannotLink("linking it again {}", describe_failure(result));
+  for (const std::string& path : std::exchange(due_, {})) {
+    const fs::path drawn = scratch_.path() / kDrawn / std::to_string(programs_.at(path));
+    if (!fs::is_regular_file(fs::symlink_status(drawn))) throw CannotLink("linking it again made no file");
+    fs::remove(checkout_ / path);  // ext4 rushes a file that replaces another to disk.
+    fs::rename(drawn, checkout_ / path);
+  }
+}
+
+}  // namespace thermite::judge

@@ -1,0 +1,88 @@
+#include "judge/recorded_links.hpp"
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "layout/protocol.hpp"
+
+namespace thermite::embedded {
+std::string_view layout_tool();
+}
+
+namespace thermite::judge {
+namespace {
+
+// The record holds a build's objects twice at most, and each archive once more.
+constexpr std::uint64_t kRecordInDiskLimits = 3;
+constexpr double kListSeconds = 600;
+
+fs::path list_of(const fs::path& checkout) { return checkout.parent_path() / "programs"; }
+
+// Ours comes first, and the kit's own value stays.
+void prepend(std::vector<std::string>& environment, const std::string& name, const std::string& value,
+             char separator) {
+  const auto found = std::ranges::find_if(
+      environment, [&](const std::string& variable) { return variable.starts_with(name + "="); });
+  if (found == environment.end()) return environment.push_back(name + "=" + value);
+  found->insert(name.size() + 1, value + separator);
+}
+
+}  // namespace
+
+bool wants_layouts(const kit::Manifest& kit) {
+  return kit.measure.layouts && std::ranges::any_of(kit.metrics, [](const kit::Metric& metric) {
+           return metric.role != kit::Metric::Role::watch && !metric.exact;
+         });
+}
+
+const std::string& layout_tool_hash() {
+  static const std::string hash = sha256(embedded::layout_tool());
+  return hash;
+}
+
+void mount_layout_tool(const Session& session, sandbox::Spec& spec) {
+  const fs::path folder = session.scratch() / "tools";
+  if (!fs::exists(folder)) {
+    write_file(folder / layout::kOwnName, embedded::layout_tool());
+    fs::permissions(folder / layout::kOwnName, fs::perms{0555});
+    for (const char* name : layout::kOtherNames) fs::create_symlink(layout::kOwnName, folder / name);
+    fs::permissions(folder, fs::perms{0755});
+  }
+  spec.mounts.push_back({folder, layout::kToolFolder});
+}
+
+void record_links(const Session& session, const fs::path& checkout, sandbox::Spec& spec) {
+  mount_layout_tool(session, spec);
+  fs::create_directory(links_of(checkout));
+  sandbox::hand_to_sandbox(links_of(checkout));
+  spec.mounts.push_back({links_of(checkout), layout::kRecordFolder, sandbox::Mount::Access::write,
+                         kRecordInDiskLimits * spec.limits.disk_bytes});
+  prepend(spec.environment, "COMPILER_PATH", layout::kToolFolder, ':');
+  prepend(spec.environment, "GOFLAGS", fmt::format("-toolexec={}/{}", layout::kToolFolder, layout::kGoName),
+          ' ');
+}
+
+void finish_recording(sandbox::Box& box, const fs::path& checkout) {
+  const Fd listed = memory_file();
+  const sandbox::Result result = box.run(
+      {fmt::format("{}/{} list", layout::kToolFolder, layout::kOwnName), kListSeconds, {}, -1, listed.get()});
+  if (!result.ok()) throw Error("listing the programs that the build linked {}", describe_failure(result));
+  write_file(list_of(checkout), read_whole(listed.get()));
+}
+
+fs::path links_of(const fs::path& checkout) { return checkout.parent_path() / "links"; }
+
+std::map<std::string, std::size_t> linked_programs(const fs::path& checkout) {
+  const std::string list = try_read(list_of(checkout)).value_or("");
+  const std::vector<std::string_view> paths = split(list, '\0');
+  std::map<std::string, std::size_t> programs;
+  for (std::size_t number = 0; number < paths.size(); ++number) {
+    // These files will be replaced from outside any sandbox, so none may lie behind a link.
+    const std::string path(paths[number]);
+    if (!path.empty() && read_beneath(checkout, path, 1)) programs[path] = number;
+  }
+  return programs;
+}
+
+}  // namespace thermite::judge

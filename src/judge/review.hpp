@@ -1,0 +1,15 @@
+#pragma once
+
+// A gain that is shown may still rest on evidence that its author could have arranged. Such a win waits for
+// the owner.
+
+#include "judge/questions.hpp"
+
+namespace thermite::judge {
+
+// For a trial that accepted its candidate. Each cause follows "because", and is one that agents may read.
+std::vector<std::string> review_causes(const kit::Manifest& kit, const stats::Plan& plan,
+                                       const stats::Decision& decision, const Questions& questions,
+                                       const Sampler& sampler);
+
+}  // namespace thermite::judge

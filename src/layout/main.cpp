@@ -1,0 +1,121 @@
+// See protocol.hpp.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+
+#include "layout/assembler.hpp"
+#include "layout/go.hpp"
+#include "layout/linker.hpp"
+#include "layout/protocol.hpp"
+
+namespace thermite::layout {
+namespace {
+
+fs::path list_file() { return fs::path(kRecordFolder) / "programs"; }
+
+// The compiler that called knows which program it would have run. From here on, nothing finds this tool.
+std::string find_real(const std::string& name) {
+  if (const char* folders = std::getenv("COMPILER_PATH")) {
+    Words others = split(folders, ':');
+    std::erase_if(others, [](const std::string& folder) { return folder.starts_with(kToolFolder); });
+    const std::string path = join(others, ':');
+    path.empty() ? unsetenv("COMPILER_PATH")
+                 : setenv("COMPILER_PATH", path.substr(0, path.size() - 1).c_str(), 1);
+  }
+  std::error_code unreadable;
+  std::string compiler = fs::read_symlink("/proc/" + std::to_string(getppid()) + "/exe", unreadable);
+  if (!fs::path(compiler).filename().native().starts_with("clang")) {
+    const char* gcc = std::getenv("COLLECT_GCC");
+    if (gcc == nullptr) return name;
+    compiler = gcc;
+  }
+  const TemporaryFile answer;
+  return run({compiler, "-print-prog-name=" + name}, "/dev/null", answer.path()) == 0
+             ? split(read_file(answer.path()), '\n').at(0)
+             : name;
+}
+
+int stand_in(const std::string& name, Words command) {
+  const bool is_go = name == kGoName;
+  if (is_go) {
+    command.erase(command.begin());
+  } else {
+    command.front() = find_real(name);
+  }
+  // A check has no folder for records, but may have been configured to call this tool.
+  if (!fs::is_directory(kRecordFolder) || (is_go && fs::path(command.at(0)).filename() != "link"))
+    become(command);
+  if (name == "as") return assemble(command);
+  const int status = run(command);
+  try {
+    if (status == 0) is_go ? record_go_link(command) : record_link(command);
+  } catch (const std::exception&) {
+    return status;  // It linked nothing, or something that cannot be linked again. The build goes on.
+  }
+  return status;
+}
+
+int list_programs() {
+  Words paths;
+  std::vector<Link> links;
+  for (const auto& entry :
+       fs::recursive_directory_iterator(".", fs::directory_options::skip_permission_denied)) {
+    if (entry.is_symlink() || !entry.is_regular_file() || access(entry.path().c_str(), R_OK) != 0) continue;
+    const std::string start = read_file(entry.path(), sizeof(Elf64_Ehdr));
+    if (!start.starts_with(ELFMAG) || start.size() < sizeof(Elf64_Ehdr) ||
+        !Elf{read_at<Elf64_Ehdr>(start, 0)}.is_linked())
+      continue;
+    const std::string bytes = read_file(entry.path());
+    const std::optional<Elf> elf = read_elf(bytes);
+    if (std::optional<Link> link = elf ? Link::find(elf->code_hash()) : std::nullopt) {
+      paths.push_back(entry.path().lexically_normal());
+      links.push_back(std::move(*link));
+    }
+  }
+  drop_split_copies();
+  keep_only_inputs_of(links);
+  write_file(list_file(), join(paths, '\0'));
+  std::cout << join(paths, '\0');
+  return 0;
+}
+
+int draw(const Words& numbers) {
+  std::random_device entropy;
+  Random random((std::uint64_t{entropy()} << 32) | entropy());
+  const Words paths = split(read_file(list_file()), '\0');
+  for (const std::string& number : numbers) {
+    const fs::path as_built = fs::path(kCheckout) / paths.at(std::stoul(number));
+    const fs::path output = fs::path(kDrawnFolder) / number;
+    const std::string bytes = read_file(as_built);
+    const Elf elf = read_elf(bytes).value();
+    const Link link = Link::find(elf.code_hash()).value();
+    link.enter();
+    const int status =
+        link.linker == "go" ? link_go_anew(link, output, random) : link_anew(link, elf, output, random);
+    if (status != 0) return status;
+    // So that a run which calls make finds nothing to do.
+    fs::last_write_time(output, fs::last_write_time(as_built));
+    fs::permissions(output, fs::status(as_built).permissions());
+  }
+  return 0;
+}
+
+int dispatch(const Words& command) {
+  const std::string name = fs::path(command.at(0)).filename();
+  if (name != kOwnName) return stand_in(name, command);
+  return command.at(1) == "list" ? list_programs() : draw({command.begin() + 2, command.end()});
+}
+
+}  // namespace
+}  // namespace thermite::layout
+
+int main(int count, char** words) try {
+  std::ios::sync_with_stdio(false);
+  return thermite::layout::dispatch({words, words + count});
+} catch (const std::exception& failure) {
+  std::cerr << words[0] << ": " << failure.what() << '\n';
+  return 1;
+}
