@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "stats/plan.hpp"
-
 namespace thermite::judge {
 namespace {
 
@@ -33,14 +31,12 @@ Pace find_pace(Session& session, Sampler& sampler) {
   const double startup_seconds = 2 * block.startup_seconds.at(kChampion);
   if (measure.worker && !serves_many) return {startup_seconds + round_seconds, 1};
 
-  // More blocks average out each process's and each layout's bias sooner. Restarts may take a quarter of the
-  // time, and links half.
-  const double wanted = std::clamp((3 * startup_seconds + block.linking_seconds) / round_seconds,
+  // More blocks average out each process's and each layout's bias sooner. Restarts and links may take a
+  // quarter of the time.
+  const double wanted = std::clamp(3 * (startup_seconds + block.linking_seconds) / round_seconds,
                                    serves_many ? kFewestWorkerPairs : 1, double{kMostBlockPairs});
-  const std::size_t cases = has_fixed_inputs(kit.manifest()) ? kit.cases().size() + kit.held_out().size() : 0;
-  const auto blocks = static_cast<double>(2 * std::max(stats::kFewestBettingUnits, 4 * cases));
-  const double affordable = measure.budget_seconds / blocks / round_seconds;
-  const auto block_pairs = static_cast<std::size_t>(std::clamp(affordable, 1.0, std::round(wanted)));
+  const double affordable = measure.budget_seconds / static_cast<double>(fewest_blocks(kit)) / round_seconds;
+  const auto block_pairs = static_cast<std::size_t>(std::clamp(affordable, 1.0, std::ceil(wanted)));
   return {startup_seconds + round_seconds * static_cast<double>(block_pairs), block_pairs};
 }
 

@@ -7,6 +7,7 @@ namespace thermite::judge {
 struct Pace {
   double block_seconds = 0;  // Without linking.
   std::size_t block_pairs = 1;
+  double linking_seconds = 0;
 };
 
 // From a block that counts for nothing else. The candidate's own time is left out, so that it cannot

@@ -5,6 +5,7 @@
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "judge/recorded_links.hpp"
+#include "stats/plan.hpp"
 
 namespace thermite::judge {
 namespace {
@@ -43,6 +44,12 @@ bool hides_a_link(const Lineup& lineup) {
 }
 
 }  // namespace
+
+std::size_t fewest_blocks(const kit::PinnedKit& kit) {
+  constexpr std::size_t kRoundsOfCases = 4;
+  const std::size_t cases = has_fixed_inputs(kit.manifest()) ? kit.cases().size() + kit.held_out().size() : 0;
+  return 2 * std::max(stats::kFewestBettingUnits, kRoundsOfCases * cases);
+}
 
 Sampler::Sampler(Session& session, const Prepared& prepared, const Lineup& lineup)
     : session_(session),
@@ -128,7 +135,7 @@ std::vector<Sampler::Round> Sampler::draw(std::size_t warm_ups, std::size_t inpu
 Block Sampler::take_block(std::size_t inputs) {
   const kit::Measure& measure = session_.kit().measure;
   Block block{.linking_seconds = layouts_.empty() ? 0 : draw_layouts()};
-  linking_seconds_ += block.linking_seconds;
+  if (blocks_ < fewest_blocks(session_.job().kit)) free_seconds_ += block.linking_seconds;
   const CalmStopwatch clock(session_);
   run_seed_ = new_seed();
   // A worker's first request pays for page faults and lazy set-up, so it gets one that is not timed.

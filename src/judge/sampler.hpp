@@ -49,7 +49,8 @@ class Sampler {
   // In how many layouts each side has run.
   std::size_t layouts() const { return layouts_.empty() || is_candidate_unvaried_ ? 1 : blocks_; }
   bool is_candidate_unvaried() const { return is_candidate_unvaried_; }
-  double linking_seconds() const { return linking_seconds_; }
+  // Spent on links that no budget counts.
+  double free_seconds() const { return free_seconds_; }
   const Variety& variety() const { return variety_; }
 
  private:
@@ -78,7 +79,7 @@ class Sampler {
   std::map<std::size_t, Layouts> layouts_;  // By side.
   std::set<std::size_t> varied_sides_{kCandidate, kChampion};
   bool is_candidate_unvaried_ = false;
-  double linking_seconds_ = 0;
+  double free_seconds_ = 0;
   Variety variety_;
   std::vector<std::unique_ptr<Runner>> runners_;
   std::size_t baseline_;
@@ -95,18 +96,20 @@ class Sampler {
   std::mt19937_64 random_;
 };
 
-// The time that counts towards a budget. Linking does not, unless it would more than triple the wait.
+// The time that counts towards a budget.
 class BudgetClock {
  public:
   BudgetClock(const Session& session, const Sampler& sampler) : sampler_(sampler), clock_(session) {}
-  double seconds() const {
-    return std::max(clock_.seconds() - (sampler_.linking_seconds() - linked_before_), clock_.seconds() / 3);
-  }
+  double seconds() const { return clock_.seconds() - (sampler_.free_seconds() - free_before_); }
 
  private:
   const Sampler& sampler_;
-  double linked_before_ = sampler_.linking_seconds();
+  double free_before_ = sampler_.free_seconds();
   CalmStopwatch clock_;
 };
+
+// So many blocks let a test decide on this kit. Their links count towards no budget, so that a slow linker
+// cannot keep a quick kit from deciding.
+std::size_t fewest_blocks(const kit::PinnedKit& kit);
 
 }  // namespace thermite::judge

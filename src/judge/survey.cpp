@@ -36,12 +36,14 @@ class Survey {
     sampler_.begin_stage(stage, screening_sides(session_.kit(), lineup_), session_.job().kit.cases());
   }
 
-  void take_block(std::size_t pairs) {
+  // Gives the time that its links took.
+  double take_block(std::size_t pairs) {
     const Block block = sampler_.take_block(pairs);
     for (const Block::Round& round : block.rounds) cases_seen_.insert(round.case_index);
     for (std::size_t q = 0; q < comparisons_.size(); ++q) {
       for (const std::vector<stats::Pair>& unit : questions_.units(q, block)) comparisons_[q].add(unit);
     }
+    return block.linking_seconds;
   }
 
   // For the job's sampling time, and until each case has run.
@@ -59,15 +61,16 @@ class Survey {
     begin(phase == Phase::calibrating ? "calibration" : "comparison");
     const std::size_t fewest = all_exact || phase != Phase::calibrating ? 2 : stats::kSlowCalibrationUnits;
     const double seconds = all_exact ? 0 : std::min(job.sampling_seconds, measure.budget_seconds);
-    const BudgetClock clock(session_, sampler_);
-    const CalmStopwatch with_linking(session_);
+    const CalmStopwatch clock(session_);
     std::size_t blocks = 0;
-    for (; blocks < fewest || with_linking.seconds() < seconds || cases_seen_.size() < job.kit.cases().size();
+    double linking_seconds = 0;
+    for (; blocks < fewest || clock.seconds() < seconds || cases_seen_.size() < job.kit.cases().size();
          ++blocks) {
-      take_block(pace_.block_pairs);
+      linking_seconds += take_block(pace_.block_pairs);
       session_.report(phase, count_of(comparisons_.back().pairs(), "pair"));
     }
-    pace_.block_seconds = clock.seconds() / static_cast<double>(blocks);
+    pace_.block_seconds = (clock.seconds() - linking_seconds) / static_cast<double>(blocks);
+    pace_.linking_seconds = linking_seconds / static_cast<double>(blocks);
     session_.evidence().metrics = results();
     session_.evidence().layouts = sampler_.layouts();
   }
@@ -108,6 +111,9 @@ void calibrate(Session& session, const Prepared& prepared, const Lineup& lineup)
   Calibration calibration{session.repository().tree_id(session.job().champion),
                           comparisons.back().estimate().reference, pace.block_seconds, pace.block_pairs,
                           !lineup.varied.empty()};
+  const std::size_t units =
+      std::max(units_in_budget(kit, pace.block_seconds + pace.linking_seconds),
+               std::min(units_in_budget(kit, pace.block_seconds), fewest_blocks(session.job().kit)));
   calibration.metrics[kWallName].noise = comparisons.back().noise();
   for (std::size_t m = 0; m < kit.metrics.size(); ++m) {
     const stats::Noise noise = comparisons[m].noise();
@@ -117,8 +123,7 @@ void calibrate(Session& session, const Prepared& prepared, const Lineup& lineup)
     const kit::Margin& bar = kit.metrics[m].min_gain;
     calibration.metrics[kit.metrics[m].name] = {
         noise, relative.robust_deviation,
-        stats::detectable_gain(relative, bar.relative ? bar.amount : bar.amount / size,
-                               units_in_budget(kit, pace.block_seconds))};
+        stats::detectable_gain(relative, bar.relative ? bar.amount : bar.amount / size, units)};
   }
   session.evidence().calibration = std::move(calibration);
 }

@@ -17,7 +17,7 @@ using stats::Stage;
 
 constexpr double kReportSeconds = 0.25;
 // The figure as built decides nothing, so it gets this share of the time that the trial took.
-constexpr double kAsBuiltShare = 0.1;
+constexpr double kAsBuiltShare = 0.05;
 
 bool matches(const Calibration& calibration, const std::vector<double>& champion_seconds) {
   constexpr double kDrift = 0.1;

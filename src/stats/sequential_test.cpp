@@ -20,6 +20,8 @@ constexpr double kThoroughShare = 0.25;
 // A mean is looked at again and again, so it shows a loss only by this many of its errors.
 constexpr double kMeanLossErrors = 4;
 
+// When the budget ends, an interval that lies so far beyond the tolerance is proof enough of a loss.
+constexpr double kPlainLoss = 0.1;
 // A layout alone can make a program twice as slow.
 constexpr double kHopelessFactor = 3;
 
@@ -156,6 +158,7 @@ std::optional<Decision> SequentialTest::find_loss(double stage_seconds, bool las
     const Question& question = questions_[q];
     const Outcome outcome = question.role == Role::goal ? Outcome::worse : Outcome::guard_broken;
     if (is_shown_below(q, floor(q), kLossAlpha)) return Decision{outcome, q};
+    if (last_look && is_shown_below(q, floor(q) - kPlainLoss, kIntervalTail)) return Decision{outcome, q};
     const MeanGain mean = both_stages_[q].mean_gain();
     const bool is_mean_worse = mean.gain + kMeanLossErrors * mean.error < floor(q) - 1e-12;
     if (question.scale == Scale::difference) {

@@ -134,6 +134,6 @@ test("a benchmarking tool's output decides a verdict", async (t) => {
   daemon.editKit(/\[measure][^]*from = "score"/, '[measure]\nrun = "sh report.sh"\nscore = "none"\n[[metric]]\nname = "rate"\nfrom = "run"\nformat = "go"\nfield = "MB/s"');
   await daemon.start();
   await daemon.ok("create_campaign", { kit: daemon.kit });
-  const { verdict, metrics } = await daemon.judge("a.n", 1);
-  assert.deepEqual([verdict, metrics[0].candidate, metrics[0].self_reported], ["promoted", 2000, true]);
+  const { rulings, metrics } = await daemon.judge("a.n", 1);
+  assert.deepEqual([rulings[0].verdict, metrics[0].candidate, metrics[0].self_reported], ["needs_review", 2000, true]);
 });

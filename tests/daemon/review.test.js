@@ -86,8 +86,8 @@ test("`thermited mcp` has an agent's rights, unless it is given the owner's", as
   };
   const made = (await use([], "submit_attempt", { campaign: 1, title: "a", patch: adding("a.n", 1) })).structuredContent;
   assert.deepEqual([made.author, (await daemon.wait(made)).state], ["mcp", "held"]);
-  const approve = (flags) => use(flags, "call_operation", { operation: "approve_attempt", arguments: { attempt: made.id } });
-  for (const flags of [[], ["--data", daemon.data], ["--data", daemon.data, "--url", daemon.url]]) assert.equal((await approve(flags)).isError, true);
+  const approve = (flags) => use(flags, "call_operation", { name: "approve_attempt", arguments: { attempt: made.id } });
+  for (const flags of [[], ["--data", daemon.data], ["--data", daemon.data, "--url", daemon.url]]) assert.match((await approve(flags)).content[0].text, /owner/);
   assert.equal((await approve(["--owner"])).structuredContent.verdict, "promoted");
 
   await daemon.ok("create_campaign", { kit: daemon.kit, private: true });
@@ -95,7 +95,7 @@ test("`thermited mcp` has an agent's rights, unless it is given the owner's", as
   assert.deepEqual((await use([], "list_campaigns", {})).structuredContent.items.map(({ id }) => id), [1]);
   for (const [name, given] of [["get_attempt", { attempt: secret.id }], ["get_brief", { campaign: 2 }], ["search", { q: "secret" }]])
     assert.match((await use([], name, given)).content[0].text, /private/);
-  const known = await use([], "call_operation", { operation: "search_knowledge", arguments: { q: "secret" } });
+  const known = await use([], "call_operation", { name: "search_knowledge", arguments: { q: "secret" } });
   assert.deepEqual(known.structuredContent.items, []);
   // Only an owner's token can be used so, or one campaign's agent could reach all.
   await daemon.refused(401, /unknown/, "get_status", {}, { token: `as-agent_${await daemon.tokenFor("agent", 1)}` });

@@ -46,11 +46,12 @@ TEST_F(Disturbance, VoidsABlockWhichIsTakenAgainOnTheSameInput) {
   }
 }
 
-TEST_F(Disturbance, ACandidateThatCouldKeepItsAnswerGetsANewInput) {
+TEST_F(Disturbance, ACandidateThatMayWriteKeepsNothingForTheSecondTake) {
   write_kit("gpus = 1\nwritable = true");
-  EXPECT_EQ(judge_script("tee -a /dev/nvidia-uvm; " + the_first_time(start("process 1"))).voided_blocks, 1);
-  const std::string notes = read_file(root() / "dev/nvidia-uvm");
-  EXPECT_NE(split_lines(notes).at(0), split_lines(notes).at(2));
+  const judge::Judgement judgement =
+      judge_script("test -e kept && exit 1; echo > kept; cat; " + the_first_time(start("process 1")));
+  EXPECT_TRUE(is(judgement, Verdict::finding));
+  EXPECT_EQ(judgement.voided_blocks, 1);
 }
 
 TEST_F(Disturbance, IsSeenInTheMiddleOfABlockButThePowerCapIsNone) {
