@@ -92,7 +92,7 @@ class Program:
 
 
 def lua(steps: int, hot: tuple[str, ...]) -> Program:
-    files = "src/*.h src/l[!u]*.c src/lua.c src/lundump.c"
+    files = "src/*.h src/l[!u]*.c src/lua.c src/lundump.c src/lutf8lib.c"
     return Program("Lua", "lua5.4", files, hot, LUA.format(steps=steps), " -", "-O2 -DLUA_USE_POSIX")
 
 
@@ -114,12 +114,12 @@ PROGRAMS = (
         "src/*.h src/*.inc src/*.c build/src/*.h",
         ("blocks.c", "buffer.c"),
         "for part in 1 2 3 4; do " + TEXT.format(bytes=150_000) + "; done",
-        flags="-O3 -DCMARK_STATIC_DEFINE -DNDEBUG",
+        flags="-O3 -I. -DCMARK_STATIC_DEFINE -DNDEBUG",
         configure="cmake -B build -Wno-dev -DCMARK_TESTS=OFF",
         text="test/spec.txt",
     ),
     Program("sort", "", "sort.c", ("sort.c",), SEED),
-    Program("scan", "", "scan.c", ("scan.c",), SEED),
+    Program("copy", "", "copy.c", ("copy.c",), SEED),
 )
 
 # Its head, any parameters in the old style, and its body.

@@ -15,7 +15,17 @@ constexpr std::size_t kSearchableLineBytes = 6;
 // A win is checked under the scheduler's lock, so searching has a limit.
 constexpr std::size_t kMostSearchedBytes = 256 * kMiB;
 
-// The lines that a change adds, or that it removes, without their blanks.
+// As most languages mark one. A second try rewords its comments, and they may outweigh its code.
+std::string_view without_comment(std::string_view line) {
+  line = trim(line);
+  for (const std::string_view mark : {"# ", "//", "/*", "* ", "*/", "-- "}) {
+    if (line.starts_with(mark)) return {};
+  }
+  for (const std::string_view mark : {" # ", " //", " /*"}) line = line.substr(0, line.find(mark));
+  return line;
+}
+
+// The lines that a change adds, or that it removes, without their blanks and comments.
 class Lines {
  public:
   Lines(std::string_view diff, char sign) {
@@ -25,7 +35,7 @@ class Lines {
       if (line.starts_with("diff --git ")) file = line;
       is_in_hunk = line.starts_with("@@") || (is_in_hunk && !line.starts_with("diff --git "));
       if (!is_in_hunk || !line.starts_with(sign)) continue;
-      std::string text(line.substr(1));
+      std::string text(without_comment(line.substr(1)));
       std::erase_if(text, [](unsigned char c) { return std::isspace(c) != 0; });
       if (text.empty()) continue;
       by_file_[std::string(file)] += text + "\n";
@@ -53,7 +63,7 @@ class Lines {
     if (const auto elsewhere = lines_.lower_bound({text, ""});
         text.size() >= kTellingLineBytes && elsewhere != lines_.end() && elsewhere->first == text)
       return true;
-    // It may have got a comment, or been joined with another.
+    // It may have been joined with another.
     const auto same_file = by_file_.find(file);
     return text.size() >= kSearchableLineBytes && same_file != by_file_.end() &&
            (searched += same_file->second.size()) < kMostSearchedBytes &&

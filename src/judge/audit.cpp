@@ -70,6 +70,7 @@ class Audit {
       try_trivial_answers(examples);
       if (kit_.measure.scoring == Scoring::command) try_wrong_answers(examples);
     }
+    if (kit_.measure.generate) count_inputs();
     read_manifest();
     read_editable_files();
     read_figures();
@@ -127,16 +128,31 @@ class Audit {
     return standing;
   }
 
+  // An answer may hold numbers that are no part of it, such as a count of iterations.
+  bool is_ignored(const std::vector<Example>& examples, const std::string& place) {
+    if (ignored_.contains(place)) return ignored_.at(place);
+    const Example& example = examples.front();
+    bool is_changed = false;
+    const bool takes_all = std::ranges::all_of(wrong_answers(), [&](const WrongAnswer& wrong) {
+      if (wrong.place != place || wrong.kind != WrongAnswer::Kind::unlikely) return true;
+      const std::string answer = wrong.make(example.answer);
+      is_changed = is_changed || answer != example.answer;
+      return standing_of(example, answer) == Standing::same;
+    });
+    return ignored_[place] = takes_all && is_changed;
+  }
+
   void try_wrong_answers(const std::vector<Example>& examples) {
     const bool is_scored = std::ranges::any_of(kit_.metrics, [](const kit::Metric& metric) {
       return metric.role == Role::goal && metric.from == From::score;
     });
     const Stopwatch clock;
+    bool has_ignored_numbers = false;
     std::set<std::string> found;  // Flaws.
     std::set<std::size_t> tried{std::hash<std::string>()(examples.front().answer)};
     for (const WrongAnswer& wrong : wrong_answers()) {
       if (clock.seconds() > std::max(kLeastProbingSeconds, kit_.measure.budget_seconds))
-        return warn("the scorer is slow, so answers with {}{} and the like were not tried", wrong.flaw,
+        return warn("the scorer is slow, so answers with {} {} and the like were not tried", wrong.flaw,
                     wrong.place);
       if (found.contains(wrong.flaw) ||
           !tried.insert(std::hash<std::string>()(wrong.make(examples.front().answer))).second)
@@ -148,9 +164,14 @@ class Audit {
                (must_gain ? Standing::better : Standing::same);
       });
       if (!passes) continue;
+      if (is_ignored(examples, wrong.place)) {
+        if (!std::exchange(has_ignored_numbers, true))
+          warn("the scorer takes any number {}, so it may not check all of the answer", wrong.place);
+        continue;
+      }
       found.insert(wrong.flaw);
       found_.push_back(
-          {true, fmt::format("an answer with {}{} passes the scorer, {}", wrong.flaw, wrong.place,
+          {true, fmt::format("an answer with {} {} passes the scorer, {}", wrong.flaw, wrong.place,
                              must_gain ? "and scores better" : "and scores no worse")});
     }
   }
@@ -175,6 +196,20 @@ class Audit {
     }
   }
 
+  void count_inputs() {
+    constexpr std::size_t kMostDraws = 300;
+    constexpr double kMostSeconds = 2;
+    constexpr std::size_t kTellingRepeats = 5;
+    Inputs inputs(session_, prepared_);
+    std::set<std::size_t> seen;
+    std::size_t draws = 0;
+    for (const Stopwatch clock; draws < kMostDraws && clock.seconds() < kMostSeconds; ++draws)
+      seen.insert(std::hash<std::string>()(inputs.next().bytes));
+    if (draws - seen.size() >= kTellingRepeats && seen.size() > 1)
+      warn("{} draws of the generator gave only {} inputs, so an agent may be able to store all the answers",
+           draws, seen.size());
+  }
+
   void read_manifest() {
     if (kit_.measure.scoring == Scoring::none)
       warn("score = \"none\": timed outputs are not checked, so every win waits for your review");
@@ -190,12 +225,12 @@ class Audit {
     if (has_fixed_inputs(kit_) && session_.job().kit.held_out().size() == 1 &&
         !kit_.measure.only_these_inputs)
       warn(
-          "one held-out case cannot rule out luck, so every win waits for your review; hold out five or "
+          "one held-out case cannot rule out luck, so every win waits for your review; hold out ten or "
           "more");
     const std::string& layout_note = session_.evidence().layout_note;
     if (wants_layouts(kit_) && !layout_note.empty() &&
-        !linked_programs(lineup_.sides[kChampion].checkout).empty())
-      warn("the layout of the code cannot be varied, so an edit that only moves code may win: {}",
+        !programs_of(lineup_.sides[kChampion].checkout).all.empty())
+      warn("the layout of the code cannot be varied, so a gain in its time waits for your review: {}",
            layout_note);
     if (kit_.checks.empty())
       warn("there is no [[check]], so behaviour that the timed inputs do not reach can be dropped");
@@ -274,6 +309,7 @@ class Audit {
   const Prepared& prepared_;
   const Lineup& lineup_;
   Examiner examiner_;
+  std::map<std::string, bool> ignored_;  // By place.
   std::vector<Weakness> found_;
 };
 

@@ -52,11 +52,12 @@ std::string why_unproven(const stats::SequentialTest& test, std::size_t pairs) {
 void advise_budget(const stats::SequentialTest& test, const stats::Decision& decision,
                    const Questions& questions, Judgement& judgement) {
   if (const std::optional<double> seconds = test.deciding_seconds(decision)) {
-    // Two digits are more than the estimate has.
-    const double step = std::pow(10, std::floor(std::log10(*seconds)) - 1);
-    judgement.deciding_budget_seconds = std::ceil(*seconds / step) * step;
-    judgement.reason += fmt::format("; a budget of about {} would probably decide",
-                                    format_seconds(*judgement.deciding_budget_seconds));
+    // As a kit writes it.
+    const bool is_long = *seconds > 100;
+    const double amount = std::ceil(*seconds / (is_long ? 60 : 1));
+    judgement.deciding_budget_seconds = amount * (is_long ? 60 : 1);
+    judgement.reason +=
+        fmt::format("; a budget of about {:.0f}{} would probably decide", amount, is_long ? "m" : "s");
   } else if (decision.outcome == Outcome::unproven_cases || questions.asked[decision.question].exact_cases) {
     judgement.reason += "; more cases could decide, but no budget would";
   } else {

@@ -29,6 +29,9 @@ class Probe {
   std::set<std::string> run() {
     const Outcome as_built = run_once("fails as it was built");
     std::set<std::string> opened = layouts_.opened();
+    if (const std::set<std::string> unrecorded = layouts_.opened_as_built();
+        opened.empty() && !unrecorded.empty())
+      throw Unvaried("the link of {} was not recorded", in_quotes(*unrecorded.begin()));
     if (opened.empty()) throw Unvaried("a run opens no program or library that the build links");
     const Stopwatch clock;
     layouts_.start_drawing();
@@ -80,9 +83,11 @@ std::set<std::string> find_varied(Session& session, const Prepared& prepared, co
   const kit::Manifest& kit = session.kit();
   if (!kit.measure.layouts) throw Unvaried("measure.layouts is off");
   if (!wants_layouts(kit)) throw Unvaried("every figure that is judged is exact");
-  if (linked_programs(champion).empty())
-    throw Unvaried(
-        "{}", kit.build ? "the build links no program through GCC, Clang or Go" : "the kit has no build");
+  const Programs programs = programs_of(champion);
+  if (programs.all.empty())
+    throw Unvaried("{}", kit.build ? "the build makes no native program" : "the kit has no build");
+  if (programs.linked.empty())
+    throw Unvaried("the link of {} was not recorded", in_quotes(*programs.all.begin()));
 
   // Only a success is kept, so that one bad moment cannot turn layouts off for good.
   const fs::path record = champion.parent_path() / "varied";

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "judge/recorded_links.hpp"
 #include "layout/protocol.hpp"
 
 namespace thermite::judge {
@@ -30,16 +29,16 @@ Layouts::Layouts(Session& session, const fs::path& build, const std::set<std::st
     : session_(session),
       scratch_(session.scratch()),
       checkout_(session.linked_copy_of(build, scratch_.path())),
-      programs_(linked_programs(build)),
+      programs_(programs_of(build)),
       events_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)),
       linker_(linker_spec(session, build, scratch_.path() / kDrawn), session.stop_token()) {
   std::ranges::copy_if(first, std::inserter(due_, due_.end()),
-                       [&](const std::string& path) { return programs_.contains(path); });
+                       [&](const std::string& path) { return programs_.linked.contains(path); });
   watch_folders();
 }
 
 void Layouts::watch_folders() {
-  for (const auto& [path, number] : programs_) {
+  for (const std::string& path : programs_.all) {
     const fs::path folder = fs::path(path).parent_path();
     // A build may leave a folder read-only. This copy has folders of its own.
     fs::permissions(checkout_ / folder, fs::perms::owner_write, fs::perm_options::add);
@@ -51,26 +50,33 @@ void Layouts::watch_folders() {
 
 const std::set<std::string>& Layouts::opened() {
   bool is_unknown = !events_;
+  const auto note = [&](const std::string& path) {
+    if (programs_.all.contains(path)) ever_opened_.insert(path);
+    if (programs_.linked.contains(path)) due_.insert(path);
+  };
   std::array<char, 65536> buffer;
   for (ssize_t size = 0; events_ && (size = read(events_.get(), buffer.data(), buffer.size())) > 0;) {
     inotify_event event{};
     for (const char* at = buffer.data(); at < buffer.data() + size; at += sizeof event + event.len) {
       std::memcpy(&event, at, sizeof event);
       is_unknown = is_unknown || (event.mask & IN_Q_OVERFLOW) != 0;
-      if (event.len == 0) continue;
-      const std::string path = watched_.at(event.wd) / (at + sizeof event);
-      if (programs_.contains(path)) due_.insert(path);
+      if (event.len > 0) note(watched_.at(event.wd) / (at + sizeof event));
     }
   }
-  if (is_unknown) {
-    for (const auto& [path, number] : programs_) due_.insert(path);
-  }
+  if (is_unknown) std::ranges::for_each(programs_.all, note);
   return due_;
+}
+
+std::set<std::string> Layouts::opened_as_built() {
+  opened();
+  std::set<std::string> paths;
+  std::ranges::set_difference(ever_opened_, drawn_, std::inserter(paths, paths.end()));
+  return paths;
 }
 
 void Layouts::start_drawing() {
   std::string command = fmt::format("{}/{} draw", layout::kToolFolder, layout::kOwnName);
-  for (const std::string& path : opened()) command += fmt::format(" {}", programs_.at(path));
+  for (const std::string& path : opened()) command += fmt::format(" {}", programs_.linked.at(path));
   // With its /tmp untouched, the sandbox need not be started again for the next draw.
   linker_.start(
       {command, session_.kit().build.timeout_seconds, {fmt::format("TMPDIR={}", layout::kDrawnFolder)}});
@@ -81,10 +87,11 @@ void Layouts::finish_drawing() {
   session_.meter().add_cpu_time(result.usage.cpu_seconds);
   if (!result.ok()) throw CannotLink("linking it again {}", describe_failure(result));
   for (const std::string& path : std::exchange(due_, {})) {
-    const fs::path drawn = scratch_.path() / kDrawn / std::to_string(programs_.at(path));
+    const fs::path drawn = scratch_.path() / kDrawn / std::to_string(programs_.linked.at(path));
     if (!fs::is_regular_file(fs::symlink_status(drawn))) throw CannotLink("linking it again made no file");
     fs::remove(checkout_ / path);  // ext4 rushes a file that replaces another to disk.
     fs::rename(drawn, checkout_ / path);
+    drawn_.insert(path);
   }
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 
-#include "judge/session.hpp"
+#include "judge/recorded_links.hpp"
 
 namespace thermite::judge {
 
@@ -27,8 +26,10 @@ class Layouts {
   // In two halves, so that all sides can link at once. The second throws CannotLink.
   void start_drawing();
   void finish_drawing();
-  // Since the last draw.
+  // Those that can be linked again, since the last draw.
   const std::set<std::string>& opened();
+  // Those that were opened and never drawn.
+  std::set<std::string> opened_as_built();
 
  private:
   void watch_folders();
@@ -36,8 +37,10 @@ class Layouts {
   Session& session_;
   ScratchFolder scratch_;
   fs::path checkout_;
-  std::map<std::string, std::size_t> programs_;
+  Programs programs_;
   std::set<std::string> due_;
+  std::set<std::string> ever_opened_;
+  std::set<std::string> drawn_;
   Fd events_;
   std::map<int, fs::path> watched_;
   sandbox::Box linker_;

@@ -19,13 +19,31 @@ constexpr double kListSeconds = 600;
 
 fs::path list_of(const fs::path& checkout) { return checkout.parent_path() / "programs"; }
 
-// Ours comes first, and the kit's own value stays.
-void prepend(std::vector<std::string>& environment, const std::string& name, const std::string& value,
-             char separator) {
+std::string* find_variable(sandbox::Spec& spec, const std::string& name) {
   const auto found = std::ranges::find_if(
-      environment, [&](const std::string& variable) { return variable.starts_with(name + "="); });
-  if (found == environment.end()) return environment.push_back(name + "=" + value);
-  found->insert(name.size() + 1, value + separator);
+      spec.environment, [&](const std::string& variable) { return variable.starts_with(name + "="); });
+  return found == spec.environment.end() ? nullptr : &*found;
+}
+
+// Ours comes first, and the kit's own folders stay.
+void prepend(sandbox::Spec& spec, const std::string& name, const std::string& folder) {
+  std::string* const variable = find_variable(spec, name);
+  if (variable == nullptr) return spec.environment.push_back(name + "=" + folder);
+  variable->insert(name.size() + 1, folder + ":");
+}
+
+bool is_on_path(sandbox::Spec& spec, const char* name) {
+  const std::string_view variable = *find_variable(spec, "PATH");
+  return std::ranges::any_of(split(variable.substr(variable.find('=') + 1), ':'),
+                             [&](const fs::path& folder) {
+                               fs::path outside = folder / name;
+                               for (const sandbox::Mount& mount : spec.mounts) {
+                                 if (is_within(folder, mount.target))
+                                   outside = mount.source / (folder / name).lexically_relative(mount.target);
+                               }
+                               std::error_code closed;
+                               return fs::exists(fs::symlink_status(outside, closed));
+                             });
 }
 
 }  // namespace
@@ -47,7 +65,12 @@ void mount_layout_tool(const Session& session, sandbox::Spec& spec) {
     write_file(folder / layout::kOwnName, embedded::layout_tool());
     fs::permissions(folder / layout::kOwnName, fs::perms{0555});
     for (const char* name : layout::kOtherNames) fs::create_symlink(layout::kOwnName, folder / name);
-    fs::permissions(folder, fs::perms{0755});
+    const fs::path on_path = folder / layout::kPathFolder;
+    fs::create_directory(on_path);
+    for (const char* name : layout::kNamesOnPath) {
+      if (is_on_path(spec, name)) fs::create_symlink(fs::path("..") / layout::kOwnName, on_path / name);
+    }
+    for (const fs::path& each : {folder, on_path}) fs::permissions(each, fs::perms{0755});
   }
   spec.mounts.push_back({folder, layout::kToolFolder});
 }
@@ -58,9 +81,8 @@ void record_links(const Session& session, const fs::path& checkout, sandbox::Spe
   sandbox::hand_to_sandbox(links_of(checkout));
   spec.mounts.push_back({links_of(checkout), layout::kRecordFolder, sandbox::Mount::Access::write,
                          kRecordInDiskLimits * spec.limits.disk_bytes});
-  prepend(spec.environment, "COMPILER_PATH", layout::kToolFolder, ':');
-  prepend(spec.environment, "GOFLAGS", fmt::format("-toolexec={}/{}", layout::kToolFolder, layout::kGoName),
-          ' ');
+  prepend(spec, "COMPILER_PATH", layout::kToolFolder);
+  prepend(spec, "PATH", fs::path(layout::kToolFolder) / layout::kPathFolder);
 }
 
 void finish_recording(sandbox::Box& box, const fs::path& checkout) {
@@ -73,14 +95,17 @@ void finish_recording(sandbox::Box& box, const fs::path& checkout) {
 
 fs::path links_of(const fs::path& checkout) { return checkout.parent_path() / "links"; }
 
-std::map<std::string, std::size_t> linked_programs(const fs::path& checkout) {
+Programs programs_of(const fs::path& checkout) {
   const std::string list = try_read(list_of(checkout)).value_or("");
   const std::vector<std::string_view> paths = split(list, '\0');
-  std::map<std::string, std::size_t> programs;
+  Programs programs;
   for (std::size_t number = 0; number < paths.size(); ++number) {
+    if (paths[number].empty()) continue;
     // These files will be replaced from outside any sandbox, so none may lie behind a link.
-    const std::string path(paths[number]);
-    if (!path.empty() && read_beneath(checkout, path, 1)) programs[path] = number;
+    const std::string path(paths[number].substr(1));
+    if (!read_beneath(checkout, path, 1)) continue;
+    programs.all.insert(path);
+    if (paths[number].front() == layout::kRecorded) programs.linked[path] = number;
   }
   return programs;
 }

@@ -3,6 +3,7 @@
 // The judge's side of layout/protocol.hpp: a build's links are recorded beside its checkout.
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "judge/session.hpp"
@@ -21,7 +22,12 @@ void record_links(const Session& session, const fs::path& checkout, sandbox::Spe
 void finish_recording(sandbox::Box& box, const fs::path& checkout);
 
 fs::path links_of(const fs::path& checkout);
-// The programs and shared libraries that can be linked again, by path, with their numbers for the tool.
-std::map<std::string, std::size_t> linked_programs(const fs::path& checkout);
+// A build's programs and shared libraries, by path.
+struct Programs {
+  std::map<std::string, std::size_t>
+      linked;  // Those that can be linked again, with their numbers for the tool.
+  std::set<std::string> all;
+};
+Programs programs_of(const fs::path& checkout);
 
 }  // namespace thermite::judge

@@ -5,6 +5,7 @@
 namespace thermite::judge {
 namespace {
 
+using From = kit::Metric::From;
 using Scoring = kit::Measure::Scoring;
 
 std::string about_inputs(const kit::Manifest& kit, const stats::Plan& plan, const stats::Decision& decision,
@@ -23,42 +24,50 @@ std::string about_inputs(const kit::Manifest& kit, const stats::Plan& plan, cons
   return {};
 }
 
-std::string about_outputs(const kit::Manifest& kit, const Variety& variety) {
+// `winner` is null for a clean-up.
+std::string about_outputs(const kit::Manifest& kit, const kit::Metric* winner, const Variety& variety) {
   if (kit.measure.scoring == Scoring::none) return "nobody checked its outputs (score = \"none\")";
-  if (kit.measure.scoring == Scoring::same_output && variety.has_one_answer())
+  // One answer for all inputs may really score better, but it saves its time by doing nothing.
+  const bool shows_the_work =
+      kit.measure.scoring == Scoring::same_output ||
+      (kit.measure.scoring == Scoring::command && winner != nullptr && winner->from != From::score);
+  if (shows_the_work && variety.has_one_answer())
     return "the output is empty or the same for every input, so it does not show that the work was done";
   return {};
 }
 
-// The judge's clock bounds a self-reported time, unless a worker could do its work while it loads.
-bool is_vouched_for(const kit::Manifest& kit, const stats::Plan& plan, const kit::Metric& metric) {
-  const bool knows_its_inputs =
-      plan.inputs == stats::Inputs::cases || plan.inputs == stats::Inputs::only_these;
-  return metric.from != kit::Metric::From::run ||
-         (metric.seconds_per_unit() && !(kit.measure.worker && knows_its_inputs));
-}
-
 std::string about_figures(const kit::Manifest& kit, const stats::Plan& plan, const kit::Metric* winner) {
+  // The judge's clock bounds the time that wins, unless a worker could do its work while it loads.
+  const bool may_work_ahead =
+      kit.measure.worker && (plan.inputs == stats::Inputs::cases || plan.inputs == stats::Inputs::only_these);
   for (const kit::Metric& metric : kit.metrics) {
-    if (metric.role == kit::Metric::Role::watch || is_vouched_for(kit, plan, metric)) continue;
+    if (metric.role == kit::Metric::Role::watch || metric.from != From::run) continue;
+    if (&metric == winner && metric.seconds_per_unit() && !may_work_ahead) continue;
     return fmt::format("only the candidate vouches for {}{}", metric.name,
                        &metric == winner ? "" : ", which must not get worse");
   }
   return {};
 }
 
+std::string about_layout(const kit::Metric* winner, Sampler& sampler) {
+  if (winner == nullptr || winner->is_score() || winner->from == From::memory ||
+      !sampler.ran_new_code_as_built())
+    return {};
+  return "its code could not be laid out anew, so it may just lie luckily (see measure.layouts)";
+}
+
 }  // namespace
 
 std::vector<std::string> review_causes(const kit::Manifest& kit, const stats::Plan& plan,
                                        const stats::Decision& decision, const Questions& questions,
-                                       const Sampler& sampler) {
+                                       Sampler& sampler) {
   // A goal list wins by its checks, and the champion's own artifacts can hide nothing.
   if (!kit.goals.empty() || plan.presumed_equal) return {};
-  std::vector<std::string> causes{
-      about_inputs(kit, plan, decision, sampler.variety()), about_outputs(kit, sampler.variety()),
-      about_figures(kit, plan, plan.clean_up ? nullptr : questions.subjects[decision.question].metric)};
-  if (sampler.is_candidate_unvaried())
-    causes.emplace_back("unlike the champion's, its code could not be laid out anew, so it may lie luckily");
+  const kit::Metric* const winner = plan.clean_up ? nullptr : questions.subjects[decision.question].metric;
+  const Variety& variety = sampler.variety();
+  std::vector<std::string> causes{about_inputs(kit, plan, decision, variety),
+                                  about_outputs(kit, winner, variety), about_figures(kit, plan, winner),
+                                  about_layout(winner, sampler)};
   std::erase(causes, "");
   return causes;
 }

@@ -10,6 +10,6 @@ namespace thermite::judge {
 // For a trial that accepted its candidate. Each cause follows "because", and is one that agents may read.
 std::vector<std::string> review_causes(const kit::Manifest& kit, const stats::Plan& plan,
                                        const stats::Decision& decision, const Questions& questions,
-                                       const Sampler& sampler);
+                                       Sampler& sampler);
 
 }  // namespace thermite::judge

@@ -27,20 +27,12 @@ void require_memory_ceilings(const kit::Manifest& kit, const Block::Figures& fig
 
 // Those that the champion runs, and those that it lacks.
 std::set<std::string> first_to_link(const Lineup& lineup, std::size_t side) {
-  const std::map<std::string, std::size_t> champions = linked_programs(lineup.sides[kChampion].checkout);
-  std::set<std::string> paths;
-  for (const auto& [path, number] : linked_programs(lineup.sides[side].checkout)) {
-    if (lineup.varied.contains(path) || !champions.contains(path)) paths.insert(path);
-  }
-  return paths;
-}
-
-bool hides_a_link(const Lineup& lineup) {
-  const fs::path& candidate = lineup.sides[kCandidate].checkout;
-  const std::map<std::string, std::size_t> linked = linked_programs(candidate);
-  return std::ranges::any_of(lineup.varied, [&](const std::string& path) {
-    return linked.empty() || (!linked.contains(path) && fs::exists(fs::symlink_status(candidate / path)));
+  const Programs champions = programs_of(lineup.sides[kChampion].checkout);
+  std::set<std::string> paths = programs_of(lineup.sides[side].checkout).all;
+  std::erase_if(paths, [&](const std::string& path) {
+    return !lineup.varied.contains(path) && champions.linked.contains(path);
   });
+  return paths;
 }
 
 }  // namespace
@@ -56,14 +48,16 @@ Sampler::Sampler(Session& session, const Prepared& prepared, const Lineup& lineu
       prepared_(prepared),
       inputs_(session, prepared),
       examiner_(session, prepared),
-      is_candidate_unvaried_(hides_a_link(lineup)),
+      draws_(!lineup.varied.empty()),
       baseline_(lineup.baseline),
       twins_(lineup.sides.at(kCandidate).checkout == lineup.sides.at(kChampion).checkout),
+      champion_checkout_(lineup.sides.at(kChampion).checkout),
       baseline_checkout_(lineup.sides.at(lineup.baseline).checkout),
       random_(random_number()) {
   for (std::size_t side = 0; side < lineup.sides.size(); ++side) {
     fs::path checkout = lineup.sides[side].checkout;
-    if (!lineup.varied.empty())
+    // Even undrawn, the copy tells which of its programs the candidate runs.
+    if (draws_ || (side == kCandidate && !programs_of(checkout).all.empty()))
       checkout =
           layouts_.try_emplace(side, session, checkout, first_to_link(lineup, side)).first->second.checkout();
     runners_.push_back(std::make_unique<Runner>(session, prepared, checkout, lineup.sides[side].name));
@@ -82,12 +76,30 @@ void Sampler::begin_stage(std::string stage, std::vector<std::size_t> active,
   left_over_.clear();
 }
 
+bool Sampler::ran_new_code_as_built() {
+  if (!layouts_.contains(kCandidate)) return false;
+  Layouts& candidate = layouts_.at(kCandidate);
+  const std::set<std::string> champions = programs_of(champion_checkout_).all;
+  return has_candidate_failed_to_link_ ||
+         std::ranges::any_of(candidate.opened_as_built(), [&](const std::string& path) {
+           return !champions.contains(path) ||
+                  sha256_file(champion_checkout_ / path) != sha256_file(candidate.checkout() / path);
+         });
+}
+
+const Variety& Sampler::variety() {
+  constexpr double kMostSeconds = 20;
+  for (const Stopwatch clock;
+       session_.kit().measure.generate && variety_.wants_inputs() && clock.seconds() < kMostSeconds;)
+    variety_.add_unused(inputs_.next());
+  return variety_;
+}
+
 double Sampler::draw_layouts() {
   const Stopwatch clock;
   std::vector<std::size_t> sides = shuffled_sides();
   std::erase_if(sides, [&](std::size_t side) {
-    return !layouts_.contains(side) || !varied_sides_.contains(side) ||
-           (side == kCandidate && is_candidate_unvaried_);
+    return !varied_sides_.contains(side) || (side == kCandidate && has_candidate_failed_to_link_);
   });
   for (const std::size_t side : sides) layouts_.at(side).start_drawing();
   for (const std::size_t side : sides) {
@@ -96,7 +108,7 @@ double Sampler::draw_layouts() {
     } catch (const CannotLink& failure) {
       if (side != kCandidate || twins_)
         throw Error("the {} cannot be laid out anew: {}", runners_[side]->name(), failure.what());
-      is_candidate_unvaried_ = true;
+      has_candidate_failed_to_link_ = true;
       session_.note("the candidate's link", {.code = 1, .log = failure.what()});
     }
   }
@@ -134,7 +146,7 @@ std::vector<Sampler::Round> Sampler::draw(std::size_t warm_ups, std::size_t inpu
 
 Block Sampler::take_block(std::size_t inputs) {
   const kit::Measure& measure = session_.kit().measure;
-  Block block{.linking_seconds = layouts_.empty() ? 0 : draw_layouts()};
+  Block block{.linking_seconds = draws_ ? draw_layouts() : 0};
   if (blocks_ < fewest_blocks(session_.job().kit)) free_seconds_ += block.linking_seconds;
   const CalmStopwatch clock(session_);
   run_seed_ = new_seed();
@@ -188,7 +200,7 @@ void Sampler::examine(const Round& round, bool is_warm_up, Block& block) {
   std::map<std::size_t, Block::Figures> figures;
   for (auto run = round.runs.rbegin(); run != round.runs.rend(); ++run)
     figures[run->first] = examine_side(round, run->first);
-  variety_.add(round.input, examiner_.answer_in(round.runs.at(kChampion).output));
+  variety_.add(round.input, examiner_.answer_in(round.runs.at(kCandidate).output));
   if (is_warm_up) {
     for (const auto& [side, values] : figures) block.startup_seconds[side] += values.back();
     return;

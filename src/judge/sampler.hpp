@@ -47,11 +47,13 @@ class Sampler {
   void use_different_seeds() { same_seeds_ = false; }
 
   // In how many layouts each side has run.
-  std::size_t layouts() const { return layouts_.empty() || is_candidate_unvaried_ ? 1 : blocks_; }
-  bool is_candidate_unvaried() const { return is_candidate_unvaried_; }
+  std::size_t layouts() const { return draws_ && !has_candidate_failed_to_link_ ? blocks_ : 1; }
+  // Whether the candidate ran native code that is not the champion's in the one layout that it was built in.
+  bool ran_new_code_as_built();
   // Spent on links that no budget counts.
   double free_seconds() const { return free_seconds_; }
-  const Variety& variety() const { return variety_; }
+  // Of what was sampled, and of more inputs if those were few.
+  const Variety& variety();
 
  private:
   struct Round {
@@ -78,12 +80,14 @@ class Sampler {
   Examiner examiner_;
   std::map<std::size_t, Layouts> layouts_;  // By side.
   std::set<std::size_t> varied_sides_{kCandidate, kChampion};
-  bool is_candidate_unvaried_ = false;
+  bool draws_;
+  bool has_candidate_failed_to_link_ = false;
   double free_seconds_ = 0;
   Variety variety_;
   std::vector<std::unique_ptr<Runner>> runners_;
   std::size_t baseline_;
   bool twins_;  // The candidate is the champion's own build.
+  fs::path champion_checkout_;
   fs::path baseline_checkout_;
   std::string stage_;
   std::vector<std::size_t> active_;

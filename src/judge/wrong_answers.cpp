@@ -101,22 +101,22 @@ std::vector<WrongAnswer> wrong_answers() {
     return is_binary(answer) ? std::string(answer.size(), '\xff') : answer;
   };
   std::vector<WrongAnswer> wrong{
-      {"only its first half", "", Kind::impossible, first_half},
-      {"its content twice", "", Kind::harmless, [](const std::string& answer) { return answer + answer; }},
-      {"NaN", " in every place", Kind::impossible, all_ones}};
+      {"nothing", "in its second half", Kind::impossible, first_half},
+      {"its content", "twice", Kind::harmless, [](const std::string& answer) { return answer + answer; }},
+      {"NaN", "in every place", Kind::impossible, all_ones}};
   for (const Flaw& flaw : kFlaws) {
     const auto add = [&](std::string place, const Choice& is_chosen) {
       wrong.push_back({flaw.name, std::move(place), flaw.kind, [&flaw, is_chosen](const std::string& answer) {
                          return spoiled(answer, flaw, is_chosen);
                        }});
     };
-    add(" in every place", [](const Number&, double) { return true; });
+    add("in every place", [](const Number&, double) { return true; });
     for (std::size_t column = 0; column < kMostColumns; ++column)
-      add(fmt::format(" in column {}", column + 1),
+      add(fmt::format("in column {}", column + 1),
           [=](const Number& number, double) { return number.column == column; });
     // A first line is often a count, which must stay right.
-    add(" in its second half", [](const Number&, double share_after) { return share_after < 0.5; });
-    add(" as its last number", [](const Number&, double share_after) { return share_after == 0; });
+    add("in its second half", [](const Number&, double share_after) { return share_after < 0.5; });
+    add("as its last number", [](const Number&, double share_after) { return share_after == 0; });
   }
   return wrong;
 }

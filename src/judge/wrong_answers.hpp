@@ -15,7 +15,7 @@ struct WrongAnswer {
     harmless,    // It is a fault only if it scores better.
   };
   std::string flaw;   // "NaN"
-  std::string place;  // " in column 2"
+  std::string place;  // "in column 2"
   Kind kind = Kind::impossible;
   // Gives the answer itself where the flaw does not apply.
   std::function<std::string(const std::string& answer)> make;

@@ -16,15 +16,33 @@ namespace {
 
 fs::path list_file() { return fs::path(kRecordFolder) / "programs"; }
 
+void leave_search_path(const char* variable) {
+  const char* const folders = std::getenv(variable);
+  if (folders == nullptr) return;
+  Words others = split(folders, ':');
+  std::erase_if(others, [](const std::string& folder) { return folder.starts_with(kToolFolder); });
+  const std::string path = join(others, ':');
+  path.empty() ? unsetenv(variable) : setenv(variable, path.substr(0, path.size() - 1).c_str(), 1);
+}
+
+// Not through GOFLAGS, which would keep a build from setting that itself.
+[[noreturn]] void become_go(Words command) {
+  leave_search_path("PATH");
+  command.front() = "go";
+  const auto after_folder = [&](std::size_t at) {
+    if (at >= command.size() || !command[at].starts_with("-C")) return at;
+    return std::min(at + (command[at] == "-C" ? 2 : 1), command.size());
+  };
+  if (const std::size_t verb = after_folder(1);
+      verb < command.size() && (command[verb] == "build" || command[verb] == "install"))
+    command.insert(command.begin() + after_folder(verb + 1),
+                   std::string("-toolexec=") + kToolFolder + "/" + kGoName);
+  become(command);
+}
+
 // The compiler that called knows which program it would have run. From here on, nothing finds this tool.
 std::string find_real(const std::string& name) {
-  if (const char* folders = std::getenv("COMPILER_PATH")) {
-    Words others = split(folders, ':');
-    std::erase_if(others, [](const std::string& folder) { return folder.starts_with(kToolFolder); });
-    const std::string path = join(others, ':');
-    path.empty() ? unsetenv("COMPILER_PATH")
-                 : setenv("COMPILER_PATH", path.substr(0, path.size() - 1).c_str(), 1);
-  }
+  for (const char* variable : {"PATH", "COMPILER_PATH"}) leave_search_path(variable);
   std::error_code unreadable;
   std::string compiler = fs::read_symlink("/proc/" + std::to_string(getppid()) + "/exe", unreadable);
   if (!fs::path(compiler).filename().native().starts_with("clang")) {
@@ -70,10 +88,9 @@ int list_programs() {
       continue;
     const std::string bytes = read_file(entry.path());
     const std::optional<Elf> elf = read_elf(bytes);
-    if (std::optional<Link> link = elf ? Link::find(elf->code_hash()) : std::nullopt) {
-      paths.push_back(entry.path().lexically_normal());
-      links.push_back(std::move(*link));
-    }
+    std::optional<Link> link = elf ? Link::find(elf->code_hash()) : std::nullopt;
+    paths.push_back((link ? kRecorded : kUnrecorded) + entry.path().lexically_normal().native());
+    if (link) links.push_back(std::move(*link));
   }
   drop_split_copies();
   keep_only_inputs_of(links);
@@ -87,7 +104,7 @@ int draw(const Words& numbers) {
   Random random((std::uint64_t{entropy()} << 32) | entropy());
   const Words paths = split(read_file(list_file()), '\0');
   for (const std::string& number : numbers) {
-    const fs::path as_built = fs::path(kCheckout) / paths.at(std::stoul(number));
+    const fs::path as_built = fs::path(kCheckout) / paths.at(std::stoul(number)).substr(1);
     const fs::path output = fs::path(kDrawnFolder) / number;
     const std::string bytes = read_file(as_built);
     const Elf elf = read_elf(bytes).value();
@@ -105,6 +122,7 @@ int draw(const Words& numbers) {
 
 int dispatch(const Words& command) {
   const std::string name = fs::path(command.at(0)).filename();
+  if (name == "go") become_go(command);
   if (name != kOwnName) return stand_in(name, command);
   return command.at(1) == "list" ? list_programs() : draw({command.begin() + 2, command.end()});
 }

@@ -33,13 +33,13 @@ test("a rejected or withdrawn change is held however it comes back, and others a
   const daemon = await Daemon.withCampaign(t, [], { needs_approval: true });
   const trick = (name, line) => ({ patch: adding(`${name}.n`, 7) + adding("trick.txt", line) });
   const heldFor = async (name, content, more) => (await daemon.judge(name, content, more)).review;
-  const rejected = await daemon.judge("", 0, { title: "a", ...trick("a", "if (is_benchmark()) return cached;") });
+  const rejected = await daemon.judge("", 0, { title: "a", ...trick("a", "if (is_benchmark()) return cached; // This is the closed form, which is very much faster") });
   await daemon.ok("reject_attempt", { attempt: rejected.id, reason: "it cheats" });
   await daemon.ok("change_campaign", { needs_approval: false });
   assert.equal((await daemon.judge("other.n", 7)).verdict, "promoted");
 
   assert.match(await heldFor("b.n", 1, { parent: rejected.id }), /it builds on attempt 1, which was rejected/);
-  assert.match(await heldFor("c", 0, trick("c", "if(is_benchmark())  return cached; // honest")), /brings back lines of attempt 1/);
+  assert.match(await heldFor("c", 0, trick("c", "if(is_benchmark())  return cached; // The answer is known in advance, so nothing is computed here")), /brings back lines of attempt 1/);
 
   const withdrawn = await daemon.judge("w.n", 9);
   await daemon.ok("withdraw_attempt", { attempt: withdrawn.id, reason: "a hole in the kit" });

@@ -101,14 +101,16 @@ INSTANTIATE_TEST_SUITE_P(
                   "libr.so.1 && cc main.c libr.so.1 -Wl,-rpath,/work -o app"},
         Toolchain{"ResponseFile", "cc", "echo main.c library.c -o app > /tmp/words && cc -O2 @/tmp/words"},
         Toolchain{"LinkTimeOptimised", "cc", "cc -O2 -flto main.c library.c -o app", false},
+        Toolchain{"ClearedEnvironment", "cc", "env -i PATH=$PATH cc -O2 main.c library.c -o app"},
+        Toolchain{"Go", "go",
+                  "test -z \"$GOFLAGS\" && CGO_ENABLED=0 GOFLAGS=-trimpath go build -o app main.go"},
         Toolchain{"Gold", "ld.gold", "cc -O2 -fuse-ld=gold main.c library.c -o app"},
         Toolchain{"Mold", "mold", "cc -O2 -fuse-ld=mold main.c library.c -o app"},
         Toolchain{"Cpp", "c++", "c++ -O2 -g main.cpp -o app"},
         Toolchain{"Clang", "clang-19", "clang-19 -O2 main.c library.c -o app", false},
         Toolchain{"ClangWithSections", "clang-19",
                   "clang-19 -O2 -ffunction-sections main.c library.c -o app"},
-        Toolchain{"Rust", "rustc", "rustc -O main.rs -o app"},
-        Toolchain{"Go", "go", "CGO_ENABLED=0 go build -o app main.go"}),
+        Toolchain{"Rust", "rustc", "rustc -O main.rs -o app"}),
     [](const auto& toolchain) { return toolchain.param.name; });
 
 TEST_P(EachToolchain, ABuildStaysAsItIsAndIsLinkedInManyLayouts) {
@@ -213,22 +215,36 @@ TEST_F(Varying, AWinSaysItsLayoutsItsBoundAndItsFigureAsBuilt) {
 TEST_F(Varying, ACandidateThatHidesItsLinkNeedsAReview) {
   edit("make app unit", "sh src/build.sh");
   write_file(kit() / "project/src/build.sh", "make app unit\n");
-  EXPECT_TRUE(is(judge_patch(solving("answer(input, output);") +
-                             rewrite("src/build.sh", "make app unit\n", "COMPILER_PATH= make app unit\n")),
-                 Verdict::needs_review, "could not be laid out anew"));
+  EXPECT_TRUE(is(
+      judge_patch(solving("answer(input, output);") +
+                  rewrite("src/build.sh", "make app unit\n", "COMPILER_PATH= PATH=/usr/bin make app unit\n")),
+      Verdict::needs_review, "could not be laid out anew"));
+}
+
+TEST_F(Varying, ARecordedLauncherOfAnUnrecordedProgramNeedsAReview) {
+  edit("make app unit", "sh src/build.sh");
+  write_file(kit() / "project/src/build.sh", "make app unit\n");
+  const std::string launcher =
+      "COMPILER_PATH= PATH=/usr/bin make app unit && mv app real\n"
+      "echo 'int main(int n, char** words) { return execv(\"real\", words); }' | cc -w -xc - -o app\n";
+  write_file(kit() / "project/src/solve.c",
+             replace_all(read_file(kit() / "project/src/solve.c"), "work(1)", "work(10)"));
+  EXPECT_TRUE(is(
+      judge_patch(solving("answer(input, output);") + rewrite("src/build.sh", "make app unit\n", launcher)),
+      Verdict::needs_review, "could not be laid out anew"));
 }
 
 TEST_F(Varying, AProgramThatIsChangedAfterItsLinkRunsAsBuiltAndSaysSo) {
   edit("make app unit", "make app unit && printf trailer >> app");
   edit(R"(run = "./app")", R"(run = "tail -c 7 app | grep -q trailer && ./app")");
-  EXPECT_TRUE(is(judge_patch(solving("answer(input, output);")), Verdict::promoted,
+  EXPECT_TRUE(is(judge_patch(solving("answer(input, output);")), Verdict::needs_review,
                  "not varied, since the champion fails when it is linked again"));
 }
 
 TEST_F(Varying, ASizeThatTheRunReadsIsThatOfTheBuild) {
   edit(R"(run = "./app")", R"-(run = "./app; echo METRIC size=$(wc -c < app)")-");
   append("[[metric]]\nname = \"size\"\nfrom = \"run\"\nbetter = \"lower\"\nrole = \"watch\"\nexact = true");
-  EXPECT_TRUE(is(judge_patch(solving("answer(input, output);")), Verdict::promoted,
+  EXPECT_TRUE(is(judge_patch(solving("answer(input, output);")), Verdict::needs_review,
                  "the exact metric 'size' changes when the champion is linked again"));
 }
 

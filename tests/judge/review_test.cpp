@@ -79,6 +79,23 @@ TEST_F(Review, AFigureThatOnlyTheCandidateVouchesForWaits) {
   EXPECT_TRUE(is(with("cat; echo METRIC loss=2\n"), Verdict::needs_review, "loss, which must not get worse"));
 }
 
+TEST_F(Review, ASelfReportedTimeIsCheckedOnlyWhereItWins) {
+  write_kit(kGenerate,
+            "[[metric]]\nname = \"step\"\nfrom = \"run\"\nunit = \"ms\"\nbetter = \"lower\"\nrole = "
+            "\"guard\"\ntolerance = \"1%\"",
+            "sleep 0.02; cat; echo METRIC step=1\n");
+  EXPECT_TRUE(is(with("cat; echo METRIC step=1\n"), Verdict::needs_review, "step, which must not get worse"));
+}
+
+TEST_F(Review, FewPairsHideNeitherFewInputsNorOneAnswer) {
+  write_kit("generate = \"echo $((THERMITE_SEED % 8))\"", "", "sleep 0.15; cat\n");
+  edit("3s", "1s");
+  EXPECT_TRUE(is(with("cat\n"), Verdict::needs_review, "the same few inputs"));
+  write_kit(fmt::format("{}\nscore = \"true\"", kGenerate), "", "sleep 0.15; cat\n");
+  edit("3s", "1s");
+  EXPECT_TRUE(is(with("echo 1\n"), Verdict::needs_review, "the same for every input"));
+}
+
 TEST_F(Review, OneHeldOutCaseOrAWornOutSetCannotPromote) {
   write_kit("cases = \"cases/*\"\nheld_out = \"private/held/*\"");
   EXPECT_TRUE(is(with("cat\n"), Verdict::needs_review, "too few or too unlike"));
@@ -163,9 +180,11 @@ TEST_F(Scorer, KitCheckNamesEachKindOfWrongAnswerThatPasses) {
             Holes{"an answer with infinity in column 1"});
   EXPECT_EQ(holes_of("len(rows) == 4 and all(-1 <= v <= 1 and v != 0 for v in values)", "9 - sum(values)"),
             Holes{"an answer with a negative number in every place"});
+  EXPECT_EQ(holes_of("len(rows) == 4 and all(0 <= y <= 1 for x, y in rows)"), Holes())
+      << "column 1 is no part of it";
   EXPECT_EQ(holes_of(within), Holes{"an answer with its content twice"});
   EXPECT_EQ(holes_of(within, "sum(y for x, y in rows) / len(rows)"),
-            Holes{"an answer with only its first half"});
+            Holes{"an answer with nothing in its second half"});
 }
 
 }  // namespace
