@@ -50,7 +50,7 @@ class Outcome:
     hyperfine_mean_keeps: bool
     hyperfine_spread_keeps: bool
     hyperfine_seconds: float
-    released_seconds: float | None
+    released: dict[str, Any]
 
 
 @contextlib.contextmanager
@@ -119,7 +119,7 @@ class Bench:
             (measuring - judgement["running_seconds"]) / len(judgement["samples"]),
             self.time_once("a") > self.time_once("b"),
             *self.hyperfine(),
-            released["measuring_seconds"] if released else None,
+            released or {},
         )
 
 
@@ -166,11 +166,11 @@ def report(results: dict[tuple[str, Workload, str], list[Outcome]]) -> None:
 
 
 def report_against_release(results: dict[tuple[str, Workload, str], list[Outcome]]) -> None:
-    print_header("measuring time", "machine", "change", "attempts", "released, mean", "now, mean", "ratio")
+    print_header("measuring time", "machine", "change", "attempts", "the release keeps", "its mean", "now, mean", "ratio")
     for (change, workload, machine), outcomes in results.items():
-        then = statistics.mean(outcome.released_seconds or 0 for outcome in outcomes)
+        then = statistics.mean(outcome.released["measuring_seconds"] for outcome in outcomes)
         now = statistics.mean(outcome.judgement["measuring_seconds"] for outcome in outcomes)
-        print_row(workload.name.split(",")[0], machine, change, len(outcomes), f"{then:.1f} s", f"{now:.1f} s", f"{now / then:.2f}")
+        print_row(workload.name.split(",")[0], machine, change, len(outcomes), sum(outcome.released["verdict"] == "promoted" for outcome in outcomes), f"{then:.1f} s", f"{now:.1f} s", f"{now / then:.2f}")
 
 
 def main() -> None:

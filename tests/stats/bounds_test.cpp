@@ -58,7 +58,8 @@ class Bounds : public testing::Test {
   // One place in four takes twice as long, as for a loop that must fit a line of the cache.
   double luck_of_layouts() {
     const auto is_slow = [&] { return random_() % 4 == 0 ? 1.0 : 0.0; };
-    return std::log(2) * (is_slow() - is_slow()) + normal(0.01);
+    const double champion = is_slow();
+    return std::log(2) * (champion - is_slow()) + normal(0.01);
   }
   Noise calibrate(double deviation) {
     double squares = 0;
