@@ -348,7 +348,8 @@ bool Scheduler::is_wanted(const Assignment& assignment) const {
 }
 
 bool Scheduler::has_spare_time(const Assignment& assignment) const {
-  if (!assignment.subject.attempt) return false;
+  // A proposer has its next idea ready, although the queue is empty.
+  if (!assignment.subject.attempt || turns_.at(assignment.subject.campaign).proposer) return false;
   const ledger::Campaign campaign = lab_.ledger().campaign(assignment.subject.campaign);
   return campaign.state == "running" && !limits_time(campaign) && !is_needed(assignment.team);
 }

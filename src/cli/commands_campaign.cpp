@@ -97,7 +97,8 @@ class CampaignRun {
     }
     campaigns_.push_back(id);
     names_[id] = campaign.name;
-    scheduler_.add_campaign(id, std::make_unique<campaign::Tuner>(options_.tune));
+    scheduler_.add_campaign(id,
+                            options_.tune > 0 ? std::make_unique<campaign::Tuner>(options_.tune) : nullptr);
   }
 
   void submit(Id campaign, campaign::Proposal proposal) {
