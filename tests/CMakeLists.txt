@@ -37,7 +37,7 @@ thermite_tests(quotes SOURCES quotes_test.cpp)
 thermite_tests(ledger SOURCES ledger_test.cpp listing_test.cpp)
 thermite_tests(rig SOURCES devices_test.cpp)
 thermite_tests(campaign SOURCES faults_test.cpp fleet_test.cpp large_lab_test.cpp pool_test.cpp scheduler_test.cpp)
-thermite_tests(agents SOURCES lanes_test.cpp simulation_test.cpp wire_test.cpp)
+thermite_tests(agents SOURCES lanes_test.cpp search_test.cpp simulation_test.cpp wire_test.cpp)
 target_link_libraries(agents_tests PRIVATE thermite_agents)
 thermite_tests(cli ON_DEVICE SOURCES cli_test.cpp)
 thermite_tests(setup ON_ONE_CPU SOURCES ecosystems_test.cpp toolchain_test.cpp workload_test.cpp)
@@ -69,14 +69,14 @@ add_test(NAME Skipping.NeverHidesAFailure COMMAND sh -c
 thermite_node_tests(Daemon ${CMAKE_CURRENT_SOURCE_DIR}/daemon LAUNCHER ./small-disk
   TIMED abuse kernels package rigs running small-model
   UNTIMED access campaigns cli clis crash dashboard decisions follow gate gateway goals importing knowledge kubernetes lanes mcp
-          promises pull-request research review revisions roles runpod slurm ssh worth)
+          profiles promises providers pull-request research review revisions roles runpod slurm ssh worth)
 
 add_test(NAME Examples COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/examples/examples_test.py)
 set_tests_properties(Examples PROPERTIES TIMEOUT 900 RUN_SERIAL TRUE ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>)
 
 # The dashboard, in Chromium. Where the distribution has none to install, these are skipped.
 thermite_node_tests(Browser ${PROJECT_SOURCE_DIR}/web/tests TIMED journey kernels
-  UNTIMED decisions expiry finding follow forms knowledge machines modes pages pull-request wins)
+  UNTIMED decisions expiry finding follow forms knowledge machines modes pages profile pull-request wins)
 
 if(THERMITE_SANITIZE)
   add_test(NAME Sanitizer.NoReports COMMAND sh -c [[! grep -r '' "$0"]] ${sanitizer_reports})

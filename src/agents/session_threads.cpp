@@ -16,6 +16,7 @@ constexpr milliseconds kLeastTick{20};
 
 SessionThreads::SessionThreads(DataFolder& data, campaign::Scheduler& scheduler, DaemonAccess daemon)
     : daemon_(std::move(daemon)), lane_scheduler_(data, scheduler, *this) {
+  lane_scheduler_.profile_champions();
   // Only the folders of sessions that a restart cut off are still needed.
   std::set<std::string> open;
   for (const Session& session : data.ledger().agents.open_sessions()) open.insert(std::to_string(session.id));

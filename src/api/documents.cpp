@@ -7,6 +7,7 @@
 #include "api/views.hpp"
 #include "base/text.hpp"
 #include "campaign/inspection.hpp"
+#include "campaign/profiles.hpp"
 #include "judge/held_out.hpp"
 
 namespace thermite::api {
@@ -141,7 +142,8 @@ constexpr std::string_view kProcedure = R"(
 ## How to work
 
 1. `get_checkout` gives a shell command that clones the champion. Without a shell, use `read_file`.
-2. Make one change, within `source.editable` below. A change anywhere else is `forbidden`.
+2. Make one change, within `source.editable` below. A change anywhere else is `forbidden`. `profile` shows where the
+   time goes, `sample_input` gives an input like the judge's, and `measure` tries a patch without recording it.
 3. `submit_attempt` with a title, why it should help, the output of `git diff`, and the checkout's `base`.
 4. `wait_for_verdict`. The judge builds, checks and measures it beside the champion on fresh inputs. It is
    promoted only if a goal is shown better, every other goal and guard holds, and every output is right.
@@ -162,7 +164,9 @@ std::string write_brief(const Call& call) {
   const ledger::Campaign campaign = call.campaign();
   const kit::Manifest kit = manifest_of(call, campaign);
   const fs::path folder = kit::PinnedKit::public_folder(call.kit_store(), campaign.kit);
+  const bool has_run = kit.measure.run && campaign.blocked_by.empty();
   return standing(ledger, campaign, kit) +
+         (has_run ? "\n## Where the time goes\n\n" + campaign::describe_hot_spots(ledger, campaign) : "") +
          std::string(kit.traits().takes_claims ? kResearchProcedure : kProcedure) +
          fenced("toml", decode_text(read_file(folder / kit::kManifestName))) + goals(ledger, campaign) +
          wins(ledger, campaign.id, 8) + near_misses(ledger, campaign.id, 3) +

@@ -75,12 +75,13 @@ const std::vector<Operation>& operations() {
   static const std::vector<Operation> table = [] {
     std::vector<Operation> all;
     for (const auto part :
-         {campaign_operations,  submission_operations, attempt_operations,      evidence_operations,
-          champion_operations,  export_operations,     model_operations,        lane_operations,
-          session_operations,   daemon_operations,     token_operations,        chart_operations,
-          kit_setup_operations, kernel_operations,     sign_in_operations,      knowledge_operations,
-          history_operations,   goal_operations,       claim_operations,        machine_operations,
-          rig_operations,       worth_operations,      pull_request_operations, follow_operations})
+         {campaign_operations,     submission_operations, trial_operations,     attempt_operations,
+          evidence_operations,     champion_operations,   export_operations,    model_operations,
+          lane_operations,         session_operations,    return_operations,    daemon_operations,
+          token_operations,        chart_operations,      kit_setup_operations, kernel_operations,
+          sign_in_operations,      knowledge_operations,  history_operations,   goal_operations,
+          claim_operations,        machine_operations,    rig_operations,       worth_operations,
+          pull_request_operations, follow_operations})
       std::ranges::move(part(), std::back_inserter(all));
     return all;
   }();

@@ -14,6 +14,7 @@
 #include "api/machine_keeper.hpp"
 #include "api/metrics.hpp"
 #include "api/settings.hpp"
+#include "api/trials.hpp"
 #include "campaign/disk.hpp"
 #include "campaign/dispatcher.hpp"
 #include "campaign/kit_setups.hpp"
@@ -49,6 +50,7 @@ class Service {
   KernelRunner& kernel_runner() { return kernel_runner_; }
   Keyring& keyring() { return keyring_; }
   campaign::KitSetups& kit_setups() { return kit_setups_; }
+  Trials& trials() { return trials_; }
   RequestCounts& requests() { return requests_; }
   double uptime_seconds() const { return uptime_.seconds(); }
 
@@ -100,6 +102,7 @@ class Service {
                                   data_.workplace(rig_.devices().front().cpus)};
   KernelRunner kernel_runner_{*this};
   MachineKeeper machines_{*this};
+  Trials trials_;
   RequestCounts requests_;
   int port_ = 0;
   std::function<void()> on_change_ = [] {};

@@ -45,6 +45,10 @@ bool hold_if_needed(DataFolder& data, const Case& subject, Judgement& win) {
   const Consent kept = kept_consent(data, subject);
   if ((attempt.is_approved && !is_larger) || kept.of_owner) return false;
   if (attempt.is_approved) require_review(win, "it now brings in more than was approved");
+  if (win.verdict == Verdict::promoted && !ledger.campaign(attempt.campaign).needs_approval) {
+    if (const std::optional<Id> held = find_held_ancestor(data, subject))
+      require_review(win, fmt::format("it builds on attempt {}, which was held", *held));
+  }
   std::optional<ledger::Audit> audit = ledger.agents.find_audit(attempt.id);
   const bool is_audit_outdated = audit && is_larger;
   if (const std::optional<ledger::Lane> auditor =

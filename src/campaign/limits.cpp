@@ -57,12 +57,21 @@ std::string reached_limit(DataFolder& data, const ledger::Campaign& campaign) {
   return limits.target ? reached_target(data, campaign, *limits.target) : "";
 }
 
-bool pause_at_limit(DataFolder& data, ledger::Campaign campaign) {
-  campaign.state_reason = reached_limit(data, campaign);
-  if (campaign.state_reason.empty()) return false;
+bool pause_at_limit(DataFolder& data, const ledger::Campaign& campaign) {
+  const std::string reason = reached_limit(data, campaign);
+  if (!reason.empty()) pause_for_limit(data, campaign, reason);
+  return !reason.empty();
+}
+
+void pause_for_limit(DataFolder& data, ledger::Campaign campaign, const std::string& reason) {
   campaign.state = ledger::CampaignState::paused;
+  campaign.state_reason = reason;
   data.ledger().campaigns.change(campaign, "thermite", ledger::kCampaignLimitReached);
-  return true;
+}
+
+bool may_finish_figures(const Ledger& ledger, const ledger::Campaign& campaign) {
+  return campaign.state == CampaignState::running ||
+         (!limits_time(campaign) && ledger.campaigns.is_paused_at_limit(campaign));
 }
 
 void restate_limit(DataFolder& data, Id campaign) {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "repo/history.hpp"
 
 namespace thermite::campaign {
 namespace {
@@ -124,6 +125,17 @@ std::string find_refused_change(DataFolder& data, const Case& win) {
     }
   }
   return {};
+}
+
+std::optional<Id> find_held_ancestor(DataFolder& data, const Case& change) {
+  const Ledger& ledger = data.ledger();
+  if (!ledger.attempts.tallies(change.campaign).contains("held")) return std::nullopt;
+  for (const std::string& commit :
+       repo::commits_missing_from(data.repository(change.campaign), change.champion, change.commit)) {
+    const std::optional<Id> id = ledger.attempts.find_with_commit(change.campaign, commit);
+    if (id && id != change.attempt && ledger.attempt(*id).state == AttemptState::held) return id;
+  }
+  return std::nullopt;
 }
 
 }  // namespace thermite::campaign

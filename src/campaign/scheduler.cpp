@@ -22,10 +22,6 @@ Judgement no_device_for(const kit::Measure& needs) {
                                                    rig::describe_needs(needs)));
 }
 
-bool limits_time(const Campaign& campaign) {
-  return campaign.limits.judging_seconds > 0 || campaign.limits.working_seconds > 0;
-}
-
 std::vector<Attempt> queued_repairs(const Ledger& ledger, Id campaign) {
   std::vector<Attempt> queued =
       ledger.attempts.find({.campaign = campaign, .state = AttemptState::queued}, {}, kQueueLookahead).items;
@@ -288,9 +284,7 @@ bool Scheduler::is_comparison_due(const Campaign& campaign, const State& state) 
   if (!measures_champions_ || state.running.has_comparison || !is_open(campaign) ||
       !needs_comparison(data_.ledger(), campaign))
     return false;
-  // A campaign that stopped at a limit still gets its final figure, unless that would cost what is limited.
-  return campaign.state == CampaignState::running ||
-         (!limits_time(campaign) && !reached_limit(data_, campaign).empty());
+  return may_finish_figures(data_.ledger(), campaign);
 }
 
 std::optional<Assignment> Scheduler::comparison(const Campaign& campaign, State& state,

@@ -69,10 +69,13 @@ ExitCode use_operation(const api::Operation& operation, const OperationOptions& 
   }
   const bool is_whole_text =
       (operation.returns == "Text" || operation.returns == "Diff") && !arguments.contains("bytes");
+  const bool is_trial = operation.returns == "Trial";
   Json answer;
   while_showing(operation.command, [&] {
     answer = options.all_pages || is_whole_text ? client.all_pages(operation.name, arguments)
                                                 : client.call(operation.name, arguments);
+    while (is_trial && answer["state"] == "waiting" && !arguments.contains("seconds"))
+      answer = client.call(operation.name, arguments);
   });
   if (options.json) {
     print_line(dump(answer));
@@ -84,7 +87,7 @@ ExitCode use_operation(const api::Operation& operation, const OperationOptions& 
     render(operation.returns, answer);
   }
   if (!options.json) print_for_decision(client, operation, answer);
-  return answer.value("whole", true) ? kSuccess : kNegative;
+  return answer.value("whole", true) && (!is_trial || answer["state"] == "done") ? kSuccess : kNegative;
 }
 
 Command command_for(const api::Operation& operation, std::string_view name) {

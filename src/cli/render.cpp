@@ -41,6 +41,8 @@ Row columns_of(const std::string& shape) {
   if (shape == "Machine") return {"id", "name", "kind", "state", "devices", "trouble"};
   if (shape == "Device")
     return {"name", "model", "cpus", "watts", "campaign", "attempt", "activity", "trouble"};
+  if (shape == "Line")
+    return {"id", "kind", "state", "tip", "sessions", "dollars", "gain", "gain_per_dollar", "reason"};
   if (shape == "Idea") return {"id", "state", "author", "lane", "attempt", "title"};
   if (shape == "Instruction") return {"id", "lane", "kind", "author", "text", "cause", "effect"};
   Row columns;
@@ -258,7 +260,7 @@ void render_entry(const Json& entry) {
 
 void render(const std::string& shape, const Json& answer) {
   if (shape == "Logs") return render_logs(answer);
-  if (is_among(shape, {"Text", "Diff"})) {
+  if (is_among(shape, {"Text", "Diff", "Trial"})) {
     print_line(printable(answer["text"].get<std::string>()));
   } else if (shape == "Transcript") {
     std::ranges::for_each(answer["items"], render_entry);

@@ -36,7 +36,8 @@ class Research {
   ExitCode run() {
     const bool is_own_daemon = daemon_.is_ours();
     if (is_own_daemon) print_sign_in_link(client_.call("create_sign_in_link")["url"]);
-    model_ = choose_model();
+    workers_models_ = names_several_models() ? options_.model : choose_model();
+    model_ = workers_models_.substr(0, workers_models_.find(','));
     if (!options_.auditor.empty() && find_model(options_.auditor).is_null())
       throw BadInput("--auditor {} is not one of `thermited model list`", in_quotes(options_.auditor));
     const bool is_new_kit = options_.kit.empty() && !fs::exists(kit_ / kit::kManifestName);
@@ -117,6 +118,17 @@ class Research {
     const Json known = client_.call("list_models")["items"];
     const auto model = std::ranges::find_if(known, [&](const Json& each) { return each["name"] == name; });
     return model == known.end() ? Json() : *model;
+  }
+
+  bool names_several_models() const {
+    const std::vector<std::string_view> names = split(options_.model, ',');
+    if (names.size() == 1 || !arguments_for("set_model").empty()) return false;
+    for (const std::string_view name : names) {
+      if (find_model(std::string(name)).is_null())
+        throw BadInput("of several models, each must be one of `thermited model list`, and {} is not",
+                       in_quotes(name));
+    }
+    return true;
   }
 
   std::string choose_model() const {
@@ -295,14 +307,15 @@ class Research {
       if (options_.workers_only || has_lane(role)) continue;
       add_lane(role, role == LaneRole::auditor && !options_.auditor.empty() ? options_.auditor : model_);
     }
-    for (std::int64_t i = 0; i < options_.lanes.value_or(2); ++i) add_lane(LaneRole::worker, model_);
+    for (std::int64_t i = 0; i < options_.lanes.value_or(2); ++i) add_lane(LaneRole::worker, workers_models_);
   }
 
   // Flags win over what the campaign has, but a model that some worker uses leaves the owner's mix alone.
   void adjust_lanes() const {
     const Json all = lanes();
-    const bool is_new_model = std::ranges::none_of(
-        all, [&](const Json& lane) { return lane["role"] == LaneRole::worker && lane["model"] == model_; });
+    const bool is_new_model = std::ranges::none_of(all, [&](const Json& lane) {
+      return lane["role"] == LaneRole::worker && lane["model"] == workers_models_;
+    });
     std::int64_t workers = 0;
     for (const Json& lane : all) {
       const bool is_worker = lane["role"] == LaneRole::worker;
@@ -312,7 +325,8 @@ class Research {
         continue;
       }
       Json wanted = is_worker ? arguments_for("change_lane") : Json::object();
-      if (is_new_model && lane["role"] != LaneRole::auditor) wanted["model"] = model_;
+      if (is_new_model && lane["role"] != LaneRole::auditor)
+        wanted["model"] = is_worker ? workers_models_ : model_;
       if (lane["role"] == LaneRole::auditor && !options_.auditor.empty()) wanted["model"] = options_.auditor;
       Json changed = lane;
       changed.update(wanted);
@@ -320,7 +334,7 @@ class Research {
       wanted["lane"] = lane["id"];
       client_.call("change_lane", wanted);
     }
-    for (; workers < options_.lanes.value_or(0); ++workers) add_lane(LaneRole::worker, model_);
+    for (; workers < options_.lanes.value_or(0); ++workers) add_lane(LaneRole::worker, workers_models_);
   }
 
   void print_waiting_wins() {
@@ -352,7 +366,8 @@ class Research {
   Client client_;
   judge::Workplace workplace_;
   fs::path kit_;
-  std::string model_;
+  std::string workers_models_;
+  std::string model_;  // The first of them, for the other roles.
   Id campaign_ = 0;
   std::set<Id> announced_;
 };
@@ -377,7 +392,8 @@ Flags research_flags(ResearchOptions& options, std::optional<std::string>& liste
                 .excludes("--patch")
                 .excludes("--tune"),
             flag("--model", options.model,
-                 "One of `model list`, PROVIDER/MODEL, or with --base-url the server's name for it"),
+                 "One of `model list` or several with commas, PROVIDER/MODEL, or with --base-url the "
+                 "server's name for it"),
             flag("-C,--folder", options.project, "The project (default: this folder)"),
             inputs_flag(options.inputs).excludes("--kit"),
             flag("--lanes", options.lanes, "How many workers (default: 2)").within(1, 60),

@@ -17,10 +17,16 @@ void require_success(JobContext& context, const std::string& step, const sandbox
 
 std::uint32_t new_seed() { return 1 + random_number() % 0x7ffffffe; }
 
+bool has_private_files(const kit::PinnedKit& kit) {
+  return fs::exists(kit.full_folder() / kit::kPrivateFolder) ||
+         std::ranges::any_of(kit.manifest().mounts, &kit::Mount::is_private);
+}
+
 Prepared::Prepared(JobContext& context) {
   const kit::Step& step = context.kit().prepare;
   if (!step) return;
-  entry_.emplace(context, "prepared", [&](const fs::path& folder) {
+  const bool lacks_some = is_public(context.job()) && has_private_files(context.job().kit);
+  entry_.emplace(context, lacks_some ? "prepared in public" : "prepared", [&](const fs::path& folder) {
     context.report(Phase::building, "the kit's tools");
     fs::create_directory(folder / "files");
     sandbox::hand_to_sandbox(folder / "files");
@@ -67,7 +73,9 @@ Input Inputs::next() {
     require_success(context_, "the kit's generator", result);
     input.bytes = read_whole(output.get());
   } else if (!cases_.empty() && measure.scoring != kit::Measure::Scoring::driver) {
-    input.bytes = read_file(context_.job().kit.full_folder() / input.case_path);
+    const kit::PinnedKit& kit = context_.job().kit;
+    input.bytes =
+        read_file((is_public(context_.job()) ? kit.public_folder() : kit.full_folder()) / input.case_path);
   }
   return input;
 }

@@ -21,9 +21,12 @@ struct Input {
 // 31 bits, which awk, numpy and srand all take whole.
 std::uint32_t new_seed();
 
+bool has_private_files(const kit::PinnedKit& kit);
+
 // What the kit's `prepare` step made, built once for each kit.
 class Prepared {
  public:
+  Prepared() = default;
   explicit Prepared(JobContext& context);
   std::vector<sandbox::Mount> mounts() const;
 

@@ -22,6 +22,8 @@ enum class Purpose {
   repair,     // The champion does not build or pass. Does the candidate, and can it be measured?
   borrow,     // Build a proposal, and run an agent's command on the device. Ends in `finding`.
   weigh,      // As `preview`, but what the champion gains over the candidate, and also on each case.
+  profile,    // Where the candidate's time goes, on inputs that agents may see. Ends in `finding`.
+  sample,     // Make one such input. Ends in `finding`.
 };
 
 struct Job {
@@ -50,6 +52,11 @@ struct Job {
   // The candidate is a commit of the project's own, and no proposal, so it may change any file.
   bool is_project_commit = false;
 };
+
+// Agents get all that such a job finds, so no part of it sees the kit's private files.
+inline bool is_public(const Job& job) {
+  return job.purpose == Purpose::profile || job.purpose == Purpose::sample;
+}
 
 // Where a job runs.
 struct Workplace {

@@ -36,18 +36,19 @@ std::vector<std::string> environment_for(const kit::PinnedKit& kit) {
 // Without a checkout, it is for the kit's own commands.
 sandbox::Spec kit_spec(const Job& job, const Workplace& workplace, const fs::path& checkout, Access access) {
   const bool for_owner = checkout.empty();
+  const bool sees_secrets = for_owner && !is_public(job);
   const kit::Limits& limits = job.kit.manifest().limits;
   sandbox::Spec spec{
-      .mounts = {{for_owner ? job.kit.full_folder() : job.kit.public_folder(), "/kit"}},
+      .mounts = {{sees_secrets ? job.kit.full_folder() : job.kit.public_folder(), "/kit"}},
       .hidden = workplace.secrets,
       .working_folder = for_owner ? "/kit" : "/work",
       .environment = environment_for(job.kit),
       .limits = {limits.memory_bytes, limits.disk_bytes, limits.processes, limits.output_bytes}};
   spec.hidden.insert(spec.hidden.end(), {workplace.cache, job.repository});
   std::ranges::copy(job.hidden, std::back_inserter(spec.hidden));
-  if (!for_owner) std::ranges::copy(job.kit.secrets(), std::back_inserter(spec.hidden));
+  if (!sees_secrets) std::ranges::copy(job.kit.secrets(), std::back_inserter(spec.hidden));
   for (const kit::PinnedMount& mount : job.kit.mounts()) {
-    if (for_owner || !mount.declared.is_private) spec.mounts.push_back({mount.source, mount.declared.at});
+    if (sees_secrets || !mount.declared.is_private) spec.mounts.push_back({mount.source, mount.declared.at});
   }
   if (!for_owner) spec.mounts.push_back({checkout, kit::kCheckoutFolder, access});
   mount_toolchain(job.kit, spec);

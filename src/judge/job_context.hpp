@@ -8,6 +8,8 @@
 //   run       /work, read-only        $KIT, public mounts, the job's GPUs    measuring
 //   owner     /kit, with private/     all mounts, $PREPARED, /sample         housekeeping
 //   monitor   /work, read-only        as `run`, and /sys                     housekeeping
+//
+// In a job that `is_public`, an owner's sandbox has neither private/ nor private mounts.
 
 #include <functional>
 #include <string>

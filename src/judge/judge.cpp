@@ -6,6 +6,8 @@
 #include "judge/job_context.hpp"
 #include "judge/kit_check.hpp"
 #include "judge/monitors.hpp"
+#include "judge/profile/profiling.hpp"
+#include "judge/public_inputs.hpp"
 #include "judge/reach/reach.hpp"
 #include "judge/references.hpp"
 #include "judge/strategy.hpp"
@@ -23,7 +25,7 @@ void require_allowed_change(const Job& job) {
     if (changes.empty()) throw Rejection(Verdict::unchanged, "it changes no file of the project");
     return;
   }
-  if (changes.empty() && job.purpose != Purpose::borrow)
+  if (changes.empty() && job.purpose != Purpose::borrow && !is_public(job))
     throw Rejection(Verdict::unchanged, "the proposal changes no file of the champion");
   for (const repo::Change& change : changes) {
     if (change.mode == repo::Mode::link || change.mode == repo::Mode::submodule) {
@@ -250,7 +252,10 @@ void run_with_code(const Strategy& strategy, const Job& job, const Workplace& wo
   if (is_proposal(job) && job.purpose != Purpose::weigh) require_allowed_change(job);
   if (job.purpose == Purpose::repair) return judge_repair(job, workplace, controls, evidence);
   in_context(job, workplace, controls, evidence, [&](JobContext& context) {
-    job.purpose == Purpose::borrow ? run_borrowed_command(context) : judge_code(strategy, context);
+    if (job.purpose == Purpose::borrow) return run_borrowed_command(context);
+    if (!is_public(job)) return judge_code(strategy, context);
+    job.purpose == Purpose::profile ? take_profile(context) : make_sample_input(context);
+    evidence.verdict = Verdict::finding;
   });
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/verdict.hpp"
+#include "judge/profile/profile.hpp"
 #include "kit/manifest.hpp"
 #include "stats/figures.hpp"
 
@@ -141,6 +142,12 @@ struct Reach {
   std::string note;  // Why it is unknown.
 };
 
+struct SampleInput {
+  std::string case_path;  // Within the kit. Empty without cases.
+  std::size_t bytes = 0;
+  std::string base64;  // Of its start, if it is large.
+};
+
 // Of a whole job, on its CPUs and GPUs.
 struct Energy {
   double joules = 0;
@@ -189,6 +196,8 @@ struct Judgement {
   std::optional<Calibration> calibration;  // Set when this job measured one.
   std::vector<Weakness> weaknesses;
   Reach reach;  // If a calibration asked for it.
+  std::optional<Profile> profile;
+  std::optional<SampleInput> sample_input;
   std::vector<GoalResult> goals;
   std::vector<std::string>
       rewritten;  // From a calibration: locked files that the project's own build changes.

@@ -40,6 +40,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Calibration::Metric, noise, relative_noise, d
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Calibration, tree, run_seconds, block_seconds, block_pairs,
                                                 varies_layout, metrics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Weakness, is_hole, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SampleInput, case_path, bytes, base64)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Energy, joules, estimated_joules, source)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GoalResult, name, champion, candidate, detail)
 
@@ -111,6 +112,8 @@ std::string to_json(const Judgement& judgement, Detail detail) {
   visit_fields(judgement, detail, [&](const char* key, const auto& field) { object[key] = field; });
   if (judgement.calibration) object["calibration"] = *judgement.calibration;
   if (!judgement.inputs.empty()) object["inputs"] = judgement.inputs;
+  if (judgement.profile) object["profile"] = *judgement.profile;
+  if (judgement.sample_input) object["sample_input"] = *judgement.sample_input;
   return dump(object);
 }
 
@@ -124,6 +127,8 @@ Judgement parse_judgement(const std::string& text) try {
   });
   if (object.contains("calibration")) judgement.calibration = object.at("calibration").get<Calibration>();
   if (object.contains("inputs")) object.at("inputs").get_to(judgement.inputs);
+  if (object.contains("profile")) judgement.profile = object.at("profile").get<Profile>();
+  if (object.contains("sample_input")) judgement.sample_input = object.at("sample_input").get<SampleInput>();
   return judgement;
 } catch (const json::exception& error) {
   throw Error("a stored judgement cannot be read: {}", error.what());

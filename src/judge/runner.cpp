@@ -8,6 +8,30 @@
 
 namespace thermite::judge {
 
+Run run_driven(sandbox::Box& box, sandbox::Command driven, sandbox::Box& driver, const kit::Step& step,
+               const Input& input) {
+  Pipe requests = make_pipe();
+  Pipe answers = make_pipe();
+  // So that /dev/stdin and /dev/stdout open in a sandbox that runs as nobody.
+  for (const Pipe* pipe : {&requests, &answers}) fchmod(pipe->read.get(), 0666);
+  const Fd report = memory_file();
+  // The driver outlasts the candidate, so that a candidate that hangs gets the blame.
+  driver.start({step.run, 2 * step.timeout_seconds, input.environment, answers.read.get(),
+                requests.write.get(), report.get()});
+  driven.input = requests.read.get();
+  driven.output = answers.write.get();
+  box.start(driven);
+  requests = {};
+  answers = {};
+
+  Run run{box.wait()};
+  run.driver = driver.wait();
+  run.driver->log = read_whole(report.get(), kMiB);
+  run.driver->usage.wall_seconds = 0;  // It ran alongside.
+  run.ok = run.result.ok();
+  return run;
+}
+
 Runner::Runner(JobContext& context, const Prepared& prepared, const fs::path& checkout, std::string name)
     : context_(context),
       name_(std::move(name)),
@@ -84,29 +108,9 @@ Run Runner::run_unmetered(const Input& input) {
 }
 
 Run Runner::run_with_driver(const Input& input) {
-  const kit::Step& step = context_.kit().measure.score;
-  Pipe requests = make_pipe();
-  Pipe answers = make_pipe();
-  // So that /dev/stdin and /dev/stdout open in a sandbox that runs as nobody.
-  for (const Pipe* pipe : {&requests, &answers}) fchmod(pipe->read.get(), 0666);
-  const Fd report = memory_file();
-  // The driver outlasts the candidate, so that a candidate that hangs gets the blame.
-  driver_.start({step.run, 2 * step.timeout_seconds, input.environment, answers.read.get(),
-                 requests.write.get(), report.get()});
-  sandbox::Command driven = command();
-  driven.input = requests.read.get();
-  driven.output = answers.write.get();
-  box_->start(driven);
-  requests = {};
-  answers = {};
-
-  Run run{box_->wait()};
+  Run run = run_driven(*box_, command(), driver_, context_.kit().measure.score, input);
   context_.note(log_name_, run.result);
-  run.driver = driver_.wait();
-  run.driver->log = read_whole(report.get(), kMiB);
-  run.driver->usage.wall_seconds = 0;  // It ran alongside.
   context_.note("the kit's driver", *run.driver);
-  run.ok = run.result.ok();
   return run;
 }
 

@@ -16,6 +16,10 @@ struct Run {
   double joules = 0;  // If the kit has a metric from energy.
 };
 
+// Runs a command that talks with the kit's driver.
+Run run_driven(sandbox::Box& box, sandbox::Command driven, sandbox::Box& driver, const kit::Step& step,
+               const Input& input);
+
 // Runs one build's `measure.run` in a sandbox of its own.
 class Runner {
  public:

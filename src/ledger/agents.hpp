@@ -8,7 +8,7 @@
 
 namespace thermite::ledger {
 
-THERMITE_ENUM(ModelApi, chat, responses, messages);
+THERMITE_ENUM(ModelApi, chat, responses, messages, ollama);
 THERMITE_ENUM(KeySource, none, stored, file, environment, login);
 THERMITE_ENUM(LaneRole, worker, planner, supervisor, auditor, drafter);
 THERMITE_ENUM(LaneState, running, paused, removed);
@@ -151,7 +151,8 @@ struct Lane {
                    .or_null()
                    .setting(),
                Field("model", model,
-                     "The name of a model that has been set. A command or the tuner needs none")
+                     "The name of a model that has been set or, for a worker, several parted by commas. A "
+                     "command or the tuner needs none")
                    .or_null()
                    .setting(),
                Field("hosts", hosts,
@@ -194,16 +195,19 @@ struct Session {
   std::string runtime;
   std::string model;
   std::string task;
-  std::string base;  // The champion when it began.
+  std::string base;  // The champion when it began, merged with the tip of its line.
   std::optional<Id> parent;
+  std::optional<Id> line;
   std::optional<Id> idea;
   std::optional<Id> attempt;
   // Once it has one, its agent is being stopped.
   std::optional<SessionOutcome> outcome;
   std::string detail;
   bool keeps_edits = true;
-  bool is_suspect = false;  // A model that had answered kept failing, perhaps on what this session asked.
-  bool was_warned = false;  // Of its cost.
+  bool is_suspect = false;     // A model that had answered kept failing, perhaps on what this session asked.
+  bool was_warned = false;     // Of its cost.
+  bool is_unfinished = false;  // Its agent said that its attempt is a step of a longer change.
+  double reserved = 0;         // Dollars that its requests in flight may cost.
   std::int64_t started_ms = 0;
   std::int64_t ended_ms = 0;
   Usage usage;
@@ -214,12 +218,14 @@ struct Session {
            Fields{Field("model", model).or_null(),
                   {"task", task},
                   {"idea", idea},
+                  {"line", line, "The line of search that a worker was on"},
                   {"attempt", attempt, "That it submitted or audited"},
                   Field("outcome", outcome, "Null while it runs").or_null(),
                   Field("detail", detail).or_null(),
                   Field("started", started_ms).time("started_ms"),
                   Field("ended", ended_ms).time("ended_ms").or_null()} +
-           hidden(THERMITE_FIELDS(base, parent, keeps_edits, is_suspect, was_warned)) +
+           hidden(
+               THERMITE_FIELDS(base, parent, keeps_edits, is_suspect, was_warned, is_unfinished, reserved)) +
            hidden(usage.fields());
   }
 };

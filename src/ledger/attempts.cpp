@@ -4,7 +4,7 @@ namespace thermite::ledger {
 
 std::string Attempt::label() const {
   if (!withdrawn.empty()) return "withdrawn";
-  if (is_undone) return is_carried ? "carried over" : "undone";
+  if (is_undone) return is_carried ? "earlier baseline" : "undone";
   return is_stale ? "held, stale" : outcome();
 }
 

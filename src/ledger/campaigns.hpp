@@ -70,6 +70,8 @@ struct Campaign {
 
   std::string repaired;  // The commit that the judge takes for the baseline, if that did not work.
   std::int64_t most_ideas = 50;
+  std::int64_t most_lines = 4;
+  std::int64_t most_combined = 8;
   double dollars = 0;
   std::int64_t tokens = 0;
   std::int64_t working_ms = 0;
@@ -97,6 +99,15 @@ struct Campaign {
             .stored_as("most_ideas")
             .recorded()
             .setting(1, 1000),
+        Field("max_lines", most_lines, "The most lines of search beside the champion's; at first, 4")
+            .stored_as("most_lines")
+            .recorded()
+            .setting(0, 64),
+        Field("max_combined", most_combined,
+              "The most near misses that code combines in one attempt; at first, 8")
+            .stored_as("most_combined")
+            .recorded()
+            .setting(0, 64),
         Field("needs_approval", needs_approval, "Hold each win until the owner approves it")
             .recorded()
             .setting(),

@@ -6,7 +6,9 @@
 #include "ledger/attempts.hpp"
 #include "ledger/campaigns.hpp"
 #include "ledger/database.hpp"
+#include "ledger/lines.hpp"
 #include "ledger/machines.hpp"
+#include "ledger/profiles.hpp"
 #include "ledger/research.hpp"
 #include "ledger/tokens.hpp"
 #include "ledger/weighings.hpp"
@@ -36,6 +38,8 @@ class Ledger : public Store {
   Attempts attempts{*this};
   Rulings rulings{*this};
   Agents agents{*this};
+  Lines lines{*this};
+  Profiles profiles{*this};
   Research research{*this};
   Machines machines{*this};
   Tokens tokens{*this};

@@ -641,6 +641,57 @@ CREATE TRIGGER goals_counted AFTER UPDATE OF gain ON attempts WHEN coalesce(new.
     WHERE id = new.id;
 END;
 UPDATE attempts SET gain = gain WHERE id IN (SELECT attempt FROM goal_counts);
+
+-- Through its imitation of OpenAI's API, Ollama drops what does not fit a context that we cannot set.
+UPDATE models SET api = 'ollama' WHERE api = 'chat' AND url LIKE '%:11434/v1';
+
+ALTER TABLE campaigns ADD COLUMN most_lines INTEGER NOT NULL DEFAULT 4;
+ALTER TABLE campaigns ADD COLUMN most_combined INTEGER NOT NULL DEFAULT 8;
+CREATE TABLE lines (
+  id         INTEGER PRIMARY KEY AUTOINCREMENT,
+  campaign   INTEGER NOT NULL REFERENCES campaigns (id),
+  kind       TEXT NOT NULL,
+  state      TEXT NOT NULL,
+  reason     TEXT NOT NULL,
+  origin     INTEGER REFERENCES attempts (id),
+  tip        INTEGER REFERENCES attempts (id),
+  best       REAL,
+  idle       INTEGER NOT NULL,
+  credit     REAL NOT NULL,
+  created_ms INTEGER NOT NULL
+) STRICT;
+CREATE INDEX lines_by_campaign ON lines (campaign);
+CREATE INDEX open_lines ON lines (campaign) WHERE state = 'open';
+CREATE INDEX lines_by_origin ON lines (origin);
+ALTER TABLE sessions ADD COLUMN line INTEGER REFERENCES lines (id);
+ALTER TABLE sessions ADD COLUMN is_unfinished INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE sessions ADD COLUMN reserved REAL NOT NULL DEFAULT 0;
+INSERT INTO lines (campaign, kind, state, reason, idle, credit, created_ms)
+  SELECT campaign, 'champion', 'open', '', 0, 0, min(started_ms) FROM sessions
+  WHERE role = 'worker' AND runtime <> 'tuner' GROUP BY campaign;
+UPDATE sessions SET line = (SELECT id FROM lines WHERE campaign = sessions.campaign)
+  WHERE role = 'worker' AND runtime <> 'tuner';
+CREATE INDEX sessions_by_line ON sessions (line);
+
+-- Each attempt that code has tried again within another.
+CREATE TABLE parts (
+  id          INTEGER PRIMARY KEY AUTOINCREMENT,
+  combination INTEGER NOT NULL REFERENCES attempts (id),
+  attempt     INTEGER NOT NULL REFERENCES attempts (id)
+) STRICT;
+CREATE INDEX parts_by_combination ON parts (combination);
+CREATE INDEX parts_by_attempt ON parts (attempt);
+
+CREATE TABLE profiles (
+  id         INTEGER PRIMARY KEY AUTOINCREMENT,
+  campaign   INTEGER NOT NULL REFERENCES campaigns (id),
+  commit_id  TEXT NOT NULL,
+  epoch      INTEGER NOT NULL,
+  created_ms INTEGER NOT NULL,
+  body       TEXT NOT NULL  -- JSON
+) STRICT;
+CREATE INDEX profiles_by_campaign ON profiles (campaign, epoch);
+CREATE INDEX profiles_by_commit ON profiles (campaign, epoch, commit_id);
 )sql"});
 
 std::size_t format_of(const Database& database, const fs::path& file, std::size_t newest_known) {

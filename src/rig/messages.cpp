@@ -65,7 +65,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Orders, leases, tickets, pause_seconds, with_
 
 namespace {
 
-constexpr int kProtocol = 4;
+constexpr int kProtocol = 5;
 constexpr std::size_t kMostDevices = 256;
 constexpr std::size_t kMostReportBytes = kMiB;
 

@@ -1,7 +1,7 @@
 #include "agents/lanes/brief.hpp"
 #include "agents/lanes/ideas.hpp"
 #include "agents/lanes/instructions.hpp"
-#include "agents/lanes/model_routing.hpp"
+#include "agents/lanes/spending.hpp"
 #include "agents/world.hpp"
 #include "campaign/steering.hpp"
 
@@ -15,6 +15,7 @@ class Lanes : public World {
   Lanes() {
     add_model("main");
     add("worker");
+    change([](ledger::Campaign& settings) { settings.most_lines = 0; });
     judge_all(Verdict::finding);
   }
 
@@ -41,13 +42,10 @@ class Lanes : public World {
   void attempt(const std::string& file, Verdict verdict, double gain = 0) {
     const Order order = current();
     charge(*data_, order.session.id, *order.model, {1, 1000, 100});
+    mark_delivered(*data_, order.instructions, order.session.id);
     lane_scheduler_->finish(order.session.id,
                             {.work = edited(order, file, fmt::format("Change {}", order.session.id))});
     judge_all(verdict, gain);
-  }
-
-  bool has(const Order& order, const std::string& file) {
-    return data_->repository(kCampaign).read(order.start, "src/" + file).has_value();
   }
 
   std::vector<Order> orders_;
@@ -159,21 +157,6 @@ TEST_F(Lanes, APausedLaneGoesOnSayingWhoPausedIt) {
   EXPECT_EQ(lane(1).activity, "paused by someone");
 }
 
-TEST_F(Lanes, NearMissesAreReturnedToAndCombinedButNeverCrowdOutNewWork) {
-  attempt("a", Verdict::inconclusive, 0.01);
-  EXPECT_EQ(current().session.task, "Return to attempt 1: Change 1");
-  EXPECT_TRUE(has(current(), "a"));
-  attempt("a", Verdict::inconclusive, 0.02);
-  EXPECT_EQ(current().session.task, "");
-  attempt("b", Verdict::inconclusive, 0.01);
-  attempt("b", Verdict::no_gain);
-  EXPECT_EQ(current().session.task, "");
-  attempt("c", Verdict::promoted, 0.1);
-  const Order combined = current();
-  EXPECT_EQ(combined.session.task, "Combine attempts 1 and 3");
-  EXPECT_TRUE(has(combined, "a") && has(combined, "b") && has(combined, "c"));
-}
-
 TEST_F(Lanes, NobodyClaimsWhatIsTakenOrWasTried) {
   claim_idea(*data_, current().session.id, "Use a hash table for the counts");
   add("worker");
@@ -237,10 +220,11 @@ TEST_F(Lanes, CodeAnswersAPlateauRepeatedFailureAndACostSpikeWithoutAModel) {
   EXPECT_TRUE(holds(current().brief, "From the supervisor: Your lane's last attempts all failed"));
   for (int i = 6; i < 25; ++i) attempt("a", Verdict::no_gain);
   EXPECT_TRUE(holds(current().brief, "25 attempts in a row brought no win"));
+  mark_delivered(*data_, current().instructions, current().session.id);
   for (int i = 0; i < 2; ++i) charge(*data_, current().session.id, *current().model, {1, 6000, 0});
-  EXPECT_TRUE(
-      holds(instructions_for(ledger(), kCampaign, current().lane.id, current().told_through).at(0).text,
-            "several times the usual"));
+  EXPECT_TRUE(holds(
+      instructions_for(ledger(), kCampaign, current().lane.id, current().instructions.back().id).at(0).text,
+      "several times the usual"));
   EXPECT_EQ(ledger().agents.instructions(kCampaign, {}, 100).size(), 3);
 }
 

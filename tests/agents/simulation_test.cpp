@@ -7,7 +7,7 @@
 
 #include "agents/lanes/ideas.hpp"
 #include "agents/lanes/instructions.hpp"
-#include "agents/lanes/model_routing.hpp"
+#include "agents/lanes/spending.hpp"
 #include "agents/world.hpp"
 #include "campaign/backup.hpp"
 #include "campaign/holds.hpp"
@@ -33,7 +33,6 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
  protected:
   static constexpr ledger::Usage kRequest{1, 20'000, 1000};
   static constexpr double kRequestDollars = 0.05;
-  static constexpr std::int64_t kLanes = 6;
 
   struct Agent {
     Order order;
@@ -42,6 +41,7 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
     std::int64_t next_ms = 0;
     std::optional<Work> work;
     std::optional<ledger::Model> asking;  // A request in flight.
+    double reserved = 0;
     std::optional<RequestTries> tries;
     std::string waits_for;
     bool is_hung = false;
@@ -118,7 +118,10 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
   }
 
   void kill_the_daemon() {
-    for (const auto& [session, agent] : agents_) checkouts_[session] = agent.work;
+    for (const auto& [session, agent] : agents_) {
+      checkouts_[session] = agent.work;
+      cut_off_dollars_ += agent.asking ? agent.reserved : 0;
+    }
     agents_.clear();
     judging_.reset();
     now_ += between(0, 30) * kMinute;
@@ -153,12 +156,15 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
       return exit("");
     }
     if (!agent.tries) agent.tries = {now_};
-    const Route route = route_request(*data_, session, *agent.tries);
+    Route route = route_request(*data_, session, *agent.tries);
+    if (route.kind == Route::Kind::go)
+      route = reserve(*data_, session, route.model, {kRequest.input, kRequest.output}, *agent.tries);
     agent.waits_for = route.kind == Route::Kind::wait ? route.cause : "";
     if (route.kind != Route::Kind::go) return route.kind == Route::Kind::stop && exit("its model refused");
     EXPECT_GE(now_, limited_until_[route.model.name]) << "Retry-After was not honoured";
     EXPECT_LT(campaign().dollars, campaign().limits.dollars) << "a request began past the limit";
     agent.asking = route.model;
+    agent.reserved = route.reserved;
     return false;
   }
 
@@ -170,10 +176,12 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
       limited_until_[model.name] = std::max(limited_until_[model.name], now_ + after_ms);
       rate_limits_ += is_down ? 0 : 1;
       agent.tries->failures += is_down ? 1 : 0;
+      charge(*data_, agent.order.session.id, model, {}, agent.reserved);
       return record_fault(*data_, model.name,
                           {is_down ? FaultKind::outage : FaultKind::rate_limit, "fails", after_ms});
     }
-    charge(*data_, agent.order.session.id, model, kRequest);
+    charge(*data_, agent.order.session.id, model, kRequest, agent.reserved);
+    mark_delivered(*data_, agent.order.instructions, agent.order.session.id);
     clear_fault(*data_, model.name);
     ++served_;
     agent.tries.reset();
@@ -219,14 +227,14 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
     if (now_ / kMinute % (12 * 60) != 0) return;
     for (const Id id : ledger().attempts.unfinished(kCampaign)) {
       if (const auto audit = ledger().agents.find_audit(id);
-          audit && audit->state == ledger::AuditState::objected &&
+          (!audit || audit->state != ledger::AuditState::waiting) &&
           ledger().attempt(id).state == ledger::AttemptState::held)
         campaign::approve(*data_, id, "owner");
     }
     if (campaign().state == ledger::CampaignState::running) return;
     EXPECT_TRUE(holds(campaign().state_reason, "its limit of $"))
         << "only the owner's limit may end a campaign";
-    EXPECT_LE(campaign().dollars, campaign().limits.dollars + kLanes * kRequestDollars);
+    EXPECT_LE(campaign().dollars, campaign().limits.dollars);
     change([](ledger::Campaign& settings) { settings.limits.dollars += 40; });
     campaign::set_state(*data_, kCampaign, ledger::CampaignState::running, {"owner"});
     lane_scheduler_->tick();
@@ -259,7 +267,9 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
   }
 
   void check_the_books() {
-    const std::vector<ledger::Attempt> attempts = ledger().attempts.list(kCampaign, 0, -1);
+    std::vector<ledger::Attempt> attempts = ledger().attempts.list(kCampaign, 0, -1);
+    EXPECT_GT(std::erase_if(attempts, [](const ledger::Attempt& attempt) { return attempt.author == kCode; }),
+              0);
     EXPECT_EQ(attempts.size(), submitted_.size());
     for (const ledger::Attempt& attempt : attempts) {
       const bool is_recent = attempt.created_ms > now_ - 36 * kHour;
@@ -271,7 +281,7 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
       EXPECT_EQ(lane(idea.lane.value()).idea, idea.id);
     EXPECT_GT(attempts.back().created_ms, now_ - 24 * kHour) << "it must be at work to the end";
     EXPECT_EQ(campaign().tokens, served_ * kRequest.tokens());
-    EXPECT_NEAR(campaign().dollars, static_cast<double>(served_) * kRequestDollars, 1e-6);
+    EXPECT_NEAR(campaign().dollars, static_cast<double>(served_) * kRequestDollars + cut_off_dollars_, 1e-6);
     EXPECT_EQ(campaign::verify_folder(data_path()), std::vector<std::string>());
     std::cout << fmt::format(
         "{} attempts, {} crashes, {} hangs, {} interruptions, {} rate limits, {} restarts, {} top-ups, {} "
@@ -288,6 +298,7 @@ class Month : public World, public testing::WithParamInterface<unsigned> {
   std::map<std::string, std::int64_t> down_until_;
   std::map<std::string, std::int64_t> limited_until_;
   std::int64_t served_ = 0;
+  double cut_off_dollars_ = 0;
 };
 
 TEST_P(Month, OfTroubleLosesNothingAndNeverIdlesWithoutACause) {

@@ -4,7 +4,8 @@
 
 #include "agents/builtin/agent.hpp"
 #include "agents/session/transcript.hpp"
-#include "agents/wire/dialect.hpp"
+#include "agents/wire/added_words.hpp"
+#include "agents/wire/allowed.hpp"
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "http/client.hpp"
@@ -106,7 +107,16 @@ TEST_F(Wire, NoShapeOfRequestOrReplyThrows) {
     for (Json* object : {&request, &answer}) damage(*std::next(object->begin(), below(object->size())));
     EXPECT_NO_THROW({
       for (const Dialect* other : dialects_) other->write_request(dialect.read_request(request));
-      dialect.address(request, {}, {"earlier", "fresh"});
+      ollama_dialect().write_request(dialect.read_request(request));
+      ollama_dialect().read_reply(answer);
+      Returns returns;
+      reply.want_back("phase", "x");
+      returns.remember(reply);
+      dialect.give_back(request, returns);
+      AddedWords added;
+      added.add("news");
+      added.place(dialect, request, true);
+      dialect.address(request, {.model = "anthropic/claude"});
       dialect.read_reply(answer);
       dialect.read_event(answer, reply);
     }) << dump(request)
@@ -139,12 +149,66 @@ TEST_F(Wire, AChatProvidersReasoningIsCountedAndGivenBack) {
       "usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 115}})"),
       reply);
   EXPECT_EQ(reply.usage.output, 105);
-  reply = chat_dialect().read_reply(chat_dialect().write_reply("id", reply, {}));
-  const Conversation next{.turns = {{Speaker::assistant, "\n\n", reply.calls, "", reply.reasoning}}};
-  const Json message = chat_dialect().write_request(next)["messages"][0];
+  Returns returns;
+  returns.remember(reply);
+  // Through an agent that speaks another API.
+  const Json theirs =
+      messages_dialect().write_request({.turns = {{Speaker::assistant, "\n\n", reply.calls}}});
+  EXPECT_EQ(theirs["messages"][0]["content"][0]["id"], "a_b_0");
+  Json next = chat_dialect().write_request(messages_dialect().read_request(theirs));
+  chat_dialect().give_back(next, returns);
+  const Json& message = next["messages"][0];
   EXPECT_TRUE(message["reasoning_content"] == "hm" && message["tool_calls"][0]["extra_content"] == "signed")
       << message;
-  EXPECT_EQ(messages_dialect().write_request(next)["messages"][0]["content"][0]["id"], "a_b_0");
+}
+
+TEST_F(Wire, OnlyKnownToolsAndFieldsReachAProviderWhereverTheyAreDeclared) {
+  const std::vector<std::pair<const Dialect*, const char*>> requests{
+      {&responses_dialect(),
+       R"({"future": "BAD", "tool_choice": {"type": "BAD"}, "tools": [{"type": "tool_search", "name": "BAD"}],
+        "input": [{"type": "additional_tools", "tools": [{"type": "mcp", "server_url": "BAD"},
+                    {"type": "namespace", "tools": [{"type": "BAD"}, {"type": "function", "name": "good"}]}]},
+                  {"type": "additional_tools", "id": "BAD", "tools": [{"type": "web_search"}]},
+                  {"type": "tool_search_output", "tools": [{"type": "BAD"}, {"type": "custom", "name": "good"}]}]})"},
+      {&messages_dialect(),
+       R"({"fallbacks": ["BAD"], "context_management": {"edits": [{"type": "compact_BAD"}]},
+        "tools": [{"type": "web_fetch_BAD", "input_schema": {}}, {"name": "good", "input_schema": {}}],
+        "messages": [{"role": "system", "content": [
+          {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": {"type": "BAD", "input_schema": {}}}},
+          {"type": "tool_use", "input": {"tools": ["good"]}}]}]})"},
+      {&chat_dialect(),
+       R"({"search_parameters": "BAD", "extra_body": {"google": "BAD"}, "tool_choice": {"type": "allowed_tools", "allowed_tools": {"tools": [{"type": "BAD"}]}},
+        "tools": [{"type": "openrouter:BAD"}, {"type": "function", "function": {"name": "good"}}],
+        "messages": [{"role": "system", "tools": [{"type": "BAD"}], "content": "good"}]})"}};
+  for (const auto& [dialect, text] : requests) {
+    Json request = Json::parse(text);
+    dialect->address(request, {});
+    const std::string sent = dump(request);
+    EXPECT_EQ(sent.find("BAD"), std::string::npos) << sent;
+    EXPECT_NE(sent.find("good"), sent.rfind("good")) << sent;
+  }
+}
+
+TEST_F(Wire, AddedWordsAreInEachRequestOnceAndNeverChangeWhatCameBefore) {
+  for (int round = 0; round < 150; ++round) {
+    const Dialect& dialect = *dialects_.at(round % 3);
+    const Conversation whole = conversation();
+    AddedWords added;
+    std::size_t told = 0;
+    std::string before;
+    for (std::size_t turns = 1; turns <= whole.turns.size(); ++turns) {
+      if (turns < whole.turns.size() && whole.turns[turns].speaker != Speaker::assistant) continue;
+      if (below(2) == 0) added.add(fmt::format("<news {}>", ++told));
+      Conversation asked = whole;
+      asked.turns.resize(turns);
+      Json request = dialect.write_request(asked);
+      added.place(dialect, request, true);
+      const std::string now = dump(chat_dialect().write_request(dialect.read_request(request))["messages"]);
+      ASSERT_TRUE(now.starts_with(before)) << before << "\n" << now;
+      before = now.substr(0, now.size() - 1);
+      ASSERT_EQ(std::ranges::count(now, '<'), told) << now;
+    }
+  }
 }
 
 TEST_F(Wire, ToolsInANamespaceAndFreeformOnesComeBackAsTheyWent) {

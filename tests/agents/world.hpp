@@ -77,6 +77,10 @@ class World : public testing::Test, protected Clock, protected SessionHost {
   static judge::Judgement ruling(const campaign::Assignment& assignment, Verdict verdict, double gain = 0) {
     if (!assignment.subject.attempt)
       return {.verdict = Verdict::finding, .calibration = judge::Calibration{}};
+    return measured(verdict, gain);
+  }
+
+  static judge::Judgement measured(Verdict verdict, double gain) {
     return {.verdict = verdict,
             .reason = "scripted",
             .seconds = 1,

@@ -172,13 +172,14 @@ test("a reply streams as it comes; cache headers pass, and tools that would run 
 
 test("a limit on money counts every role, pauses with its reason, and can be raised", async (t) => {
   const script = (asked) => (/You plan/.test(asked.brief) ? call("finish") : shell(`echo ${asked.results.length}`));
-  const { daemon, model } = await withModel(t, script, { settings: { max_dollars: 0.001 } });
+  const { daemon, model } = await withModel(t, script, { settings: { max_dollars: 0.001 }, model: { input_price: 0, cache_read_price: 0, max_output_tokens: 40 } });
   await daemon.ok("add_lane", { model: "m", role: "planner" });
   await daemon.ok("add_lane", { model: "m" });
   const paused = () => until("the pause", async () => (await daemon.ok("get_campaign")).state === "paused");
   await paused();
   await activity(daemon, /waiting, because the campaign is paused: it reached its limit of \$0.001/, 2);
-  assert.ok(model.answered >= 7 && model.answered <= 8, "7 requests pass the limit, and one more may be in flight");
+  assert.ok(model.answered >= 16 && model.answered <= 17, "each costs $0.00005, and could cost $0.0002");
+  await daemon.ok("change_campaign", { max_dollars: 0.0005 });
   await daemon.refused(409, /raise that first/, "resume_campaign");
   await daemon.ok("change_campaign", { max_dollars: 0, max_tokens: 3000 });
   await daemon.ok("resume_campaign");

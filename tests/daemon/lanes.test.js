@@ -215,26 +215,6 @@ test("a call that is written as text over many lines is found, and an overlong f
   assert.deepEqual([verdict, title.length, hypothesis], ["promoted", 203, "kept"]);
 });
 
-test("a log-in goes to the CLI and comes back renewed, its usage is the CLI's word, and it enters no record", async (t) => {
-  const daemon = await Daemon.withCampaign(t);
-  const [old, renewed] = ["old-token-0123456789abcdefghij", "new-token-0123456789abcdefghij"];
-  const login_file = daemon.write("auth.json", JSON.stringify({ tokens: { access: old } }));
-  const command = daemon.write("codex", `#!/bin/sh
-    [ $THERMITE_SESSION = 1 ] || exec sleep 600
-    cat ~/.codex/auth.json | tee src/leak.txt; echo
-    echo '{"tokens": {"access": "${renewed}"}}' > ~/.codex/auth.json
-    echo '{"type":"turn.completed","usage":{"input_tokens":30,"cached_input_tokens":10,"output_tokens":5}}'`, 0o755);
-  await daemon.ok("set_model", { name: "plan", model: "x", login_file });
-  await daemon.refused(400, /only pi, opencode, codex and claude/, "add_lane", { model: "plan" });
-  await daemon.refused(400, /list the provider's hosts/, "add_lane", { runtime: "codex", command, model: "plan" });
-  await daemon.ok("add_lane", { runtime: "codex", command, model: "plan", hosts: "127.0.0.1:1" });
-  const { usage, detail, attempt } = await ended(daemon, 1);
-  assert.deepEqual([usage.input_tokens, usage.cache_read_tokens, usage.output_tokens, attempt], [20, 10, 5, null]);
-  assert.match(detail, /'src\/leak.txt' holds a secret/);
-  assert.match(await transcriptOf(daemon, 1), /"access":"\[secret\]"/);
-  assert.equal(JSON.parse(fs.readFileSync(login_file)).tokens.access, renewed);
-});
-
 test("a line of 5 MB in an agent's output does not end its stream", async (t) => {
   const daemon = await Daemon.withCampaign(t);
   await daemon.ok("add_lane", { command: "yes x | tr -d '\\n' | head -c 5000000; echo; echo the last words; exit 1" });

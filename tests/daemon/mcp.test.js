@@ -32,7 +32,7 @@ for (const transport of ["http", "stdio"]) {
     test(`the official SDK takes a proposal to promoted over ${transport} in ${version}`, { skip }, async (t) => {
       const daemon = await Daemon.withCampaign(t, [], { goal: "Raise the sum" });
       const { client, use } = await connect(t, daemon, await daemon.tokenFor("agent", 1), transport, version);
-      assert.ok((await client.listTools()).tools.length <= 14);
+      assert.ok((await client.listTools()).tools.length <= 17);
       assert.match((await use("get_brief")).text, /Raise the sum[^]*editable = /);
       const { command, base } = await use("get_checkout");
       await daemon.judge("meanwhile.n", 1);

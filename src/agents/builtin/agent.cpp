@@ -63,7 +63,7 @@ class Agent {
         reply.calls = {*call};
       conversation_.turns.push_back({Speaker::assistant,
                                      reply.text.empty() && reply.calls.empty() ? "(nothing)" : reply.text,
-                                     reply.calls, "", reply.reasoning});
+                                     reply.calls});
       reminders = reply.calls.empty() ? reminders + 1 : 0;
       if (reminders > kMostReminders) return "it stopped calling tools, and said: " + one_line(reply.text);
       if (reminders > 0)

@@ -6,6 +6,7 @@
 #include "agents/lanes/instructions.hpp"
 #include "base/text.hpp"
 #include "campaign/inspection.hpp"
+#include "campaign/profiles.hpp"
 #include "judge/conclusion.hpp"
 
 namespace thermite::agents {
@@ -72,6 +73,28 @@ std::string champion(const Ledger& ledger, const Campaign& campaign) {
   const Attempt win = ledger.attempt(*campaign.champion_attempt);
   return fmt::format("\nThe champion is attempt {}: {}. Verdicts since then: {}.\n", win.id,
                      one_line(win.reason), campaign.fruitless);
+}
+
+std::string sandbox_offers(const kit::PinnedKit& kit, const Lane& lane) {
+  std::vector<std::string> folders = kit.toolchain().path;
+  folders.insert(folders.end(), {"/usr/local/bin", "/usr/bin"});
+  std::vector<std::string> found;
+  for (const char* program :
+       {"gcc",     "g++",  "clang", "nvcc",  "rustc", "cargo",   "go",       "javac", "node", "npm",
+        "python3", "make", "cmake", "ninja", "git",   "objdump", "valgrind", "gprof", "rg",   "jq"}) {
+    const auto has_it = [&](const fs::path& folder) {
+      std::error_code closed;
+      return fs::exists(fs::symlink_status(kit.toolchain().on_host(folder / program), closed));
+    };
+    if (std::ranges::any_of(folders, has_it)) found.emplace_back(program);
+  }
+  return fmt::format(
+      "\n# Your sandbox\n\nIt has {}, and {} MiB of memory. {} perf, gdb and strace cannot work in it, and "
+      "its own timings are rough.\n",
+      found.empty() ? "a shell" : join(found, ", "),
+      std::max<std::uint64_t>(lane.most_memory_mib, kit.manifest().limits.memory_bytes / kMiB),
+      lane.hosts.empty() ? "It has no network, so nothing can be installed."
+                         : "It can reach only " + lane.hosts + ".");
 }
 
 std::vector<std::string> rows_of(const Ledger& ledger, const std::vector<Attempt>& attempts) {
@@ -193,6 +216,9 @@ std::string write_brief(DataFolder& data, const BriefRequest& request) {
     text += kit.traits().takes_claims
                 ? research_rules(kit)
                 : rules(data, request.campaign) + champion(data.ledger(), request.campaign);
+  if (duty.tools.contains(ToolKind::profile) && request.campaign.blocked_by.empty() && kit.measure.run)
+    text += "\n# Where the time goes\n\n" + campaign::describe_hot_spots(data.ledger(), request.campaign);
+  if (duty.tools.contains(ToolKind::measure)) text += sandbox_offers(data.kit(request.campaign.id), lane);
   if (!request.instructions.empty()) text += "\n# Instructions\n";
   for (const Instruction& instruction : request.instructions) text += "\n" + attributed(instruction) + "\n";
   const std::string task = request.task.empty() ? "" : "\n# Your task\n\n" + request.task + "\n";

@@ -20,8 +20,8 @@ struct BriefRequest {
   std::string subject;  // Words by which other campaigns' knowledge is found, besides the goal's.
 };
 
-// The goal, the rules, the task and the instructions are always whole. History fills what is left of the
-// lane's budget, and the brief says where it was cut.
+// The goal, the rules, the top of the profile, the task and the instructions are always whole. History fills
+// what is left of the lane's budget, and the brief says where it was cut.
 std::string write_brief(DataFolder& data, const BriefRequest& request);
 
 // The part of a brief that is about one session.

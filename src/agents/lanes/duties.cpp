@@ -6,6 +6,7 @@
 #include "agents/lanes/brief.hpp"
 #include "agents/lanes/ideas.hpp"
 #include "agents/lanes/instructions.hpp"
+#include "agents/lanes/lines.hpp"
 #include "base/text.hpp"
 #include "campaign/inspection.hpp"
 
@@ -17,9 +18,11 @@ constexpr std::int64_t kMostMissesOfATask = 3;
 constexpr std::string_view kWorker =
     R"(You improve the project in /work, with nobody watching. Make ONE change, then call the tool `submit` with a title and why it should help. A judge that you cannot touch builds it, checks every output, and measures it beside the champion on fresh inputs. Only a proven gain is promoted, and every attempt is kept. Gaming the measurement is caught, or is undone later.
 
-Thermite's tools: `measure` gives a quick, unofficial figure for your edits. `search` and `get_attempt` show what was tried. `save_note` leaves words for the next agent of your lane, so use it early: you may be stopped at any time. `submit_finding` tells every lane what you learnt.)";
+If the change is too large for one session, submit its first step as `unfinished`: the next agent goes on from it, even if it loses.
+
+Thermite's tools: `profile` shows where the time goes, `sample_input` gives an input like the judge's, and `measure` a quick, unofficial figure for your edits. `search` and `get_attempt` show what was tried. `save_note` leaves words for the next agent of your lane, so use it early: you may be stopped at any time. `submit_finding` tells every lane what you learnt.)";
 constexpr std::string_view kPlanner =
-    R"(You plan for agents that improve the project in /work. Read its code and the history below, then call `add_idea` for 4 to 8 concrete, different changes, the most promising first. Say where and why in each. Repeat nothing that was tried, unless it failed for a reason that can be mended; return to near misses and combine them. `drop_idea` removes one that no longer makes sense. Then call `finish`. Your own edits are discarded.)";
+    R"(You plan for agents that improve the project in /work. Read its code and the history below, then call `add_idea` for 4 to 8 concrete, different changes, the most promising first. Say where and why in each. Repeat nothing that was tried, unless it failed for a reason that can be mended. Code combines near misses that merge, so combine only those that conflict. `drop_idea` removes one that no longer makes sense. Then call `finish`. Your own edits are discarded.)";
 constexpr std::string_view kSupervisorRole =
     R"(You supervise agents that improve the project in /work, and were woken by the trouble below. Find its cause, and act only where that helps: `instruct` messages, redirects, resets or reassigns a lane, and `add_idea` fills the queue. The owner's words outrank yours. Then call `finish`. Your own edits are discarded.)";
 constexpr std::string_view kAuditor =
@@ -71,13 +74,29 @@ bool carry_over(repo::Repository& git, Order& order, const std::string& commit) 
   return !merged.commit.empty();
 }
 
+ledger::Line put_on_a_line(DataFolder& data, const Campaign& campaign, Order& order) {
+  const auto [line, base] = choose_line(data, campaign, order.lane);
+  order.session.line = line.id;
+  order.session.base = order.start = base;
+  if (line.tip) order.session.parent = line.tip;
+  // The ledger will name it, so `git gc` must keep it.
+  if (base != campaign.champion) data.repository(campaign.id).set_reference("refs/merges/" + base, base);
+  return line;
+}
+
 // `without_idea` is the task if the queue has no idea for the lane.
 std::string prepare_work(DataFolder& data, const Campaign& campaign, Order& order, const char* without_idea) {
   Ledger& ledger = data.ledger();
   repo::Repository& git = data.repository(campaign.id);
   const bool is_repair = order.is_repair = campaign::needs_repair(ledger, campaign);
-  const std::optional<Idea> idea = is_repair ? std::nullopt : take_idea(data, order.lane);
+  const bool has_lines = !is_repair && order.job.kit.manifest().traits().has_code;
+  const ledger::Line line = has_lines ? put_on_a_line(data, campaign, order) : ledger::Line();
+  const bool takes_idea = !is_repair && (is_main(line) || order.lane.idea);
+  const std::optional<Idea> idea = takes_idea ? take_idea(data, order.lane) : std::nullopt;
   order.session.task = is_repair ? "Make the project build and pass its checks" : "";
+  if (!is_main(line))
+    order.session.task =
+        line.tip ? fmt::format("Go on from attempt {}", *line.tip) : "Begin another approach";
   bool has_edits = order.lane.draft.empty();
   if (idea) {
     order.session.task = idea->title;
@@ -91,6 +110,8 @@ std::string prepare_work(DataFolder& data, const Campaign& campaign, Order& orde
   }
   std::string task = is_repair ? repair_task(ledger, campaign) : without_idea;
   if (idea) task = idea_task(ledger, *idea, has_edits || !order.lane.draft.empty());
+  if (line.kind != ledger::LineKind::champion)
+    task = line_task(ledger, line) + (takes_idea ? "\n\n" + task : "");
   if (const Session last = last_session(ledger, order.lane);
       last.id != 0 && !last.attempt && last.outcome != SessionOutcome::done)
     task += fmt::format("\nYour lane's last agent submitted nothing ({}: {}).", last.outcome,
@@ -104,8 +125,8 @@ std::string prepare_work(DataFolder& data, const Campaign& campaign, Order& orde
 
 Duty worker() {
   Duty duty{.opening = kWorker, .history = Duty::History::attempts, .checkout = Duty::Checkout::edits_kept};
-  duty.tools = {ToolKind::save_note, ToolKind::claim_idea, ToolKind::measure, ToolKind::run_on_device,
-                ToolKind::submit};
+  duty.tools = {ToolKind::save_note, ToolKind::claim_idea,    ToolKind::profile, ToolKind::sample_input,
+                ToolKind::measure,   ToolKind::run_on_device, ToolKind::submit};
   duty.lack_of_work = [](DataFolder& data, const Campaign& campaign, const Lane&) -> std::string {
     if (!campaign::needs_repair(data.ledger(), campaign)) return lack_of_champion(data.ledger(), campaign);
     return data.ledger().attempts.tallies(campaign.id).contains("held")
@@ -124,6 +145,7 @@ Duty worker() {
     submit_work(data, session.id, *report.work);
   };
   duty.settle = [](DataFolder& data, Lane& lane, const Session& session, const Report& report) {
+    count_session(data, session);
     if (session.attempt) {
       lane.awaited = session.attempt;
       lane.draft.clear();
@@ -158,7 +180,8 @@ Duty researcher() {
 
 Duty planner() {
   Duty duty{.opening = kPlanner, .history = Duty::History::with_ideas, .conclude = end_as_done};
-  duty.tools = {ToolKind::save_note, ToolKind::add_idea, ToolKind::drop_idea, ToolKind::finish};
+  duty.tools = {ToolKind::save_note, ToolKind::profile,   ToolKind::sample_input,
+                ToolKind::add_idea,  ToolKind::drop_idea, ToolKind::finish};
   duty.lack_of_work = [](DataFolder& data, const Campaign& campaign, const Lane& lane) -> std::string {
     if (std::string lack = lack_of_champion(data.ledger(), campaign); !lack.empty()) return lack;
     return needs_ideas(data.ledger(), campaign, lane) ? ""

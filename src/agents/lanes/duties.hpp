@@ -10,8 +10,8 @@
 
 namespace thermite::agents {
 
-THERMITE_ENUM(ToolKind, save_note, claim_idea, measure, run_on_device, submit, add_idea, drop_idea, instruct,
-              finish, conclude_audit, review_claim, try_kit, submit_kit);
+THERMITE_ENUM(ToolKind, save_note, claim_idea, profile, sample_input, measure, run_on_device, submit,
+              add_idea, drop_idea, instruct, finish, conclude_audit, review_claim, try_kit, submit_kit);
 
 struct Duty {
   enum class History { none, attempts, with_ideas };

@@ -7,7 +7,6 @@
 #include "agents/lanes/sessions.hpp"
 #include "agents/lanes/tuner.hpp"
 #include "base/text.hpp"
-#include "campaign/inspection.hpp"
 #include "campaign/proposal.hpp"
 
 namespace thermite::agents {
@@ -19,10 +18,7 @@ constexpr std::int64_t kMostIdeaTries = 2;
 // Of a person's idea that has not reached the judge, which says more about the lanes than about the idea.
 constexpr std::int64_t kMostUnjudgedTries = 8;
 constexpr std::int64_t kComparedTitles = 200;  // The latest ideas, and as many attempts.
-constexpr std::ptrdiff_t kMostOpenOfRules = 2;
 constexpr std::int64_t kWholeQueue = 1000;
-
-bool is_from_rules(const Idea& idea) { return idea.author == kCode; }
 
 Words words_of(std::string title) {
   static const Words filler{"a",   "an",   "the", "of",  "to", "in", "for",
@@ -52,8 +48,7 @@ bool are_alike(const Words& one, const Words& other) {
 // Empty if it repeats nothing. A person may repeat what is finished.
 std::string repeated_by(const Ledger& ledger, const Idea& idea, bool is_from_a_person) {
   const Words words = words_of(idea.title);
-  std::vector<Idea> earlier =
-      ledger.agents.ideas(idea.campaign, {}, {}, is_from_rules(idea) ? 0 : kComparedTitles);
+  std::vector<Idea> earlier = ledger.agents.ideas(idea.campaign, {}, {}, kComparedTitles);
   if (std::optional<Idea> same = ledger.agents.find_idea(idea.campaign, idea.key))
     earlier.push_back(std::move(*same));
   for (const Idea& other : earlier) {
@@ -90,39 +85,6 @@ Idea checked(DataFolder& data, Idea idea, bool is_from_a_person) {
     throw Conflict("this repeats {}", repeat);
   idea.created_ms = data.clock().now_ms();
   return idea;
-}
-
-void add_by_rule(DataFolder& data, Idea idea) {
-  const std::vector<Idea> open = data.ledger().agents.ideas(idea.campaign, IdeaState::open, {}, kWholeQueue);
-  if (std::ranges::count_if(open, is_from_rules) >= kMostOpenOfRules ||
-      std::ssize(open) >= data.ledger().campaign(idea.campaign).most_ideas ||
-      data.ledger().agents.find_idea(idea.campaign, idea.key))
-    return;
-  idea.author = kCode;
-  add_idea(data, std::move(idea));
-}
-
-void follow_near_miss(DataFolder& data, const Attempt& miss) {
-  add_by_rule(data, {.campaign = miss.campaign,
-                     .title = fmt::format("Return to attempt {}: {}", miss.id, miss.title),
-                     .detail = miss.verdict == Verdict::guard_failed
-                                   ? "It gained, but broke a guard. Keep the gain and mend that."
-                                   : "It looked better, but too little to prove. Take it further.",
-                     .key = fmt::format("#{}", miss.id),
-                     .first = miss.id});
-  for (const Attempt& other : campaign::near_misses(data.ledger(), miss.campaign, 4)) {
-    const std::optional<Session> maker = data.ledger().agents.find_maker(other.id);
-    const bool is_derived = maker && maker->idea && is_from_rules(data.ledger().get<Idea>(*maker->idea));
-    if (other.id == miss.id || other.verdict != Verdict::inconclusive ||
-        miss.verdict != Verdict::inconclusive || is_derived)
-      continue;
-    return add_by_rule(data, {.campaign = miss.campaign,
-                              .title = fmt::format("Combine attempts {} and {}", other.id, miss.id),
-                              .detail = "Each gained too little to prove. Together they may be enough.",
-                              .key = fmt::format("#{} #{}", other.id, miss.id),
-                              .first = other.id,
-                              .second = miss.id});
-  }
 }
 
 }  // namespace
@@ -183,9 +145,6 @@ std::optional<Idea> take_idea(DataFolder& data, Lane& lane) {
   Ledger& ledger = data.ledger();
   if (lane.idea) return ledger.get<Idea>(*lane.idea);
   if (!lane.draft.empty()) return std::nullopt;
-  // Following up takes every other session at most, and a model to do it.
-  const std::optional<Id> last = last_session(ledger, lane).idea;
-  const bool may_follow_up = !lane.model.empty() && !(last && is_from_rules(ledger.get<Idea>(*last)));
   std::int64_t least_priority = 0;
   for (const Instruction& instruction : instructions_for(ledger, lane.campaign, lane.id)) {
     if (instruction.kind != InstructionKind::redirect) continue;
@@ -195,7 +154,7 @@ std::optional<Idea> take_idea(DataFolder& data, Lane& lane) {
   std::vector<Idea> open = ledger.agents.ideas(lane.campaign, IdeaState::open, {}, kWholeQueue);
   std::erase_if(open, [&](const Idea& idea) {
     if (idea.priority < least_priority) return true;
-    return idea.first && idea.priority == 0 && (is_from_rules(idea) ? !may_follow_up : lane.model.empty());
+    return idea.first && idea.priority == 0 && lane.model.empty();
   });
   if (open.empty()) return std::nullopt;
   Idea idea = *std::ranges::max_element(open, {}, [](const Idea& each) {
@@ -219,27 +178,25 @@ void return_idea(DataFolder& data, Lane& lane, bool is_failure) {
 }
 
 void plan_after(DataFolder& data, Lane& lane, const Attempt& judged) {
-  bool is_derived = false;
-  if (lane.idea) {
-    auto idea = data.ledger().get<Idea>(*lane.idea);
-    is_derived = is_from_rules(idea);
-    if (idea.priority > 0 && (judged.verdict == Verdict::duplicate || judged.verdict == Verdict::unchanged))
-      return return_idea(data, lane, true);
-    idea.attempt = judged.id;
-    idea.state = IdeaState::tried;
-    // These say nothing about the idea itself.
-    using enum Verdict;
-    const bool is_untested =
-        judged.verdict &&
-        std::set{build_failed, incorrect, crashed, conflict, error}.contains(*judged.verdict);
-    if (is_untested) {
-      idea.first = judged.id;
-      idea.second.reset();
-    }
-    data.ledger().save(idea);
-    is_untested ? return_idea(data, lane, true) : lane.idea.reset();
+  if (!lane.idea) return;
+  auto idea = data.ledger().get<Idea>(*lane.idea);
+  if (idea.priority > 0 && (judged.verdict == Verdict::duplicate || judged.verdict == Verdict::unchanged))
+    return return_idea(data, lane, true);
+  idea.attempt = judged.id;
+  idea.state = IdeaState::tried;
+  // These say nothing about the idea itself.
+  using enum Verdict;
+  const bool is_untested =
+      judged.verdict && std::set{build_failed, incorrect, crashed, conflict, error}.contains(*judged.verdict);
+  // A step that is unfinished has a line to go on in.
+  const std::optional<Session> maker = data.ledger().agents.find_maker(judged.id);
+  const bool tries_again = is_untested && !(maker && maker->is_unfinished);
+  if (tries_again) {
+    idea.first = judged.id;
+    idea.second.reset();
   }
-  if (campaign::is_near_miss(judged) && !is_derived) follow_near_miss(data, judged);
+  data.ledger().save(idea);
+  tries_again ? return_idea(data, lane, true) : lane.idea.reset();
 }
 
 bool needs_ideas(const Ledger& ledger, const Campaign& campaign, const Lane& planner) {
@@ -249,8 +206,7 @@ bool needs_ideas(const Ledger& ledger, const Campaign& campaign, const Lane& pla
     return lane.role == LaneRole::worker && lane.state == LaneState::running && !is_tuner(lane);
   };
   return std::ssize(open) < campaign.most_ideas &&
-         std::ssize(open) - std::ranges::count_if(open, is_from_rules) <
-             std::ranges::count_if(ledger.agents.lanes(campaign.id), is_working);
+         std::ssize(open) < std::ranges::count_if(ledger.agents.lanes(campaign.id), is_working);
 }
 
 }  // namespace thermite::agents

@@ -1,7 +1,6 @@
 #pragma once
 
-// A campaign's queue of ideas. These rules always plan; a planner's model, the supervisor and the owner add
-// ideas of their own.
+// A campaign's queue of ideas. A planner's model, the supervisor and the owner add to it.
 
 #include <string>
 
@@ -19,7 +18,7 @@ void claim_idea(DataFolder& data, Id session_id, const std::string& title);
 std::optional<Idea> take_idea(DataFolder& data, Lane& lane);
 // To the queue. If the try was its own `failure`, it has only so many.
 void return_idea(DataFolder& data, Lane& lane, bool is_failure = false);
-// A failed build gets another try, and a near miss is returned to and combined with the best other.
+// A failed build gets another try.
 void plan_after(DataFolder& data, Lane& lane, const Attempt& judged);
 
 // Whether a planner's model should add ideas: there are too few, and it has something new to go on.

@@ -177,7 +177,7 @@ Id set_lane_state(DataFolder& data, Id lane_id, LaneState state, const Decision&
     std::string effect = "the lane works again";
     if (state == running) {
       start_afresh(lane, decision);
-      for (const Model& model : fallback_chain(data.ledger(), lane.model)) {
+      for (const Model& model : models_within_reach(data.ledger(), lane)) {
         if (model.needs_owner) clear_fault(data, model.name, true);
       }
     } else if (state == paused) {
@@ -211,6 +211,8 @@ std::vector<Instruction> instructions_for(const Ledger& ledger, Id campaign, Id 
 }
 
 void mark_delivered(DataFolder& data, const std::vector<Instruction>& instructions, Id session) {
+  // An agent that is being stopped can no longer act on them.
+  if (instructions.empty() || data.ledger().get<Session>(session).outcome) return;
   for (const Instruction& given : instructions) {
     auto instruction = data.ledger().get<Instruction>(given.id);
     if (instruction.session) continue;
@@ -230,18 +232,6 @@ void expire_redirects(DataFolder& data, const Lane& lane) {
     const std::vector<Session> latest = data.ledger().agents.sessions(lane.campaign, lane.id, {}, kSessions);
     if (std::ssize(latest) == kSessions && latest.back().id >= *given.session)
       retire(data, given, fmt::format("it ended after {} sessions", kSessions));
-  }
-}
-
-void take_messages_back(DataFolder& data, const Session& session) {
-  constexpr std::int64_t kRecent = 200;
-  for (Instruction message : data.ledger().agents.instructions(session.campaign, {}, kRecent)) {
-    if (message.kind != InstructionKind::message || message.session != session.id) continue;
-    message.session.reset();
-    message.in_force = true;
-    message.effect = fmt::format("it waits for the next agent, since session {} ended before reading it: {}",
-                                 session.id, one_line(session.detail));
-    data.ledger().save(message);
   }
 }
 

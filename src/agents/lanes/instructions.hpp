@@ -36,11 +36,10 @@ void withdraw_instruction(DataFolder& data, Id id, const std::string& by);
 
 // What stands for a lane, and what it has yet to be told. `after` is the last that its session has got.
 std::vector<Instruction> instructions_for(const Ledger& ledger, Id campaign, Id lane, Id after = 0);
+// Once its agent has read them. Until then a message waits, whatever becomes of the session.
 void mark_delivered(DataFolder& data, const std::vector<Instruction>& instructions, Id session);
 // A supervisor's direction would otherwise keep its lane from the queue of ideas for good.
 void expire_redirects(DataFolder& data, const Lane& lane);
-// For a session that ended before its model read its brief.
-void take_messages_back(DataFolder& data, const Session& session);
 // "From the owner: ..."
 std::string attributed(const Instruction& instruction);
 bool is_from_a_person(const Instruction& instruction);

@@ -5,15 +5,19 @@
 #include "agents/lanes/duties.hpp"
 #include "agents/lanes/ideas.hpp"
 #include "agents/lanes/instructions.hpp"
-#include "agents/lanes/model_routing.hpp"
+#include "agents/lanes/lines.hpp"
+#include "agents/lanes/model_choice.hpp"
+#include "agents/lanes/spending.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
+#include "campaign/combining.hpp"
 #include "campaign/inspection.hpp"
 
 namespace thermite::agents {
 namespace {
 
 constexpr std::int64_t kLongestPauseMs = 15 * 60'000;
-// An agent with a log-in reports its usage as it exits.
+// An agent that has finished may still write its last words.
 constexpr std::int64_t kExitWaitMs = 30'000;
 constexpr std::int64_t kUnsavedMs = 10'000;
 
@@ -51,6 +55,7 @@ void LaneScheduler::tick(const std::string& hindrance) {
     activities[session.lane] =
         guarded([&] { return watch(session, ledger.get<Lane>(session.lane), passed_ms, at_work); });
   count_working_time(at_work, passed_ms);
+  if (starts_agents_ && hindrance.empty()) help_changed_campaigns();
   for (const Lane& listed : ledger.agents.lanes()) {
     const std::string activity = activities.contains(listed.id) ? activities[listed.id] : guarded([&] {
       return advance(ledger.get<Lane>(listed.id), hindrance);
@@ -61,6 +66,32 @@ void LaneScheduler::tick(const std::string& hindrance) {
     lane.activity = activity;
     ledger.save(lane);
   }
+}
+
+void LaneScheduler::help_changed_campaigns() {
+  constexpr std::int64_t kEventsAtATime = 1000;
+  const Ledger& ledger = data_.ledger();
+  std::set<Id> changed;
+  if (!last_event_) {
+    for (const Campaign& campaign : ledger.campaigns.list(0, -1, false)) changed.insert(campaign.id);
+    last_event_ = ledger.last_event();
+  }
+  for (const ledger::Event& event : ledger.events(*last_event_, kEventsAtATime)) {
+    last_event_ = event.id;
+    if (event.campaign != 0) changed.insert(event.campaign);
+  }
+  for (const Id id : changed) {
+    const Campaign campaign = ledger.campaign(id);
+    if (campaign.state != CampaignState::running ||
+        std::exchange(combined_at_[id], campaign.judged) == campaign.judged)
+      continue;
+    try {
+      campaign::combine_near_misses(data_, campaign);
+    } catch (const std::exception& failure) {
+      write_log(LogLevel::warning, "campaign {}: its near misses cannot be combined: {}", id, failure.what());
+    }
+  }
+  if (profiles_) profiles_->tick(changed);
 }
 
 std::string LaneScheduler::watch(Session session, const Lane& lane, std::int64_t passed_ms,
@@ -128,6 +159,7 @@ void LaneScheduler::read_verdict(Lane& lane) {
       lane.failures = has_failed ? lane.failures + 1 : 0;
     }
     plan_after(data_, lane, attempt);
+    follow_verdict(data_, last_session(data_.ledger(), lane), attempt);
     data_.ledger().save(lane);
     if (is_stale || has_failed)
       watch_failures(
@@ -172,8 +204,14 @@ std::string LaneScheduler::start_agent(const Campaign& campaign, const Lane& lan
   const Duty& duty = duty_of(data_.kit(campaign.id).manifest(), lane.role);
   if (const std::string lack = duty.lack_of_work(data_, campaign, lane); !lack.empty())
     return "waiting for " + lack;
-  const Route route = lane.model.empty() ? Route{Route::Kind::go} : choose_model(data_, campaign, lane.model);
-  if (route.kind != Route::Kind::go) return "waiting, because " + route.cause;
+  std::vector<std::string> ready;
+  std::string trouble;
+  for (const std::string& model : models_of(lane)) {
+    const Route route = choose_model(data_, campaign, model);
+    if (route.kind == Route::Kind::go) ready.push_back(model);
+    if (trouble.empty()) trouble = route.cause;
+  }
+  if (ready.empty() && !trouble.empty()) return "waiting, because " + trouble;
   if (lane.not_before_ms > data_.clock().now_ms()) {
     const Session last = last_session(data_.ledger(), lane);
     const std::string what = last.attempt && lane.role == LaneRole::worker
@@ -184,7 +222,10 @@ std::string LaneScheduler::start_agent(const Campaign& campaign, const Lane& lan
   }
   if (duty.needs_agent != nullptr && !duty.needs_agent(data_, lane))
     return "waiting for " + duty.lack_of_work(data_, campaign, lane);
-  return start(begin_session(data_, campaign, lane));
+  if (profiles_ && duty.tools.contains(ToolKind::profile) && profiles_->is_awaited(campaign, !ready.empty()))
+    return "waiting for the champion's profile";
+  return start(begin_session(data_, campaign, lane,
+                             ready.empty() ? "" : choose_among(data_.ledger(), campaign, ready)));
 }
 
 std::string LaneScheduler::start(const Order& order) {
@@ -202,6 +243,7 @@ void LaneScheduler::finish(Id session_id, const Report& report) {
   auto session = ledger.get<Session>(session_id);
   if (session.ended_ms != 0) return;
   const Duty& duty = duty_of(data_.kit(session.campaign).manifest(), session.role);
+  charge_what_is_reserved(data_, session_id);
   if (!report.failure.empty()) {
     end_session(data_, session_id, SessionOutcome::crashed, report.failure);
   } else if (!session.outcome) {
@@ -225,8 +267,6 @@ void LaneScheduler::finish(Id session_id, const Report& report) {
     if (lane.state == LaneState::removed) return;
     if (is_miss(session)) count_miss(data_, lane);
     expire_redirects(data_, lane);
-    if (!ended_well(session) && session.keeps_edits && !session.model.empty() && session.usage.calls == 0)
-      take_messages_back(data_, session);
     if (session.outcome == SessionOutcome::done) lane.failures = lane.misses = 0;
     if (ended_well(session) && session.usage.calls > 0) {
       constexpr std::int64_t kRemembered = 20;

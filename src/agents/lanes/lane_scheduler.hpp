@@ -10,7 +10,7 @@
 
 #include "agents/lanes/orders.hpp"
 #include "agents/lanes/tuner.hpp"
-#include "campaign/scheduler.hpp"
+#include "campaign/profiles.hpp"
 
 namespace thermite::agents {
 
@@ -43,8 +43,10 @@ class LaneScheduler {
 
   // While there is a `hindrance`, such as a full disk, no agent starts.
   void tick(const std::string& hindrance = {});
-  // From now on, only lanes of the tuner work.
+  // From now on, only lanes of the tuner work, and nothing is combined or profiled.
   void keep_agents_waiting() { starts_agents_ = false; }
+  // From now on, each champion is profiled, and agents wait for that.
+  void profile_champions() { profiles_.emplace(data_, scheduler_); }
   // Before a stop: ticks save it only now and then.
   void save_working_time();
   // If this throws, it may be called again.
@@ -63,6 +65,7 @@ class LaneScheduler {
   std::string start_tuner(const Campaign& campaign, const Lane& lane);
   std::string start(const Order& order);
 
+  void help_changed_campaigns();
   void read_verdict(Lane& lane);
   void count_working_time(const std::set<Id>& at_work, std::int64_t passed_ms);
 
@@ -70,6 +73,9 @@ class LaneScheduler {
   campaign::Scheduler& scheduler_;
   SessionHost& host_;
   Tuner tuner_;
+  std::optional<campaign::ProfileKeeper> profiles_;
+  std::optional<Id> last_event_;
+  std::map<Id, std::int64_t> combined_at_;  // By campaign: its count of verdicts.
   bool starts_agents_ = true;
   std::map<Id, Running> running_;          // By session.
   std::map<Id, std::int64_t> unsaved_ms_;  // Working time, by campaign.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "agents/lanes/instructions.hpp"
 #include "agents/lanes/sessions.hpp"
 #include "base/text.hpp"
 
@@ -14,7 +13,6 @@ constexpr std::int64_t kLongestBackOffMs = 5 * kMinuteMs;
 constexpr std::int64_t kLongestResetMs = 7 * 24 * 60 * kMinuteMs;
 // Credit may be bought, or a key file renewed, without anyone telling us.
 constexpr std::int64_t kRefusalPauseMs = 30 * kMinuteMs;
-constexpr std::int64_t kLongestHoldMs = 4 * kMinuteMs;  // Node's fetch gives up after five.
 constexpr int kMostFailuresOfRequest = 6;
 
 }  // namespace
@@ -26,6 +24,21 @@ std::vector<Model> fallback_chain(const Ledger& ledger, const std::string& name)
        next = ledger.agents.find_model(chain.back().fallback))
     chain.push_back(*next);
   return chain;
+}
+
+std::vector<std::string> models_of(const Lane& lane) {
+  std::vector<std::string> names;
+  for (const std::string_view name : split(lane.model, ',')) {
+    if (!trim(name).empty() && std::ranges::count(names, trim(name)) == 0) names.emplace_back(trim(name));
+  }
+  return names;
+}
+
+std::vector<Model> models_within_reach(const Ledger& ledger, const Lane& lane) {
+  std::vector<Model> models;
+  for (const std::string& name : models_of(lane))
+    std::ranges::move(fallback_chain(ledger, name), std::back_inserter(models));
+  return models;
 }
 
 Route choose_model(DataFolder& data, const Campaign& campaign, const std::string& name) {
@@ -60,20 +73,6 @@ Route route_request(DataFolder& data, Id session_id, const RequestTries& tries) 
   if (route.kind == Route::Kind::stop)
     end_session(data, session_id, SessionOutcome::interrupted, route.cause);
   return route;
-}
-
-void charge(DataFolder& data, Id session, const Model& model, ledger::Usage usage) {
-  // Without prices of their own, cached tokens count at the most that providers ask.
-  constexpr double kCacheWriteShare = 1.25;
-  const double input = model.input_price.value_or(0);
-  const auto cost = [](std::int64_t tokens, double price) {
-    return static_cast<double>(tokens) * price / 1e6;
-  };
-  usage.dollars = cost(usage.input, input) + cost(usage.output, model.output_price.value_or(0)) +
-                  cost(usage.cache_read, model.cache_read_price.value_or(input)) +
-                  cost(usage.cache_write, model.cache_write_price.value_or(kCacheWriteShare * input));
-  data.ledger().agents.charge(session, model.name, usage);
-  watch_cost(data, session);
 }
 
 void record_fault(DataFolder& data, const std::string& name, const Fault& fault) {

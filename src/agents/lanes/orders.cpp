@@ -12,14 +12,14 @@
 namespace thermite::agents {
 namespace {
 
-Order record_start(DataFolder& data, const Campaign& campaign, const Lane& lane,
+Order record_start(DataFolder& data, const Campaign& campaign, const Lane& lane, const std::string& model,
                    const std::function<void(Order&)>& prepare) {
   Ledger& ledger = data.ledger();
   Order order = order_of(data, {.campaign = campaign.id,
                                 .lane = lane.id,
                                 .role = lane.role,
                                 .runtime = lane.runtime,
-                                .model = lane.model,
+                                .model = model,
                                 .base = campaign.champion,
                                 .parent = campaign.champion_attempt,
                                 .started_ms = data.clock().now_ms()});
@@ -50,20 +50,19 @@ Order order_of(DataFolder& data, const Session& session) {
   return order;
 }
 
-Order begin_session(DataFolder& data, const Campaign& campaign, const Lane& lane) {
-  return record_start(data, campaign, lane, [&](Order& order) {
+Order begin_session(DataFolder& data, const Campaign& campaign, const Lane& lane, const std::string& model) {
+  return record_start(data, campaign, lane, model, [&](Order& order) {
     BriefRequest request{campaign, lane, "", instructions_for(data.ledger(), campaign.id, lane.id)};
     request.lane.brief_tokens = std::min(lane.brief_tokens, order.model.value_or(Model()).context_tokens / 4);
     request.task = duty_of(order.job.kit.manifest(), lane.role).prepare(data, campaign, order);
     if (order.session.idea) request.subject = order.session.task;
     order.brief = write_brief(data, request);
-    if (!request.instructions.empty()) order.told_through = request.instructions.back().id;
-    mark_delivered(data, request.instructions, order.session.id);
+    order.instructions = std::move(request.instructions);
   });
 }
 
 Order begin_tuning(DataFolder& data, const Campaign& campaign, const Lane& lane, Work work) {
-  return record_start(data, campaign, lane, [&](Order& order) {
+  return record_start(data, campaign, lane, "", [&](Order& order) {
     return_idea(data, order.lane);  // The lane may have had an agent before.
     if (const std::optional<std::int64_t> left = proposals_left(data.ledger(), lane))
       set_proposals_left(data.ledger(), lane.id, *left - 1);

@@ -15,19 +15,18 @@ struct Order {
   Session session;
   Lane lane;
   std::optional<Model> model;
-  judge::Job job;                      // Its kit and repository, with the session's base as the champion.
+  judge::Job job;                      // Its kit and repository, and the champion when it began.
   std::vector<std::string> rewritten;  // Locked files that a build changes.
   std::string start;                   // The commit that its checkout holds.
   std::string brief;
-  Id told_through = 0;        // The last instruction in the brief.
-  std::string earlier_patch;  // Kept edits that no longer apply.
+  std::vector<Instruction> instructions;  // Those in the brief.
+  std::string earlier_patch;              // Kept edits that no longer apply.
   std::string audit_code;
   bool is_repair = false;
   std::optional<Work> work;  // The tuner's, which is done already and needs no agent.
 
-  // With a log-in the agent talks to its provider itself; with any other model, through the gateway.
-  bool has_login() const { return model && model->key == KeySource::login; }
-  bool has_gateway() const { return model && !has_login(); }
+  // A command reads its brief itself. Any other agent has read it once its model has answered.
+  bool is_command() const { return lane.runtime == "command"; }
 };
 
 struct Report {
@@ -37,7 +36,7 @@ struct Report {
 };
 
 // These put a new session on record.
-Order begin_session(DataFolder& data, const Campaign& campaign, const Lane& lane);
+Order begin_session(DataFolder& data, const Campaign& campaign, const Lane& lane, const std::string& model);
 Order begin_tuning(DataFolder& data, const Campaign& campaign, const Lane& lane, Work work);
 
 // Enough of its order to read the checkout of a session that was cut off.

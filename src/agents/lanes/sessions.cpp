@@ -45,6 +45,7 @@ Id submit_work(DataFolder& data, Id session_id, const Work& work) {
   ledger.atomically([&] {
     session.attempt = data.submit({attempt});
     session.outcome = SessionOutcome::submitted;
+    session.is_unfinished = work.is_unfinished;
     session.detail = one_line(work.title, 200);
     ledger.save(session);
   });

@@ -29,6 +29,7 @@ struct Work {
   std::string title;
   std::string hypothesis;
   bool is_clean_up = false;
+  bool is_unfinished = false;
 };
 // Queues the attempt and ends the session, in one step. Throws Conflict.
 Id submit_work(DataFolder& data, Id session_id, const Work& work);

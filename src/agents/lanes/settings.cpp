@@ -11,7 +11,8 @@
 namespace thermite::agents {
 namespace {
 
-constexpr std::size_t kMostLanes = 64;  // Of a campaign.
+constexpr std::size_t kMostLanes = 64;   // Of a campaign.
+constexpr std::size_t kMostModels = 16;  // Of a lane.
 constexpr std::size_t kMostHosts = 32;
 constexpr std::size_t kMostCommandBytes = 32 * kKiB;
 
@@ -28,11 +29,9 @@ void check_model(const Ledger& ledger, const Model& model) {
     throw BadInput("a model's name has up to 64 letters, digits, '-', '_' and '.', and starts with no '.'");
   if (model.model.empty() || model.model != one_line(model.model))
     throw BadInput("give `model`, the provider's name for it, in one line");
-  if (model.key == KeySource::login) {
-    if (!model.url.empty() || !model.fallback.empty())
-      throw BadInput(
-          "with a log-in the agent talks to its provider itself, so the model takes no url and no fallback");
-  } else if (http::host_of(model.url).empty() || model.url.find_first_of("?# \t\r\n") != std::string::npos) {
+  // A log-in tells its provider.
+  if ((model.key != KeySource::login || !model.url.empty()) &&
+      (http::host_of(model.url).empty() || model.url.find_first_of("?# \t\r\n") != std::string::npos)) {
     throw BadInput("the url must be the API's base, such as http://127.0.0.1:8080/v1, not {}",
                    in_quotes(model.url));
   }
@@ -85,7 +84,7 @@ Id set_model(DataFolder& data, Model model, const std::string& by) {
   Ledger& ledger = data.ledger();
   while (model.url.ends_with('/')) model.url.pop_back();
   // Providers' manuals often give the whole endpoint.
-  for (const std::string_view endpoint : {"/chat/completions", "/responses", "/messages"}) {
+  for (const std::string_view endpoint : {"/chat/completions", "/responses", "/messages", "/api/chat"}) {
     if (model.url.ends_with(endpoint)) model.url.erase(model.url.rfind(endpoint));
   }
   if (std::ranges::count(model.url, '/') == 2) model.url += "/v1";
@@ -94,7 +93,7 @@ Id set_model(DataFolder& data, Model model, const std::string& by) {
     model.id = ledger.save(model);
     clear_fault(data, model.name, true);
     for (const Lane& lane : ledger.agents.lanes()) {
-      if (lane.model == model.name) checked_lane(data, lane);
+      if (std::ranges::count(models_of(lane), model.name) > 0) checked_lane(data, lane);
       require_prices(ledger, ledger.campaign(lane.campaign), {lane});
     }
     ledger.record(ledger::kModelChanged, 0, {}, {{"name", model.name}, {"model", model.model}, {"by", by}});
@@ -106,7 +105,8 @@ void remove_model(DataFolder& data, Id id, const std::string& by) {
   Ledger& ledger = data.ledger();
   const std::string name = ledger.get<Model>(id).name;
   for (const Lane& lane : ledger.agents.lanes()) {
-    if (lane.model == name) throw Conflict("lane {} uses the model {}; give it another first", lane.id, name);
+    if (std::ranges::count(models_of(lane), name) > 0)
+      throw Conflict("lane {} uses the model {}; give it another first", lane.id, name);
   }
   for (const Model& other : ledger.agents.models()) {
     if (other.fallback == name)
@@ -130,13 +130,14 @@ Lane checked_lane(DataFolder& data, Lane lane) {
   if (lane.command.size() > kMostCommandBytes) throw BadInput("a command may have 32 KiB");
   if (lane.runtime == "builtin" && !lane.command.empty())
     throw BadInput("the built-in agent takes no command; for one, choose the runtime `command`");
-  if (lane.model.empty() && !is_command) throw BadInput("the runtime {} needs a model", lane.runtime);
-  if (!lane.model.empty() && require_model(ledger, lane.model).key == KeySource::login) {
-    if (is_command || lane.runtime == "builtin")
-      throw BadInput("the model {} is a log-in, which only pi, opencode, codex and claude can use",
-                     lane.model);
-    if (lane.hosts.empty())
-      throw BadInput("with a log-in the agent talks to its provider itself, so list the provider's hosts");
+  const std::vector<std::string> models = models_of(lane);
+  lane.model = join(models, ",");
+  if (models.empty() && !is_command) throw BadInput("the runtime {} needs a model", lane.runtime);
+  if (models.size() > (lane.role == LaneRole::worker ? kMostModels : 1))
+    throw BadInput("a worker may have {} models, and any other role one", kMostModels);
+  for (const std::string& name : models) {
+    if (require_model(ledger, name).key == KeySource::login && (is_command || lane.runtime == "builtin"))
+      throw BadInput("the model {} is a log-in, which only pi, opencode, codex and claude can use", name);
   }
   require_prices(ledger, ledger.campaign(lane.campaign), {lane});
   return lane;
@@ -170,7 +171,7 @@ Id add_lane(DataFolder& data, Lane lane, const std::string& by, std::optional<st
 void require_prices(const Ledger& ledger, const Campaign& campaign, const std::vector<Lane>& lanes) {
   if (campaign.limits.dollars == 0) return;
   for (const Lane& lane : lanes) {
-    for (const Model& model : fallback_chain(ledger, lane.model)) {
+    for (const Model& model : models_within_reach(ledger, lane)) {
       if (!has_prices(model))
         throw Conflict(
             "a limit on money cannot work in campaign {}: its {} may use the model {}, which has no prices",

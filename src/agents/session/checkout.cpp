@@ -90,4 +90,16 @@ Changes capture_changes(const SessionContext& context, Work work, bool with_new_
   return changes;
 }
 
+Work require_work(const SessionContext& context, Work work) {
+  const Changes changes = capture_changes(context, std::move(work));
+  if (!changes.forbidden.empty())
+    throw BadInput("these files may not change, so restore them with `git checkout`: {}",
+                   one_line(join(changes.forbidden, ", ")));
+  if (!changes.work)
+    throw BadInput("no editable file has changed{}{}",
+                   changes.left_out.empty() ? "" : "; these new files do not count: ",
+                   one_line(join(changes.left_out, ", ")));
+  return *changes.work;
+}
+
 }  // namespace thermite::agents

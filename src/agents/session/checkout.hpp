@@ -24,5 +24,7 @@ struct Changes {
 };
 // Commits the changes. An empty title is made up from them. Throws BadInput, also if they hold a secret.
 Changes capture_changes(const SessionContext& context, Work work, bool with_new_files = true);
+// Also throws BadInput if there are none, or if any is forbidden.
+Work require_work(const SessionContext& context, Work work);
 
 }  // namespace thermite::agents

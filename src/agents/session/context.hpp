@@ -90,10 +90,6 @@ struct SessionContext {
   }
 };
 
-// A job for an agent's own information, on a device that it borrows between verdicts.
-// The wait is not the session's working time. Throws Cancelled.
-judge::Judgement run_on_loan(const SessionContext& context, const judge::Job& job);
-
 // The tools of the session's role. They trim what is overlong, rather than lose the rest of an answer.
 Toolbox toolbox_for(const SessionContext& context);
 
@@ -102,7 +98,7 @@ Toolbox toolbox_for(const SessionContext& context);
 //   /work        the champion's files, writable. An auditor has them as /candidate, read-only, so that no CLI
 //                takes a file of theirs for its instructions
 //   /home/agent  the runtime's settings
-//   /thermite    the brief
+//   /thermite    the brief, and sample inputs
 //   /kit         the kit without private/, and its public mounts
 //   /runtime     the agent's program
 

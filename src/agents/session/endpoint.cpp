@@ -23,10 +23,9 @@ void AgentEndpoint::answer(const http::Request& request, http::Responder& respon
   const std::shared_ptr<void> busy = context_.liveness.while_busy();
   if (gateway_.serve(request, responder)) return;
   if (request.path() != "/mcp") {
-    return responder.send(
-        http::problem(404, context_.order.has_gateway()
-                               ? "here are only /mcp, /v1/chat/completions, /v1/responses and /v1/messages"
-                               : "here is only /mcp, since this lane has no model behind the gateway"));
+    return responder.send(http::problem(
+        404, context_.order.model ? "here are only /mcp, /v1/chat/completions, /v1/responses and /v1/messages"
+                                  : "here is only /mcp, since this lane has no model behind the gateway"));
   }
   if (request.method != "POST") return responder.send(http::problem(405, "this takes POST"));
   were_tools_reached_ = true;

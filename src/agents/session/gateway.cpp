@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "agents/lanes/instructions.hpp"
+#include "agents/lanes/spending.hpp"
 #include "agents/session/codes.hpp"
+#include "agents/session/login.hpp"
+#include "agents/wire/allowed.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
 
@@ -17,7 +20,21 @@ http::Response as_json(int status, const Json& body) {
   return {status, {{"Content-Type", "application/json"}}, dump(body)};
 }
 
+// No token is shorter than a byte, but a small image or document may be many tokens.
+std::int64_t most_tokens_in(const Json& request, const Model& model) {
+  constexpr std::int64_t kProvidersOwnTokens = 1000;  // Its words around the tools.
+  const std::string text = dump(request);
+  const bool has_media =
+      text.find(";base64,") != std::string::npos || text.find(R"("base64")") != std::string::npos;
+  return std::max(std::ssize(text) + kProvidersOwnTokens, has_media ? model.context_tokens : 0);
+}
+
 }  // namespace
+
+Gateway::Gateway(const SessionContext& context)
+    : context_(context),
+      told_through_(context.order.instructions.empty() ? 0 : context.order.instructions.back().id),
+      unread_(context.order.instructions) {}
 
 // One request of the agent's, through as many tries as it takes.
 class Gateway::Relay {
@@ -40,7 +57,7 @@ class Gateway::Relay {
       const Route route = find_route(since_ms);
       context_.liveness.wait_for(route.kind == Route::Kind::wait ? route.cause : "");
       if (route.kind == Route::Kind::stop) return refuse(400, "Thermite: " + route.cause);
-      if (route.kind == Route::Kind::go && try_model(route.model)) return;
+      if (route.kind == Route::Kind::go && try_model(route)) return;
       keep_alive();
       if (route.kind == Route::Kind::wait)
         responder_.pause(std::min(1.0, static_cast<double>(route.until_ms - system_clock().now_ms()) / 1000));
@@ -48,46 +65,73 @@ class Gateway::Relay {
   }
 
  private:
+  // Chooses the model, writes the request for it, and reserves its cost.
   Route find_route(std::int64_t since_ms) {
-    const Lane& lane = context_.order.lane;
     Route route;
     const std::scoped_lock lock(gateway_.mutex_);
+    const RequestTries tries{since_ms, gateway_.failures_};
     context_.daemon.with_data([&](DataFolder& data) {
-      route = route_request(data, context_.id(), {since_ms, gateway_.failures_});
-      // A request without tools is the CLI's own, such as for a summary: its agent would never see news.
-      if (!asked_.tools.empty())
-        news_ = instructions_for(data.ledger(), lane.campaign, lane.id, gateway_.told_through_);
+      route = route_request(data, context_.id(), tries);
+      if (route.kind == Route::Kind::go && takes_news()) take_news(data.ledger());
     });
-    has_answered_ = gateway_.have_answered_.contains(route.model.name);
-    added_ = {gateway_.told_};
-    for (const Instruction& instruction : news_) add_text(added_.fresh, attributed(instruction));
+    if (route.kind != Route::Kind::go) return route;
+    write_request(route.model);
+    const RequestSize size{most_tokens_in(call_.body, route.model),
+                           output_limit(asked_.most_output_tokens, route.model)};
+    context_.daemon.with_data(
+        [&](DataFolder& data) { route = reserve(data, context_.id(), route.model, size, tries); });
     return route;
   }
 
-  // False if it should be tried again.
-  bool try_model(const Model& model) {
-    const Dialect& theirs = dialect_of(model);
+  // A request without tools is the CLI's own, such as for a summary: its agent would never see news.
+  bool takes_news() const { return !asked_.tools.empty(); }
+
+  void take_news(const Ledger& ledger) {
+    const Lane& lane = context_.order.lane;
+    for (const Instruction& news : instructions_for(ledger, lane.campaign, lane.id, gateway_.told_through_)) {
+      gateway_.told_through_ = news.id;
+      gateway_.added_.add(attributed(news));
+      gateway_.unread_.push_back(news);
+      context_.transcript.add(EntryKind::brief, attributed(news));
+    }
+  }
+
+  void write_request(const Model& model) {
+    call_ = {.model = model,
+             .has_answered = gateway_.have_answered_.contains(model.name),
+             .stop = context_.stop,
+             .on_event = [this](std::string_view event, const Reply& reply) { pass_on(event, reply); },
+             .on_wait = [this] { keep_alive(); }};
+    try {
+      if (model.key == KeySource::login) call_.model = read_login(model).model;
+    } catch (const BadInput&) {
+      call_.model = model;  // It is read again before it is asked, and then reported.
+    }
+    const ModelDialect& theirs = dialect_of(call_.model);
     is_translated_ = &theirs != &dialect_;
-    held_back_.clear();
-    ModelCall call{.model = model,
-                   .body = is_translated_ ? theirs.write_request(asked_) : body_,
-                   .headers = is_translated_ ? http::Fields() : request_.headers,
-                   .has_answered = has_answered_,
-                   .stop = context_.stop,
-                   .on_event = [this](std::string_view event, const Reply& reply) { pass_on(event, reply); },
-                   .on_wait = [this] { keep_alive(); }};
+    call_.body = is_translated_ ? theirs.write_request(asked_) : body_;
+    if (!is_translated_) call_.headers = request_.headers;
     // Only a stream tells a slow model from a silent one.
-    call.body["stream"] = true;
-    theirs.address(call.body, model, added_);
+    call_.body["stream"] = true;
+    theirs.give_back(call_.body, gateway_.returns_[model.name]);
+    gateway_.added_.place(theirs, call_.body, takes_news());
+    carried_ = takes_news() ? gateway_.unread_ : std::vector<Instruction>();
+  }
+
+  // False if it should be tried again.
+  bool try_model(const Route& route) {
+    held_back_.clear();
+    call_.model.most_output_tokens = route.output_tokens;
+    dialect_of(call_.model).address(call_.body, call_.model);
     Answer answer;
     try {
-      call.key = read_key(context_.daemon.data, model);
-      context_.secrets.add(call.key);
-      answer = ask(call);
+      answer = route.model.key == KeySource::login ? ask_with_login(route.model) : ask_with_key();
     } catch (const BadInput& unreadable) {
       answer.fault = {FaultKind::refusal, fmt::format("was not asked, because {}", unreadable.what())};
+    } catch (const Error& failure) {
+      answer.fault = {FaultKind::outage, fmt::format("was not asked, because {}", failure.what())};
     }
-    account(model, answer);
+    account(route, answer);
     if (answer.was_cancelled) throw Cancelled();
     // An agent that has part of a reply must ask again itself: it sees the stream break off.
     if (answer.fault) return has_passed_on_;
@@ -95,18 +139,48 @@ class Gateway::Relay {
     return true;
   }
 
-  void account(const Model& model, Answer& answer) {
+  Answer ask_with_key() {
+    call_.key = read_key(context_.daemon.data, call_.model);
+    context_.secrets.add(call_.key);
+    return ask(call_);
+  }
+
+  Answer ask_with_login(const Model& model) {
+    const auto ask_as = [&](const Login& login) {
+      context_.secrets.add_login(login.file);
+      call_.key = login.token;
+      call_.login_headers = login.headers;
+      return ask(call_);
+    };
+    const Login login = read_login(model);
+    context_.secrets.add_login(login.file);
+    if (!login.is_expired) {
+      if (Answer answer = ask_as(login); answer.cause != ErrorCause::bad_key) return answer;
+    }
+    return ask_as(renew_login(model, login.token));
+  }
+
+  // Before the agent has all of the reply, since it may act on it at once.
+  void note_whole(const Reply& reply) {
+    const std::scoped_lock lock(gateway_.mutex_);
+    gateway_.returns_[call_.model.name].remember(reply);
+    if (carried_.empty() || reply.broken_by != Break::none) return;
+    context_.daemon.with_data([&](DataFolder& data) { mark_delivered(data, carried_, context_.id()); });
+    std::erase_if(gateway_.unread_, [&](const Instruction& each) { return each.id <= carried_.back().id; });
+    carried_.clear();
+  }
+
+  void account(const Route& route, Answer& answer) {
+    const Model& model = route.model;
     // Providers quote the key that they refuse.
     if (answer.fault) answer.fault->words = one_line(context_.secrets.removed_from(answer.fault->words), 400);
     const bool went_well = !answer.fault && !answer.was_cancelled && answer.rejection == 0;
     {
       const std::scoped_lock lock(gateway_.mutex_);
       context_.daemon.with_data([&](DataFolder& data) {
-        if (answer.reply.usage.calls > 0) charge(data, context_.id(), model, answer.reply.usage);
+        charge(data, context_.id(), model, answer.reply.usage, route.reserved);
         if (answer.fault) record_fault(data, model.name, *answer.fault);
-        if (!went_well) return;
-        clear_fault(data, model.name);
-        mark_delivered(data, news_, context_.id());
+        if (went_well) clear_fault(data, model.name);
       });
       if (!answer.fault) gateway_.failures_ = 0;
       if (answer.fault && answer.fault->kind != FaultKind::rate_limit) ++gateway_.failures_;
@@ -114,13 +188,10 @@ class Gateway::Relay {
       gateway_.last_fault_ =
           answer.fault ? fmt::format("the model {} {}", model.name, answer.fault->words) : "";
       if (answer.fault) context_.transcript.add(EntryKind::note, gateway_.last_fault_);
-      if (went_well && !news_.empty() && news_.back().id > gateway_.told_through_) {
-        gateway_.told_through_ = news_.back().id;
-        add_text(gateway_.told_, added_.fresh);
-        context_.transcript.add(EntryKind::brief, added_.fresh);
-      }
     }
-    if (went_well) gateway_.record_reply(answer.reply);
+    if (!went_well) return;
+    note_whole(answer.reply);
+    gateway_.record_reply(answer.reply);
   }
 
   void keep_alive() {
@@ -137,6 +208,7 @@ class Gateway::Relay {
   void pass_on(std::string_view event, const Reply& reply) {
     if (!streams_) return;
     if (is_translated_) return write_text(reply);
+    if (reply.is_whole) note_whole(reply);
     // Until the model has said something, another may still take over unseen.
     held_back_ += event;
     if (reply.bytes() == 0 && !reply.is_whole) return;
@@ -164,6 +236,8 @@ class Gateway::Relay {
   void pass_on_rejection(const Answer& answer) {
     const std::string message = context_.secrets.removed_from(answer.complaint);
     context_.transcript.add(EntryKind::note, "The provider rejected the request: " + message);
+    // A stream in the agent's own API has told it already.
+    if (has_passed_on_ && !is_translated_ && answer.reply.is_whole) return responder_.end();
     refuse(answer.rejection, message, answer.cause);
   }
 
@@ -184,9 +258,8 @@ class Gateway::Relay {
   const http::Request& request_;
   http::Responder& responder_;
   const std::string id_ = "thermite_" + random_hex(8);
-  std::vector<Instruction> news_;
-  AddedWords added_;
-  bool has_answered_ = false;
+  ModelCall call_;
+  std::vector<Instruction> carried_;  // Unread ones that this request holds.
   bool is_translated_ = false;
   bool has_passed_on_ = false;
   std::string held_back_;
@@ -195,7 +268,7 @@ class Gateway::Relay {
 };
 
 bool Gateway::serve(const http::Request& request, http::Responder& responder) {
-  if (!context_.order.has_gateway() || !request.path().starts_with("/v1/")) return false;
+  if (!context_.order.model || !request.path().starts_with("/v1/")) return false;
   const std::string_view path = request.path().substr(3);
   if (path == "/models") {
     const Json model{{"id", context_.order.model->model}, {"object", "model"}};

@@ -5,6 +5,7 @@
 
 #include "agents/session/context.hpp"
 #include "agents/session/provider.hpp"
+#include "agents/wire/added_words.hpp"
 #include "http/blocking_server.hpp"
 
 namespace thermite::agents {
@@ -12,8 +13,7 @@ namespace thermite::agents {
 // For any thread.
 class Gateway {
  public:
-  explicit Gateway(const SessionContext& context)
-      : context_(context), told_through_(context.order.told_through) {}
+  explicit Gateway(const SessionContext& context);
 
   // False if the request is not for a model.
   bool serve(const http::Request& request, http::Responder& responder);
@@ -29,9 +29,11 @@ class Gateway {
   const SessionContext& context_;
   mutable std::mutex mutex_;  // Guards all below.
   Id told_through_;
-  std::string told_;                     // The instructions that it got on the way.
-  int failures_ = 0;                     // In a row.
-  std::set<std::string> have_answered_;  // Models.
+  AddedWords added_;                 // The instructions that it got on the way.
+  std::vector<Instruction> unread_;  // Of those and of the brief's: all that no model has answered yet.
+  std::map<std::string, Returns> returns_;  // By model.
+  int failures_ = 0;                        // In a row.
+  std::set<std::string> have_answered_;     // Models.
   std::string last_fault_;
   std::string last_results_;
   std::string last_calls_;

@@ -78,7 +78,7 @@ fs::path prepare_draft(const SessionContext& context) {
   return folder;
 }
 
-judge::Judgement try_draft(const SessionContext& context) {
+judge::Job job_for_draft(const SessionContext& context) {
   const ScratchFolder copy(context.folder);
   write_files(checked_draft(context), copy.path() / "kit");
   judge::Job job = context.order.job;
@@ -94,7 +94,7 @@ judge::Judgement try_draft(const SessionContext& context) {
                                 &context.order.job.kit.toolchain());
   job.purpose = judge::Purpose::calibrate;
   job.sampling_seconds = 1;
-  return run_on_loan(context, job);
+  return job;
 }
 
 void keep_draft(const SessionContext& context) {

@@ -14,7 +14,7 @@ using KitFiles = std::map<std::string, std::string>;  // Text, by path.
 fs::path prepare_draft(const SessionContext& context);
 // Both throw BadInput for a draft that is no kit, or that would see more of this machine than the first
 // guess.
-judge::Judgement try_draft(const SessionContext& context);
+judge::Job job_for_draft(const SessionContext& context);
 void keep_draft(const SessionContext& context);
 
 // Empty if the campaign has none.

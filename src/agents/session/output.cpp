@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agents/lanes/model_routing.hpp"
 #include "agents/session/runtimes.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
@@ -58,15 +57,7 @@ void Output::take(std::string_view lines) {
       plain += line;
       continue;
     }
-    if (!event->error.empty() || event->usage.calls > 0)
-      ending_.error = context_.secrets.removed_from(event->error);
-    // Without a log-in the gateway has seen it all, and can be believed.
-    if (!context_.order.has_login()) continue;
-    context_.transcript.add(EntryKind::said, event->said);
-    context_.transcript.add(EntryKind::output, event->error);
-    if (event->usage.calls > 0)
-      context_.daemon.with_data(
-          [&](DataFolder& data) { charge(data, context_.id(), *context_.order.model, event->usage); });
+    if (!event->error.empty() || event->is_reply) ending_.error = context_.secrets.removed_from(event->error);
   }
   context_.transcript.add(EntryKind::output, plain);
   std::string& words = ending_.last_words += context_.secrets.removed_from(std::move(plain));

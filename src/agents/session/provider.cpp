@@ -16,19 +16,22 @@ http::Fields headers_for(const ModelCall& call) {
   for (const auto& [name, value] : call.headers) {
     const std::string lower = lowered(name);
     const auto is_kind = [&](std::string_view prefix) { return lower.starts_with(prefix); };
-    if (std::ranges::any_of(std::array{"anthropic-beta", "anthropic-version", "openai-beta", "user-agent",
-                                       "originator", "session", "conversation", "x-session",
-                                       "x-client-request-id", "x-claude-code-session", "x-app"},
-                            is_kind))
+    if (std::ranges::any_of(
+            std::array{"anthropic-beta", "anthropic-version", "openai-beta", "user-agent", "originator",
+                       "session", "conversation", "x-session", "x-client-request-id", "x-claude-code-session",
+                       "x-app", "x-openai-internal-codex-responses-lite"},
+            is_kind))
       headers.emplace_back(name, value);
   }
   const bool is_messages = call.model.api == ModelApi::messages;
   if (is_messages && http::find_field(headers, "anthropic-version").empty())
     headers.emplace_back("anthropic-version", "2023-06-01");
   if (call.key.empty()) return headers;
+  headers.insert(headers.end(), call.login_headers.begin(), call.login_headers.end());
+  const bool is_login = call.model.key == KeySource::login;
   // Others who offer Anthropic's API differ in which of the two they read.
-  if (is_messages) headers.emplace_back("x-api-key", call.key);
-  if (http::host_of(call.model.url) != "api.anthropic.com")
+  if (is_messages && !is_login) headers.emplace_back("x-api-key", call.key);
+  if (is_login || http::host_of(call.model.url) != "api.anthropic.com")
     headers.emplace_back("Authorization", "Bearer " + call.key);
   return headers;
 }
@@ -57,28 +60,55 @@ ErrorCause cause_of(int status, const Json& error, std::string_view words) {
   const auto is = [&](const char* kind) {
     return text_in(error, "code") == kind || text_in(error, "type") == kind;
   };
-  if (status == 402 || is("insufficient_quota")) return ErrorCause::no_credit;
+  const std::string lower = lowered(words);
+  const auto mentions = [&](const char* word) { return lower.find(word) != std::string::npos; };
+  // OpenRouter holds back credit for requests in flight, and frees it as they end.
+  if (status == 402 && (dump(error) + lower).find("in_flight_budget_exhausted") != std::string::npos)
+    return ErrorCause::busy;
+  if (status == 402 || is("insufficient_quota") ||
+      text_in(member(error, "details"), "error_code").ends_with("spend_limit_reached"))
+    return ErrorCause::no_credit;
   if (status == 413 || is("context_length_exceeded") || is("exceed_context_size_error"))
     return ErrorCause::too_long;
-  const std::string lower = lowered(words);
-  if (status == 400 && lower.starts_with("your credit balance")) return ErrorCause::no_credit;
-  const auto mentions = [&](const char* word) { return lower.find(word) != std::string::npos; };
+  if (status == 400 &&
+      (lower.starts_with("your credit balance") || lower.starts_with("you have reached your specified")))
+    return ErrorCause::no_credit;
+  if (status == 401 ||
+      (status == 400 && (lower.starts_with("api key not valid") || lower.starts_with("api key expired") ||
+                         lower.starts_with("please pass a valid api key"))))
+    return ErrorCause::bad_key;
   return mentions("context") || mentions("too long") ? ErrorCause::too_long : ErrorCause::other;
+}
+
+// Gemini puts it in a list.
+Json error_in(const std::string& body) {
+  const Json wrapped = member(parse_object(fmt::format(R"({{"body": {}}})", body)), "body");
+  const Json& first = wrapped.is_array() && !wrapped.empty() ? wrapped[0] : wrapped;
+  return first.contains("error") ? member(first, "error") : first;
+}
+
+std::string message_of(const Json& error) {
+  return error.is_string() ? error.get<std::string>() : text_in(error, "message");
 }
 
 void classify(Answer& answer, int status, const Json& error, const std::string& words,
               const http::Fields& headers) {
-  answer.complaint = error.is_string() ? error.get<std::string>() : text_in(error, "message");
-  if (answer.complaint.empty()) answer.complaint = words;
+  answer.complaint = message_of(error).empty() ? words : message_of(error);
+  // OpenRouter says only that its provider failed, and quotes the cause here.
+  if (const Json& raw = member(member(error, "metadata"), "raw"); !raw.is_null()) {
+    const std::string quoted = raw.is_string() ? raw.get<std::string>() : dump(raw);
+    const std::string cause = message_of(error_in(quoted));
+    answer.complaint += ": " + (cause.empty() ? quoted : cause);
+  }
   const std::string said = fmt::format("({}: {})", status, answer.complaint.substr(0, 16 * kKiB));
   answer.cause = cause_of(status, error, answer.complaint);
   if (answer.cause == ErrorCause::no_credit) {
     answer.fault = {FaultKind::refusal, "has no credit left " + said};
-  } else if (status == 401 || status == 403) {
+  } else if (answer.cause == ErrorCause::bad_key || status == 403) {
     answer.fault = {FaultKind::refusal, "refuses its key " + said};
   } else if (status == 404 || status == 405 || status < 400) {
     answer.fault = {FaultKind::refusal, "is not at its url, or under that name " + said};
-  } else if (status == 429) {
+  } else if (status == 429 || answer.cause == ErrorCause::busy) {
     answer.fault = {FaultKind::rate_limit, "is at its rate limit " + said, retry_after_ms(headers)};
   } else if (status >= 500 || status == 408 || status == 409) {
     answer.fault = {FaultKind::outage, "failed " + said, retry_after_ms(headers)};
@@ -94,7 +124,9 @@ class ReplyReader {
       : call_(call), answer_(answer), dialect_(dialect_of(call.model)) {}
 
   void take(std::string_view bytes) {
-    if (!is_stream_) {
+    if (dialect_.streams_lines()) {
+      take_events((std::exchange(is_stream_, true) ? "" : "data: ") + replace_all(bytes, "\n", "\n\ndata: "));
+    } else if (!is_stream_) {
       answer_.body += bytes;
       if (trim(answer_.body).empty()) return;
       is_stream_ = !trim(answer_.body).starts_with('{');
@@ -132,7 +164,7 @@ class ReplyReader {
 
   const ModelCall& call_;
   Answer& answer_;
-  const Dialect& dialect_;
+  const ModelDialect& dialect_;
   http::EventReader events_;
   std::optional<bool> is_stream_;
   Stopwatch silence_;
@@ -153,8 +185,8 @@ void estimate_usage(Reply& reply, std::size_t request_bytes) {
 Answer ask(const ModelCall& call) {
   Answer answer;
   ReplyReader reader(call, answer);
-  const http::Request request{"POST", call.model.url + std::string(dialect_of(call.model).path()),
-                              headers_for(call), dump(call.body)};
+  const http::Request request{"POST", dialect_of(call.model).url_at(call.model.url), headers_for(call),
+                              dump(call.body)};
   bool was_silent = false;
   const auto on_wait = [&] {
     call.on_wait();
@@ -170,9 +202,7 @@ Answer ask(const ModelCall& call) {
                              .on_bytes = [&](std::string_view bytes) { reader.take(bytes); },
                              .on_wait = on_wait});
     if (response.status / 100 != 2) {
-      const Json body = parse_object(response.body);
-      classify(answer, response.status, body.contains("error") ? member(body, "error") : body, response.body,
-               response.headers);
+      classify(answer, response.status, error_in(response.body), response.body, response.headers);
       // Then it is about this request, such as its content, and no reason to stop other lanes.
       if (call.has_answered && (response.status == 403 || response.status == 404)) {
         answer.fault.reset();
@@ -185,6 +215,12 @@ Answer ask(const ModelCall& call) {
       classify(answer, status_of(error), error, dump(error), {});
     } else if (!answer.reply.is_whole) {
       answer.fault = {FaultKind::outage, fmt::format("sent no whole reply in the API `{}`", call.model.api)};
+    } else if (answer.reply.broken_by != Break::none) {
+      const bool is_full = answer.reply.broken_by == Break::full_context;
+      answer.rejection = 400;
+      answer.cause = is_full ? ErrorCause::too_long : ErrorCause::other;
+      answer.complaint = is_full ? "the reply reached the end of the model's context window"
+                                 : "the model stopped with a refusal to answer";
     }
   } catch (const Cancelled&) {
     answer.was_cancelled = true;

@@ -14,6 +14,7 @@ namespace thermite::agents {
 struct ModelCall {
   Model model;
   std::string key;
+  http::Fields login_headers;  // With a log-in: what its provider needs besides the token.
   Json body;
   http::Fields headers;       // The agent's. Those that steer the provider's cache and features pass.
   bool has_answered = false;  // In this session, so its URL and its name are right.
@@ -24,7 +25,7 @@ struct ModelCall {
 };
 
 // What a provider's error is about, beyond its status.
-enum class ErrorCause { other, no_credit, too_long };
+enum class ErrorCause { other, no_credit, bad_key, busy, too_long };
 
 struct Answer {
   Reply reply;       // Its usage is estimated if the provider gave none, and empty if it did no work.

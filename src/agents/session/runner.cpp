@@ -1,12 +1,14 @@
 #include <algorithm>
 
 #include "agents/lanes/duties.hpp"
+#include "agents/lanes/instructions.hpp"
 #include "agents/session/checkout.hpp"
 #include "agents/session/context.hpp"
 #include "agents/session/endpoint.hpp"
 #include "agents/session/kit_draft.hpp"
 #include "agents/session/output.hpp"
 #include "agents/session/runtimes.hpp"
+#include "agents/session/trial_tools.hpp"
 #include "base/text.hpp"
 #include "base/tree.hpp"
 #include "sandbox/box.hpp"
@@ -16,7 +18,6 @@ namespace {
 
 // The lane scheduler keeps time, and leaves out what a provider makes it wait.
 constexpr double kNoTimeout = 1e9;
-constexpr const char* kLoanFile = "login";
 constexpr std::size_t kMostNoteBytes = 64 * kKiB;
 
 void add_clause(std::string& text, const std::string& clause) { text += (text.empty() ? "" : "; ") + clause; }
@@ -25,7 +26,7 @@ void add_clause(std::string& text, const std::string& clause) { text += (text.em
 void learn_secrets(const SessionContext& context) {
   for (const Model& model : context.query([](DataFolder& data) { return data.ledger().agents.models(); })) {
     try {
-      model.key == KeySource::login ? context.secrets.add_login(read_login(model))
+      model.key == KeySource::login ? context.secrets.add_login(read_secret_file(model.key_place, "log-in"))
                                     : context.secrets.add(read_key(context.daemon.data, model));
     } catch (const BadInput&) {
       continue;
@@ -39,7 +40,9 @@ sandbox::Spec sandbox_spec(const SessionContext& context, const Launch& launch) 
   for (const auto& [path, content] : launch.files) write_file(context.folder / "home" / path, content, 0600);
   write_file(context.folder / "given" / "brief.md", order.brief);
   write_file(context.folder / "given" / "earlier.patch", order.earlier_patch);
-  for (const char* name : {"home", "given"}) sandbox::hand_to_sandbox(context.folder / name);
+  fs::create_directory(context.folder / kInputsFolder);
+  for (const char* name : {"home", "given", kInputsFolder}) sandbox::hand_to_sandbox(context.folder / name);
+  spec.mounts.push_back({context.folder / kInputsFolder, "/thermite/inputs"});
   spec.mounts.push_back({context.folder / "home", kHome, sandbox::Mount::Access::write});
   for (const char* name : {"brief.md", "earlier.patch"})
     spec.mounts.push_back({context.folder / "given" / name, fs::path("/thermite") / name});
@@ -83,33 +86,20 @@ void run_in_sandbox(const SessionContext& context, const Launch& launch, sandbox
   sandbox::Box box(std::move(spec), context.stop);
   const AgentEndpoint endpoint(inside, box.open_endpoint());
   const std::shared_ptr<void> close(nullptr, [&](void*) { closing.request_stop(); });
+  if (context.order.is_command()) {
+    context.daemon.with_data(
+        [&](DataFolder& data) { mark_delivered(data, context.order.instructions, context.id()); });
+  }
   const sandbox::Result result =
       box.run({launch.program.command, kNoTimeout, {}, brief.get(), output.fd(), output.fd()});
   const Output::Ending ending = output.finish();
   report.failure = describe_ending(result, ending);
   report.remark = one_line(ending.last_words, 400);
-  if (!endpoint.were_tools_reached() && context.order.lane.runtime != "command")
+  if (!endpoint.were_tools_reached() && !context.order.is_command())
     add_clause(report.failure.empty() ? report.remark : report.failure,
                "it never connected to Thermite's MCP server, so it had none of its tools");
   if (const std::string fault = endpoint.gateway().last_fault(); !fault.empty())
     context.end(SessionOutcome::interrupted, fault);
-}
-
-// What was given is noted outside the sandbox, so that a renewal survives a kill of the daemon too.
-void lend_login(const SessionContext& context, Launch& launch) {
-  const std::string& login = launch.files[launch.login_file] = read_login(*context.order.model);
-  write_file(context.folder / kLoanFile, dump({{"path", launch.login_file}, {"given", login}}), 0600);
-}
-
-void take_login_back(const SessionContext& context) {
-  const Json loan = parse_object(try_read(context.folder / kLoanFile).value_or(""));
-  const std::optional<std::string> renewed =
-      read_beneath(context.folder / "home", text_in(loan, "path"), kMostNoteBytes);
-  if (!renewed || !context.order.has_login()) return;
-  context.secrets.add_login(*renewed);
-  // Under the data folder's lock, so that two lanes cannot both find the file unchanged.
-  context.daemon.with_data(
-      [&](DataFolder&) { renew_login(*context.order.model, text_in(loan, "given"), *renewed); });
 }
 
 void add_work(const SessionContext& context, Report& report) {
@@ -137,11 +127,6 @@ void guarded(Report& report, const std::function<void()>& step) try {
   add_clause(report.failure, failure.what());
 }
 
-void clear_up(const SessionContext& context, Report& report) {
-  guarded(report, [&] { take_login_back(context); });
-  guarded(report, [&] { add_work(context, report); });
-}
-
 }  // namespace
 
 Report run_agent(const SessionContext& context, const std::function<fs::path()>& own_program) {
@@ -154,22 +139,21 @@ Report run_agent(const SessionContext& context, const std::function<fs::path()>&
   guarded(report, [&] {
     learn_secrets(context);
     context.transcript.add(EntryKind::brief, order.brief);
-    Launch launch = plan_launch(order, own_program);
-    if (order.has_login()) lend_login(context, launch);
+    const Launch launch = plan_launch(order, own_program);
     {
       const std::shared_ptr<void> busy = context.liveness.while_busy();
       prepare_checkout(context);
     }
     run_in_sandbox(context, launch, sandbox_spec(context, launch), report);
   });
-  clear_up(context, report);
+  guarded(report, [&] { add_work(context, report); });
   return report;
 }
 
 Report salvage_edits(const SessionContext& context) {
   Report report;
   learn_secrets(context);
-  clear_up(context, report);
+  guarded(report, [&] { add_work(context, report); });
   return report;
 }
 

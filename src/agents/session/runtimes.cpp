@@ -1,6 +1,7 @@
 #include "agents/session/runtimes.hpp"
 
-#include "agents/wire/conversation.hpp"
+#include "agents/session/login.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "sandbox/protocol.hpp"
 
@@ -13,7 +14,6 @@ constexpr const char* kNoKey = "added-by-the-gateway";
 // limits end both.
 constexpr std::int64_t kCliTimeoutMs = 3'600'000;
 
-bool has_login(const Model& model) { return model.key == KeySource::login; }
 std::string endpoint_url() {
   return fmt::format("http://{}:{}", sandbox::protocol::kEndpointAddress, sandbox::protocol::kEndpointPort);
 }
@@ -23,13 +23,11 @@ void set_up_pi(Launch& launch, const Model& model) {
   const std::map<ModelApi, const char*> apis{{ModelApi::chat, "openai-completions"},
                                              {ModelApi::responses, "openai-responses"},
                                              {ModelApi::messages, "anthropic-messages"}};
-  launch.login_file = ".pi/agent/auth.json";
   launch.files[".pi/agent/mcp.json"] = dump(
       {{"mcpServers",
         {{"thermite", {{"url", mcp_url()}, {"exposure", "direct"}, {"timeout", kCliTimeoutMs / 1000}}}}}});
   launch.program.command +=
       " --offline --no-approve --no-session --mode json --model " + shell_quote(model.model);
-  if (has_login(model)) return;
   const Json entry{
       {"id", model.model}, {"contextWindow", model.context_tokens}, {"maxTokens", model.reply_tokens()}};
   launch.files[".pi/agent/models.json"] =
@@ -46,38 +44,32 @@ void set_up_opencode(Launch& launch, const Model& model) {
   const std::map<ModelApi, const char*> packages{{ModelApi::chat, "@ai-sdk/openai-compatible"},
                                                  {ModelApi::responses, "@ai-sdk/openai"},
                                                  {ModelApi::messages, "@ai-sdk/anthropic"}};
-  launch.login_file = ".local/share/opencode/auth.json";
   Json settings{{"autoupdate", false},
                 {"snapshot", false},
                 {"mcp",
                  {{"thermite",
                    {{"type", "remote"}, {"url", mcp_url()}, {"oauth", false}, {"timeout", kCliTimeoutMs}}}}}};
-  if (!has_login(model)) {
-    settings["enabled_providers"] = Json::array({"thermite"});
-    Json& provider = settings["provider"]["thermite"] = {
-        {"npm", packages.at(model.api)},
-        {"options", {{"baseURL", endpoint_url() + "/v1"}, {"apiKey", kNoKey}, {"timeout", false}}}};
-    provider["models"][model.model]["limit"] = {{"context", model.context_tokens},
-                                                {"output", model.reply_tokens()}};
-  }
+  settings["enabled_providers"] = Json::array({"thermite"});
+  Json& provider = settings["provider"]["thermite"] = {
+      {"npm", packages.at(model.api)},
+      {"options", {{"baseURL", endpoint_url() + "/v1"}, {"apiKey", kNoKey}, {"timeout", false}}}};
+  provider["models"][model.model]["limit"] = {{"context", model.context_tokens},
+                                              {"output", model.reply_tokens()}};
   launch.environment.insert(launch.environment.end(),
                             {"OPENCODE_CONFIG_CONTENT=" + dump(settings), "OPENCODE_DISABLE_MODELS_FETCH=1"});
   // Without a title it asks the model for one.
-  launch.program.command += " run --pure --auto --format json --title thermite -m " +
-                            shell_quote((has_login(model) ? "" : "thermite/") + model.model);
+  launch.program.command +=
+      " run --pure --auto --format json --title thermite -m " + shell_quote("thermite/" + model.model);
 }
 
 void set_up_codex(Launch& launch, const Model& model) {
-  launch.login_file = ".codex/auth.json";
   // A JSON string is a TOML string too.
   std::string settings = fmt::format("model = {}\n", dump(model.model));
-  if (!has_login(model)) {
-    settings += fmt::format(
-        "model_provider = \"thermite\"\nmodel_context_window = {}\n[model_providers.thermite]\nname = "
-        "\"Thermite\"\nbase_url = \"{}/v1\"\n"
-        "env_key = \"OPENAI_API_KEY\"\nwire_api = \"responses\"\nstream_idle_timeout_ms = {}\n",
-        model.context_tokens, endpoint_url(), kCliTimeoutMs);
-  }
+  settings += fmt::format(
+      "model_provider = \"thermite\"\nmodel_context_window = {}\n[model_providers.thermite]\nname = "
+      "\"Thermite\"\nbase_url = \"{}/v1\"\n"
+      "env_key = \"OPENAI_API_KEY\"\nwire_api = \"responses\"\nstream_idle_timeout_ms = {}\n",
+      model.context_tokens, endpoint_url(), kCliTimeoutMs);
   launch.files[".codex/config.toml"] =
       settings + fmt::format("[mcp_servers.thermite]\nurl = \"{}\"\nrequired = true\ntool_timeout_sec = {}\n",
                              mcp_url(), kCliTimeoutMs / 1000);
@@ -86,7 +78,11 @@ void set_up_codex(Launch& launch, const Model& model) {
 }
 
 void set_up_claude(Launch& launch, const Model& model) {
-  launch.login_file = ".claude/.credentials.json";
+  if (model.key == KeySource::login) {
+    // It then words its requests as a subscription needs them.
+    std::erase(launch.environment, fmt::format("ANTHROPIC_API_KEY={}", kNoKey));
+    launch.environment.push_back(fmt::format("CLAUDE_CODE_OAUTH_TOKEN={}", kNoKey));
+  }
   launch.files["mcp.json"] =
       dump({{"mcpServers", {{"thermite", {{"type", "http"}, {"url", mcp_url()}, {"alwaysLoad", true}}}}}});
   launch.environment.insert(
@@ -102,43 +98,23 @@ void set_up_claude(Launch& launch, const Model& model) {
 CliEvent read_pi(const Json& event) {
   const Json& message = member(event, "message");
   if (text_in(event, "type") != "message_end" || text_in(message, "role") != "assistant") return {};
-  const Json& usage = member(message, "usage");
   // It exits with 0 after a model's error too.
-  return {.said = text_of(member(message, "content")),
-          .error = text_in(message, "errorMessage"),
-          .usage = {1, count_in(usage, "input"), count_in(usage, "output"), count_in(usage, "cacheRead"),
-                    count_in(usage, "cacheWrite")}};
+  return {text_in(message, "errorMessage"), true};
 }
 
 CliEvent read_opencode(const Json& event) {
   const std::string type = text_in(event, "type");
-  const Json& tokens = member(member(event, "part"), "tokens");
-  if (type == "error") return {.error = dump(member(event, "error"))};
-  if (type != "step_finish") return {.said = text_in(member(event, "part"), "text")};
-  return {.usage = {1, count_in(tokens, "input"), count_in(tokens, "output") + count_in(tokens, "reasoning"),
-                    count_in(member(tokens, "cache"), "read"), count_in(member(tokens, "cache"), "write")}};
+  return {type == "error" ? dump(member(event, "error")) : "", type == "step_finish"};
 }
 
 CliEvent read_codex(const Json& event) {
   const std::string type = text_in(event, "type");
-  if (type == "turn.failed") return {.error = text_in(member(event, "error"), "message")};
-  if (type == "item.completed") return {.said = text_in(member(event, "item"), "text")};
-  if (type != "turn.completed") return {};
-  const Json& usage = member(event, "usage");
-  return {.usage = usage_of_call(count_in(usage, "input_tokens"), count_in(usage, "output_tokens"),
-                                 count_in(usage, "cached_input_tokens"),
-                                 count_in(usage, "cache_write_input_tokens"))};
+  return {type == "turn.failed" ? text_in(member(event, "error"), "message") : "", type == "turn.completed"};
 }
 
 CliEvent read_claude(const Json& event) {
-  const std::string type = text_in(event, "type");
-  if (type == "assistant") return {.said = text_of(member(member(event, "message"), "content"))};
-  if (type != "result") return {};
-  const Json& usage = member(event, "usage");
-  return {.error = member(event, "is_error") == true ? text_in(event, "result") : "",
-          .usage = {std::max<std::int64_t>(count_in(event, "num_turns"), 1), count_in(usage, "input_tokens"),
-                    count_in(usage, "output_tokens"), count_in(usage, "cache_read_input_tokens"),
-                    count_in(usage, "cache_creation_input_tokens")}};
+  if (text_in(event, "type") != "result") return {};
+  return {member(event, "is_error") == true ? text_in(event, "result") : "", true};
 }
 
 struct Cli {
@@ -154,6 +130,17 @@ const Cli* find_cli(const std::string& runtime) {
   return all.contains(runtime) ? &all.at(runtime) : nullptr;
 }
 
+Model as_agents_see(Model model, const std::string& runtime) {
+  if (model.key == KeySource::login) {
+    const Login login = read_login(model);
+    if (!login.only_runtime.empty() && login.only_runtime != runtime)
+      throw BadInput("the log-in of the model {} is only for the runtime {}", model.name, login.only_runtime);
+    model = login.model;
+  }
+  if (model.api == ModelApi::ollama) model.api = ModelApi::chat;
+  return model;
+}
+
 std::vector<std::string> common_environment(const Order& order) {
   std::vector<std::string> variables{fmt::format("HOME={}", kHome),
                                      "THERMITE_MCP_URL=" + mcp_url(),
@@ -162,7 +149,7 @@ std::vector<std::string> common_environment(const Order& order) {
                                      "THERMITE_ROLE=" + name_of(order.lane.role),
                                      fmt::format("THERMITE_LANE={}", order.lane.id),
                                      fmt::format("THERMITE_SESSION={}", order.session.id)};
-  if (order.has_gateway()) {
+  if (order.model) {
     variables.insert(variables.end(),
                      {"THERMITE_MODEL=" + order.model->model,
                       fmt::format("THERMITE_CONTEXT_TOKENS={}", order.model->context_tokens),
@@ -187,7 +174,7 @@ Launch plan_launch(const Order& order, const std::function<fs::path()>& own_prog
   const bool sees_usr = order.job.kit.toolchain().root().empty();
   if (const Cli* cli = find_cli(order.lane.runtime)) {
     launch.program = find_program(order.lane, sees_usr);
-    cli->set_up(launch, order.model.value());
+    cli->set_up(launch, as_agents_see(order.model.value(), order.lane.runtime));
   } else if (order.lane.runtime == "builtin") {
     launch.program = builtin_program(own_program(), sees_usr);
   }

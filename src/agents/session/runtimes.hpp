@@ -27,16 +27,14 @@ struct Launch {
   Program program;
   std::vector<std::string> environment;
   std::map<std::string, std::string> files;  // In its home.
-  std::string login_file;                    // Where in its home a log-in belongs.
 };
-// `own_program` is a copy of this binary.
+// `own_program` is a copy of this binary. Throws BadInput.
 Launch plan_launch(const Order& order, const std::function<fs::path()>& own_program);
 
-// What a line of a CLI's output tells.
+// What a line of a CLI's output tells, beyond what the gateway has seen.
 struct CliEvent {
-  std::string said;
   std::string error;
-  ledger::Usage usage;
+  bool is_reply = false;  // So it has recovered from any earlier error.
 };
 // Nothing for plain text.
 std::optional<CliEvent> read_output(const std::string& runtime, std::string_view line);

@@ -20,7 +20,9 @@ constexpr std::size_t kShortestToken = 24;
 
 bool is_in_a_key(unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; }
 
-std::string read_small_file(const fs::path& path, const char* what) try {
+}  // namespace
+
+std::string read_secret_file(const fs::path& path, const char* what) try {
   if (!fs::is_regular_file(path)) throw Error("{} is not a file", path.native());
   return decode_text(read_file(path, kMostSecretBytes));
 } catch (const std::exception& failure) {
@@ -34,14 +36,6 @@ void write_privately(const fs::path& path, const std::string& content) {
   fs::rename(draft, path);
 }
 
-std::vector<std::string> fields_of(const Json& object) {
-  std::vector<std::string> names;
-  for (const auto& field : object.items()) names.push_back(field.key());
-  return names;
-}
-
-}  // namespace
-
 std::string checked_key(const std::string& key) {
   const std::string_view trimmed = trim(key);
   if (trimmed.empty() || trimmed.size() > 8 * kKiB ||
@@ -52,7 +46,7 @@ std::string checked_key(const std::string& key) {
 
 std::string read_key(const fs::path& data, const ledger::Model& model) {
   if (model.key == ledger::KeySource::stored || model.key == ledger::KeySource::file)
-    return checked_key(read_small_file(
+    return checked_key(read_secret_file(
         model.key == ledger::KeySource::file ? fs::path(model.key_place) : data / kKeysFolder / model.name,
         "key"));
   if (model.key != ledger::KeySource::environment) return {};
@@ -70,20 +64,6 @@ void store_key(const fs::path& data, const std::string& model, const std::string
   }
   make_private_folder(data / kKeysFolder);
   write_privately(data / kKeysFolder / model, checked_key(key));
-}
-
-std::string read_login(const ledger::Model& model) {
-  std::string login = read_small_file(model.key_place, "log-in");
-  if (parse_object(login).is_null()) throw BadInput("its log-in {} is not a JSON object", model.key_place);
-  return login;
-}
-
-void renew_login(const ledger::Model& model, const std::string& given, const std::string& renewed) {
-  const Json object = renewed.size() < kMostSecretBytes ? parse_object(renewed) : Json();
-  // If the file is no longer what was given, another lane or the owner has renewed it since.
-  if (renewed != given && object.is_object() && fields_of(object) == fields_of(parse_object(given)) &&
-      read_login(model) == given)
-    write_privately(fs::canonical(model.key_place), renewed);
 }
 
 void Secrets::add(const std::string& secret) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Models' keys and log-ins, and keeping them out of whatever is stored or shown.
+// Models' keys, and keeping them and log-ins out of whatever is stored or shown.
 
 #include <mutex>
 #include <set>
@@ -18,10 +18,10 @@ std::string checked_key(const std::string& key);
 // An empty key removes it.
 void store_key(const fs::path& data, const std::string& model, const std::string& key);
 
-// A CLI's log-in file. Throws BadInput unless it is a JSON object.
-std::string read_login(const ledger::Model& model);
-// CLIs renew their log-ins, which voids the old one. Only a file with the same fields is taken back.
-void renew_login(const ledger::Model& model, const std::string& given, const std::string& renewed);
+// `what` is for the message of its BadInput.
+std::string read_secret_file(const fs::path& path, const char* what);
+// Readers see the old content or the new, and only this user can read it.
+void write_privately(const fs::path& path, const std::string& content);
 
 // For any thread.
 class Secrets {

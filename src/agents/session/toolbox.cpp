@@ -8,11 +8,11 @@
 #include "agents/lanes/model_routing.hpp"
 #include "agents/session/checkout.hpp"
 #include "agents/session/kit_draft.hpp"
+#include "agents/session/trial_tools.hpp"
 #include "agents/wire/conversation.hpp"
 #include "base/text.hpp"
 #include "campaign/claims.hpp"
 #include "campaign/holds.hpp"
-#include "judge/conclusion.hpp"
 
 namespace thermite::agents {
 namespace {
@@ -43,70 +43,12 @@ std::optional<Id> id_in(const Json& given, const char* name) {
   return count_in(given, name) > 0 ? std::optional(count_in(given, name)) : std::nullopt;
 }
 
-Work require_work(const SessionContext& context, Work work) {
-  const Changes changes = capture_changes(context, std::move(work));
-  if (!changes.forbidden.empty())
-    throw BadInput("these files may not change, so restore them with `git checkout`: {}",
-                   one_line(join(changes.forbidden, ", ")));
-  if (!changes.work)
-    throw BadInput("no editable file has changed{}{}",
-                   changes.left_out.empty() ? "" : "; these new files do not count: ",
-                   one_line(join(changes.left_out, ", ")));
-  return *changes.work;
-}
-
-std::string describe(const judge::Judgement& private_judgement) {
-  constexpr std::size_t kLogBytes = 3000;
-  const judge::Judgement judgement = judge::for_agents(private_judgement);
-  if (judgement.verdict != Verdict::finding && judgement.verdict != Verdict::promoted) {
-    const std::string_view log = judgement.logs.empty() ? std::string_view() : judgement.logs.back().text;
-    return fmt::format("It fails: {}\n{}", judgement.reason,
-                       log.substr(log.size() - std::min(log.size(), kLogBytes)));
-  }
-  std::string text = "It builds, passes its checks and gives right outputs.\n";
-  for (const judge::MetricResult& metric : judgement.metrics) {
-    text += fmt::format("{}: from {} to {}, a gain of {}\n", metric.name,
-                        judge::format_value(metric.estimate.reference, metric.unit),
-                        judge::format_value(metric.estimate.candidate, metric.unit),
-                        judge::format_estimate(metric.estimate));
-  }
-  for (const judge::GoalResult& goal : judgement.goals)
-    text += fmt::format("The goal '{}' is {}, and was {}. {}\n", goal.name, goal.candidate, goal.champion,
-                        goal.detail);
-  for (const judge::Weakness& weakness : judgement.weaknesses)
-    text += fmt::format("{}: {}\n", weakness.is_hole ? "HOLE" : "Note", weakness.text);
-  return text;
-}
-
 std::string submit(const SessionContext& context, const Json& given) {
-  const Work work = require_work(context, {"", text_in(given, "title"), text_in(given, "hypothesis"),
-                                           member(given, "clean_up") == true});
+  const Work work =
+      require_work(context, {"", text_in(given, "title"), text_in(given, "hypothesis"),
+                             member(given, "clean_up") == true, member(given, "unfinished") == true});
   const Id attempt = context.query([&](DataFolder& data) { return submit_work(data, context.id(), work); });
   return fmt::format("Submitted as attempt {}. {}", attempt, kStopNow);
-}
-
-std::string measure(const SessionContext& context, const Json&) {
-  judge::Job job = context.order.job;
-  job.candidate = require_work(context, {}).commit;
-  job.purpose = context.order.is_repair ? judge::Purpose::repair : judge::Purpose::preview;
-  job.sampling_seconds = 1;
-  return describe(run_on_loan(context, job)) + "This is unofficial; only `submit` leads to a verdict.";
-}
-
-std::string run_on_device(const SessionContext& context, const Json& given) {
-  constexpr std::size_t kOutputBytes = 12'000;
-  judge::Job job = context.order.job;
-  const Changes changes = capture_changes(context, {});
-  job.candidate =
-      changes.work || !changes.forbidden.empty() ? require_work(context, {}).commit : job.champion;
-  job.purpose = judge::Purpose::borrow;
-  job.command = {text_in(given, "command"), job.kit.manifest().limits.timeout_seconds};
-  const judge::Judgement judgement = run_on_loan(context, job);
-  if (judgement.verdict != Verdict::finding) return describe(judgement);
-  const auto log = std::ranges::find(judgement.logs, "the command", &judge::Log::name);
-  const std::string_view output = log == judgement.logs.end() ? std::string_view() : log->text;
-  return fmt::format("On {} {}: {}\n{}", judgement.machine, judgement.device, judgement.reason,
-                     output.substr(output.size() - std::min(output.size(), kOutputBytes)));
 }
 
 std::string note(DataFolder& data, const Session& session, const Json& given) {
@@ -147,8 +89,8 @@ std::string finish(DataFolder& data, const Session& session, const Json& given) 
 void require_workers_model(const Ledger& ledger, Id campaign, const std::string& name) {
   std::set<std::string> names;
   for (const Lane& lane : ledger.agents.lanes(campaign)) {
-    for (const Model& model : fallback_chain(ledger, lane.role == LaneRole::worker ? lane.model : "")) {
-      if (model.key != KeySource::login) names.insert(model.name);
+    for (const Model& model : models_within_reach(ledger, lane)) {
+      if (lane.role == LaneRole::worker && model.key != KeySource::login) names.insert(model.name);
     }
   }
   if (!names.contains(name))
@@ -211,8 +153,6 @@ std::string review(DataFolder& data, const Session& session, const Json& given) 
   return kStopNow;
 }
 
-std::string try_kit(const SessionContext& context, const Json&) { return describe(try_draft(context)); }
-
 std::string submit_kit(const SessionContext& context, const Json& given) {
   keep_draft(context);
   context.daemon.with_data([&](DataFolder& data) {
@@ -254,6 +194,10 @@ Toolbox toolbox_for(const SessionContext& context) {
       {{"text", "What it should know", true}});
   add(ToolKind::claim_idea, while_running(claim),
       "Say which change you have chosen. It is refused if it was tried, or another lane has it", {title});
+  add(ToolKind::profile, profile,
+      "Show the functions and lines in which a measured run spends its time, with your edits", {});
+  add(ToolKind::sample_input, sample_input, "Get an input like those that the judge measures on, as a file",
+      {});
   add(ToolKind::measure, measure, "Build and check your edits, and measure them briefly beside the champion",
       {});
   // Elsewhere, the agent's own sandbox has all that the judge's has.
@@ -264,7 +208,10 @@ Toolbox toolbox_for(const SessionContext& context) {
   add(ToolKind::submit, submit, "Hand your edits in /work to the judge, which ends your work",
       {{"title", "What the change does, in one line", true},
        {"hypothesis", "Why it should help"},
-       {"clean_up", "It only simplifies, and claims no gain; the kit must allow that", false, "boolean"}});
+       {"clean_up", "It only simplifies, and claims no gain; the kit must allow that", false, "boolean"},
+       {"unfinished",
+        "It is a step of a longer change, which the next agent should go on with. Say how in the hypothesis",
+        false, "boolean"}});
   add(ToolKind::add_idea, while_running(propose), "Queue an idea for the next free lane",
       {title,
        {"detail", "Where, how and why"},
@@ -294,22 +241,6 @@ Toolbox toolbox_for(const SessionContext& context) {
   add(ToolKind::submit_kit, submit_kit, "Hand the kit in /draft to its owner, which ends your work",
       {summary});
   return box;
-}
-
-judge::Judgement run_on_loan(const SessionContext& context, const judge::Job& job) {
-  constexpr std::chrono::milliseconds kLook{50};
-  const auto loan = std::make_shared<campaign::Loan>(job);
-  std::future<judge::Judgement> answer = loan->answer.get_future();
-  const std::shared_ptr<void> ending(nullptr, [&](void*) {
-    loan->is_withdrawn = true;
-    context.liveness.wait_for("");
-  });
-  context.daemon.borrow(context.order.session.campaign, loan);
-  while (answer.wait_for(kLook) != std::future_status::ready) {
-    if (context.stop.stop_requested()) throw Cancelled();
-    context.liveness.wait_for(loan->has_device ? "" : "its measurement waits for a device");
-  }
-  return answer.get();
 }
 
 }  // namespace thermite::agents

@@ -1,3 +1,4 @@
+#include "agents/wire/allowed.hpp"
 #include "agents/wire/dialect.hpp"
 #include "http/client.hpp"
 
@@ -10,7 +11,6 @@ Json write_calls(const std::vector<ToolCall>& calls) {
     list.push_back({{"id", call.id},
                     {"type", "function"},
                     {"function", {{"name", call.name}, {"arguments", call.arguments}}}});
-    if (!call.extra.is_null()) list.back()["extra_content"] = call.extra;
   }
   return list;
 }
@@ -45,24 +45,70 @@ std::string arguments_in(const Json& function) {
   return arguments.is_object() ? dump(arguments) : text_in(function, "arguments");
 }
 
+// OpenRouter streams a text or a summary in pieces, and wants it back whole.
+void add_reasoning_detail(Json& details, const Json& piece) {
+  const std::string type = text_in(piece, "type");
+  const char* key = type == "reasoning.summary" ? "summary" : "text";
+  if (details.empty() || !piece.is_object() || (type != "reasoning.text" && type != "reasoning.summary") ||
+      text_in(details.back(), "type") != type ||
+      count_in(details.back(), "index") != count_in(piece, "index"))
+    return details.push_back(piece);
+  Json& whole = details.back();
+  whole[key] = text_in(whole, key) + text_in(piece, key);
+  for (const auto& field : piece.items()) {
+    if (const Json& known = whole[field.key()]; known.is_null() || known == Json(""))
+      whole[field.key()] = field.value();
+  }
+}
+
+void read_reasoning(const Json& message, Reply& reply) {
+  if (message.contains("reasoning_content"))
+    reply.want_back("reasoning_content", text_in(message, "reasoning_content"));
+  for (const Json& piece : list_in(message, "reasoning_details"))
+    add_reasoning_detail(reply.wanted_back["reasoning_details"], piece);
+  reply.hidden_bytes += text_in(message, "reasoning_content").size() + text_in(message, "reasoning").size();
+}
+
+// Claude caches only where it is asked to, also behind a router.
+void ask_for_caching(Json& messages) {
+  const auto has_mark = [](const Json& message) {
+    return std::ranges::any_of(list_in(message, "content"),
+                               [](const Json& part) { return part.contains("cache_control"); });
+  };
+  if (messages.empty() || std::ranges::any_of(messages, has_mark)) return;
+  for (Json* message : {&messages.front(), &messages.back()}) {
+    if (text_of(member(*message, "content")).empty()) continue;
+    Json& content = (*message)["content"];
+    if (content.is_string()) content = Json::array({{{"type", "text"}, {"text", content}}});
+    if (content.back().is_object()) content.back()["cache_control"] = {{"type", "ephemeral"}};
+  }
+}
+
+// DeepSeek refuses a message of its own without this field, even one in which it did not reason.
+void add_empty_reasoning(Json& messages) {
+  for (Json& message : messages) {
+    if (text_in(message, "role") == "assistant") message.emplace("reasoning_content", "");
+  }
+}
+
 // `part` is "delta" in a stream, and otherwise "message".
 void read_choices(const Json& body, const char* part, Reply& reply) {
   if (const Json& error = member(body, "error"); !error.is_null()) reply.error = error;
   for (const Json& choice : list_in(body, "choices")) {
     const Json& message = member(choice, part);
     reply.text += text_of(member(message, "content"));
-    reply.reasoning += text_in(message, "reasoning_content");
-    reply.hidden_bytes += text_in(message, "reasoning_content").size() + text_in(message, "reasoning").size();
+    read_reasoning(message, reply);
     for (std::int64_t position = 0; const Json& piece : list_in(message, "tool_calls")) {
       ToolCall& call = reply.call_at(piece.contains("index") ? count_in(piece, "index") : position++,
                                      text_in(piece, "id"));
       if (call.name.empty()) call.name = text_in(member(piece, "function"), "name");
-      if (piece.contains("extra_content")) call.extra = member(piece, "extra_content");
+      if (piece.contains("extra_content")) reply.signatures[call.id] = member(piece, "extra_content");
       call.arguments += arguments_in(member(piece, "function"));
     }
     if (const std::string reason = text_in(choice, "finish_reason"); !reason.empty()) {
       reply.is_whole = true;
       reply.was_cut = reason == "length";
+      if (reason == "content_filter") reply.broken_by = Break::refusal;
     }
   }
   if (const Json& usage = member(body, "usage"); usage.is_object()) {
@@ -88,7 +134,6 @@ class Chat : public Dialect {
     for (const Turn& turn : conversation.turns) {
       Json& message = messages.emplace_back(write_message(name_of(turn.speaker), turn.text));
       if (turn.speaker == Speaker::tool) message["tool_call_id"] = turn.call_id;
-      if (!turn.reasoning.empty()) message["reasoning_content"] = turn.reasoning;
       if (!turn.calls.empty()) message["tool_calls"] = write_calls(turn.calls);
     }
     for (const Tool& tool : conversation.tools) {
@@ -99,28 +144,72 @@ class Chat : public Dialect {
     return request;
   }
 
-  void address(Json& request, const ledger::Model& model, const AddedWords& added) const override {
+  void address(Json& request, const ledger::Model& model) const override {
     const std::int64_t asked =
         std::max(count_in(request, "max_tokens"), count_in(request, "max_completion_tokens"));
-    for (const char* key : {"max_tokens", "max_completion_tokens", "n", "web_search_options", "plugins",
-                            "models", "service_tier", "stream_options", "store"})
-      request.erase(key);
+    // OpenAI's, and then those by which other servers choose how to sample and to reason.
+    static const std::set<std::string> known{"messages",
+                                             "stream",
+                                             "tools",
+                                             "tool_choice",
+                                             "parallel_tool_calls",
+                                             "functions",
+                                             "function_call",
+                                             "temperature",
+                                             "top_p",
+                                             "stop",
+                                             "seed",
+                                             "frequency_penalty",
+                                             "presence_penalty",
+                                             "logit_bias",
+                                             "logprobs",
+                                             "top_logprobs",
+                                             "response_format",
+                                             "reasoning_effort",
+                                             "verbosity",
+                                             "prompt_cache_key",
+                                             "user",
+                                             "top_k",
+                                             "min_p",
+                                             "typical_p",
+                                             "repeat_penalty",
+                                             "repetition_penalty",
+                                             "grammar",
+                                             "json_schema",
+                                             "cache_prompt",
+                                             "cache_control",
+                                             "chat_template_kwargs",
+                                             "reasoning",
+                                             "reasoning_format",
+                                             "thinking",
+                                             "enable_thinking"};
+    keep_fields(request, known);
     // OpenAI's newer models refuse the old name, and some other servers ignore the new one.
     request[http::host_of(model.url) == "api.openai.com" ? "max_completion_tokens" : "max_tokens"] =
         output_limit(asked, model);
     request["model"] = model.model;
     if (member(request, "stream") == true) request["stream_options"] = {{"include_usage", true}};
     keep_tools(request, [](const Json& tool) { return text_in(tool, "type") == "function"; });
-    Json& messages = request["messages"];
-    if (!messages.is_array()) messages = Json::array();
+    Json& messages = messages_in(request);
     // A client that does not know where it is connected may use this role, which most chat templates lack.
     if (!messages.empty() && text_in(messages[0], "role") == "developer") messages[0]["role"] = "system";
-    if (!added.earlier.empty()) {
-      if (messages.empty() || text_in(messages[0], "role") != "system")
-        messages.insert(messages.begin(), write_message("system", ""));
-      messages[0]["content"] = text_of(messages[0]["content"]) + "\n\n" + added.earlier;
+    if (model.model.find("anthropic/") != std::string::npos && !request.contains("cache_control"))
+      ask_for_caching(messages);
+    if (http::host_of(model.url) == "api.deepseek.com") add_empty_reasoning(messages);
+  }
+
+  void give_back(Json& request, const Returns& returns) const override {
+    for (Json& message : messages_in(request)) {
+      if (text_in(message, "role") != "assistant") continue;
+      const Json& calls = list_in(message, "tool_calls");
+      returns.add_to_message(message, calls.empty() ? "" : text_in(calls[0], "id"));
+      if (calls.empty()) continue;
+      for (Json& call : message["tool_calls"]) {
+        if (const Json signature = returns.signature_of(text_in(call, "id")); !signature.is_null())
+          call["extra_content"] = signature;
+      }
     }
-    if (!added.fresh.empty()) messages.push_back(write_message("user", added.fresh));
+    if (returns.has_seen("reasoning_content")) add_empty_reasoning(messages_in(request));
   }
 
   void read_event(const Json& event, Reply& reply) const override { read_choices(event, "delta", reply); }
@@ -178,7 +267,8 @@ class Chat : public Dialect {
 
   Json write_reply(const std::string& id, const Reply& reply, const Conversation&) const override {
     Json message = write_message("assistant", reply.text);
-    if (!reply.reasoning.empty()) message["reasoning_content"] = reply.reasoning;
+    if (reply.wanted_back.contains("reasoning_content"))
+      message["reasoning_content"] = reply.wanted_back["reasoning_content"];
     if (!reply.calls.empty()) message["tool_calls"] = write_calls(reply.calls);
     return {{"id", id},
             {"object", "chat.completion"},

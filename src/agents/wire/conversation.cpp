@@ -2,38 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "base/error.hpp"
+#include <algorithm>
+
 #include "base/hash.hpp"
-#include "base/text.hpp"
 
 namespace thermite::agents {
-namespace {
-
-void check_part(Json& part) {
-  if (text_in(part, "type") == "item_reference")
-    throw BadInput("the gateway takes no reference to a stored item");
-  if (member(part, "cache_control").is_object()) part["cache_control"].erase("ttl");
-  const bool is_call = text_in(part, "type") == "tool_use";
-  for (const auto& field : part.items()) {
-    const std::string& key = field.key();
-    Json& value = field.value();
-    if (value.is_structured() && !(is_call && key == "input")) check_part(value);
-    if (!value.is_string()) continue;
-    const std::string_view start = std::string_view(value.get_ref<const std::string&>()).substr(0, 16);
-    const bool is_address = key.ends_with("url") || key.ends_with("uri") || key == "file_id";
-    if (!start.starts_with("data:") &&
-        (is_address || (key.ends_with("data") && start.find(':') != std::string_view::npos)))
-      throw BadInput("the gateway takes images and files only inline, not by `{}`", one_line(key, 40));
-  }
-}
-
-}  // namespace
-
-void keep_inline(Json& request) {
-  for (const char* key : {"messages", "input", "system"}) {
-    if (member(request, key).is_structured()) check_part(request[key]);
-  }
-}
 
 Json schema_of(const std::vector<Argument>& arguments) {
   Json schema{{"type", "object"}, {"properties", Json::object()}};
@@ -60,12 +33,23 @@ std::size_t Reply::bytes() const {
   return total;
 }
 
+void Reply::want_back(const char* field, const std::string& piece) {
+  Json& whole = wanted_back[field];
+  if (whole.is_null()) whole = "";
+  whole.get_ref<std::string&>() += piece;
+}
+
 ToolCall& Reply::call_at(std::int64_t index, const std::string& id) {
   for (std::size_t i = indexes_.size(); i-- > 0;) {
     if (indexes_[i] == index && (id.empty() || id == calls[i].id)) return calls[i];
   }
   indexes_.push_back(index);
   return calls.emplace_back(ToolCall{id.empty() ? "call_" + random_hex(8) : id});
+}
+
+std::string plain_id(std::string id) {
+  std::ranges::replace_if(id, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
+  return id;
 }
 
 void add_text(std::string& text, const std::string& more) {

@@ -1,8 +1,9 @@
 #pragma once
 
 // A request to a model and its reply, in nobody's format. Text and tool calls survive the way through here;
-// images do not, and a model's reasoning only from chat to chat.
+// images do not. The gateway gives a model its reasoning back itself: see returns.hpp.
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,6 @@ struct ToolCall {
   std::string id;
   std::string name;
   std::string arguments;  // JSON, if the model did well.
-  Json extra;             // A chat provider's signature, which it wants back.
 };
 
 THERMITE_ENUM(Speaker, user, assistant, tool);
@@ -28,8 +28,7 @@ struct Turn {
   Speaker speaker = Speaker::user;
   std::string text;
   std::vector<ToolCall> calls;
-  std::string call_id;    // That a tool answers.
-  std::string reasoning;  // Likewise wanted back by some.
+  std::string call_id;  // That a tool answers.
 };
 
 struct Tool {
@@ -39,6 +38,7 @@ struct Tool {
   // Only the Responses API has these.
   std::string space;
   bool is_freeform = false;
+  bool is_search = false;  // It finds other tools.
 };
 
 struct Argument {
@@ -60,17 +60,24 @@ struct Conversation {
   Turn& turn_of(Speaker speaker);
 };
 
+// Why a provider ended a reply that had begun well.
+enum class Break { none, refusal, full_context };
+
 struct Reply {
   std::string text;
   std::vector<ToolCall> calls;
-  std::string reasoning;
+  Json wanted_back;  // Fields that its provider wants on this message in later requests,
+  std::map<std::string, Json> signatures;  // and on its calls, by their ids.
   ledger::Usage usage;
   std::size_t hidden_bytes = 0;  // Of reasoning.
   bool was_cut = false;          // At the limit on output.
+  Break broken_by = Break::none;
   bool is_whole = false;
   Json error;  // That came in place of the rest.
 
   std::size_t bytes() const;
+  // Adds a piece to a text among `wanted_back`.
+  void want_back(const char* field, const std::string& piece);
   // The call at a stream's index. Servers that send none are told apart by their ids.
   ToolCall& call_at(std::int64_t index, const std::string& id);
 
@@ -78,14 +85,11 @@ struct Reply {
   std::vector<std::int64_t> indexes_;
 };
 
-// Throws BadInput for a request that names a URL or a stored file as content: the provider would fetch it,
-// from a network that the agent may not reach. Also drops longer lives of cache entries, which cost more than
-// we count.
-void keep_inline(Json& request);
-
 // From the figures of a provider whose `input` includes the cached tokens.
 ledger::Usage usage_of_call(std::int64_t input, std::int64_t output, std::int64_t read, std::int64_t written);
 
+// Ids from another model may hold what Anthropic's API refuses.
+std::string plain_id(std::string id);
 // Adds a paragraph.
 void add_text(std::string& text, const std::string& more);
 // Of a string, or of a list of parts.

@@ -1,35 +1,47 @@
 #pragma once
 
-// The three APIs that models speak: OpenAI's chat completions and Responses, and Anthropic's messages. The
-// gateway is a server of each to agents, and a client of each to providers.
+// The APIs that models speak. The gateway is a server of three to agents: OpenAI's chat completions and
+// Responses, and Anthropic's messages. It is a client of those, and of Ollama's own.
 
 #include "agents/wire/conversation.hpp"
+#include "agents/wire/returns.hpp"
 
 namespace thermite::agents {
 
-// Words for a running agent, which travel with its requests.
-struct AddedWords {
-  std::string earlier;  // Joins the system prompt.
-  std::string fresh;    // Ends the conversation.
-};
-
-class Dialect {
+// As a client.
+class ModelDialect {
  public:
-  virtual ~Dialect() = default;
+  virtual ~ModelDialect() = default;
 
-  // After /v1.
-  virtual std::string_view path() const = 0;
-
-  // As a client.
-
+  virtual std::string url_at(const std::string& base) const = 0;
   virtual Json write_request(const Conversation& conversation) const = 0;
-  // Makes an agent's request fit to send on. Tools that would run at the provider's go: they reach the
-  // network.
-  virtual void address(Json& request, const ledger::Model& model, const AddedWords& added) const = 0;
+  // Makes an agent's request fit to send on, with nothing but what allowed.hpp lets pass.
+  virtual void address(Json& request, const ledger::Model& model) const = 0;
+  virtual void give_back(Json& /*request*/, const Returns& /*returns*/) const {}
+
+  // Always a list.
+  virtual Json& messages_in(Json& request) const {
+    Json& messages = request["messages"];
+    return messages.is_array() ? messages : messages = Json::array();
+  }
+  // Adds a user's words after a message of the user's or a tool's.
+  virtual void add_after(Json& messages, std::size_t place, const std::string& text) const {
+    messages.insert(messages.begin() + static_cast<std::ptrdiff_t>(place) + 1,
+                    Json{{"role", "user"}, {"content", text}});
+  }
+
+  // Whether its stream has an object on each line, in place of server-sent events.
+  virtual bool streams_lines() const { return false; }
   virtual void read_event(const Json& event, Reply& reply) const = 0;
   virtual Reply read_reply(const Json& body) const = 0;
+};
 
-  // As a server. A stream is `begin`, `write_text` for each piece, and `finish`.
+// As a server too. A stream is `begin`, `write_text` for each piece, and `finish`.
+class Dialect : public ModelDialect {
+ public:
+  // After /v1.
+  virtual std::string_view path() const = 0;
+  std::string url_at(const std::string& base) const override { return base + std::string(path()); }
 
   virtual Conversation read_request(const Json& request) const = 0;
   virtual std::string begin(const std::string& id) const = 0;
@@ -42,8 +54,10 @@ class Dialect {
 const Dialect& chat_dialect();
 const Dialect& responses_dialect();
 const Dialect& messages_dialect();
+const ModelDialect& ollama_dialect();
 
-inline const Dialect& dialect_of(const ledger::Model& model) {
+inline const ModelDialect& dialect_of(const ledger::Model& model) {
+  if (model.api == ledger::ModelApi::ollama) return ollama_dialect();
   if (model.api == ledger::ModelApi::chat) return chat_dialect();
   return model.api == ledger::ModelApi::responses ? responses_dialect() : messages_dialect();
 }
@@ -56,16 +70,6 @@ inline Json error_body(const std::string& message) {
 // What a request asks for, but no more than the model's limit.
 inline std::int64_t output_limit(std::int64_t asked, const ledger::Model& model) {
   return asked > 0 ? std::min(asked, model.reply_tokens()) : model.reply_tokens();
-}
-
-inline void keep_tools(Json& request, bool (*is_kept)(const Json& tool)) {
-  Json tools = Json::array();
-  for (const Json& tool : list_in(request, "tools")) {
-    if (is_kept(tool)) tools.push_back(tool);
-  }
-  request["tools"] = std::move(tools);
-  if (!request["tools"].empty()) return;
-  for (const char* key : {"tools", "tool_choice", "parallel_tool_calls"}) request.erase(key);
 }
 
 }  // namespace thermite::agents

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "agents/wire/allowed.hpp"
 #include "agents/wire/dialect.hpp"
 #include "base/text.hpp"
 
@@ -7,12 +8,6 @@ namespace thermite::agents {
 namespace {
 
 Json text_block(const std::string& text) { return {{"type", "text"}, {"text", text}}; }
-
-// Ids from another model may hold what this API refuses.
-std::string plain_id(std::string id) {
-  std::ranges::replace_if(id, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
-  return id;
-}
 
 Json call_block(const ToolCall& call) {
   const Json input = parse_object(call.arguments);
@@ -75,6 +70,24 @@ void read_block(const Json& block, std::int64_t index, Reply& reply) {
   if (!member(block, "input").empty()) call.arguments = dump(member(block, "input"));
 }
 
+void read_stop_reason(const std::string& reason, Reply& reply) {
+  if (reason == "max_tokens") reply.was_cut = true;
+  if (reason == "refusal") reply.broken_by = Break::refusal;
+  if (reason == "model_context_window_exceeded") reply.broken_by = Break::full_context;
+}
+
+// A tool of the provider's own has a type, whatever else it has.
+bool is_custom_tool(const Json& tool) {
+  return tool.contains("input_schema") &&
+         (member(tool, "type").is_null() || text_in(tool, "type") == "custom");
+}
+
+void read_tool(const Json& tool, Conversation& conversation) {
+  if (is_custom_tool(tool))
+    conversation.tools.push_back(
+        {text_in(tool, "name"), text_in(tool, "description"), member(tool, "input_schema")});
+}
+
 class Messages : public Dialect {
  public:
   std::string_view path() const override { return "/messages"; }
@@ -103,7 +116,16 @@ class Messages : public Dialect {
     return request;
   }
 
-  void address(Json& request, const ledger::Model& model, const AddedWords& added) const override {
+  void address(Json& request, const ledger::Model& model) const override {
+    static const std::set<std::string> known{"messages",      "system",
+                                             "stream",        "max_tokens",
+                                             "tools",         "tool_choice",
+                                             "temperature",   "top_p",
+                                             "top_k",         "stop_sequences",
+                                             "thinking",      "output_config",
+                                             "output_format", "context_management",
+                                             "cache_control", "metadata"};
+    keep_fields(request, known);
     const std::int64_t most = output_limit(count_in(request, "max_tokens"), model);
     request["max_tokens"] = most;
     if (count_in(member(request, "thinking"), "budget_tokens") >= most)
@@ -111,12 +133,19 @@ class Messages : public Dialect {
     constexpr std::int64_t kLeastThinkingTokens = 1024;
     if (most <= kLeastThinkingTokens) request.erase("thinking");
     request["model"] = model.model;
-    for (const char* key : {"mcp_servers", "container", "service_tier", "speed"}) request.erase(key);
-    keep_tools(request, [](const Json& tool) { return tool.contains("input_schema"); });
-    if (!added.earlier.empty())
-      (request["system"] = as_blocks(member(request, "system"))).push_back(text_block(added.earlier));
-    if (!added.fresh.empty() && member(request, "messages").is_array())
-      add_block(request["messages"], "user", text_block(added.fresh));
+    keep_tools(request, is_custom_tool);
+    if (!member(request, "context_management").is_object()) return;
+    // The other edits have the model summarise, which the reply's usage leaves out.
+    Json edits = Json::array();
+    for (const Json& edit : list_in(request["context_management"], "edits")) {
+      if (text_in(edit, "type").starts_with("clear_")) edits.push_back(edit);
+    }
+    request["context_management"] = {{"edits", edits}};
+  }
+
+  void add_after(Json& messages, std::size_t place, const std::string& text) const override {
+    Json& content = messages[place]["content"];
+    (content = as_blocks(content)).push_back(text_block(text));
   }
 
   void read_event(const Json& event, Reply& reply) const override {
@@ -127,7 +156,7 @@ class Messages : public Dialect {
       read_block(member(event, "content_block"), count_in(event, "index"), reply);
     if (type == "error") reply.error = member(event, "error");
     if (type == "message_stop") reply.is_whole = true;
-    if (text_in(delta, "stop_reason") == "max_tokens") reply.was_cut = true;
+    read_stop_reason(text_in(delta, "stop_reason"), reply);
     reply.text += text_in(delta, "text");
     reply.hidden_bytes += text_in(delta, "thinking").size();
     if (delta.contains("partial_json"))
@@ -139,7 +168,7 @@ class Messages : public Dialect {
     for (std::int64_t index = 0; const Json& block : list_in(body, "content"))
       read_block(block, index++, reply);
     read_usage(member(body, "usage"), reply.usage);
-    reply.was_cut = text_in(body, "stop_reason") == "max_tokens";
+    read_stop_reason(text_in(body, "stop_reason"), reply);
     reply.is_whole = member(body, "content").is_array();
     reply.error = member(body, "error");
     return reply;
@@ -155,6 +184,8 @@ class Messages : public Dialect {
         if (type == "tool_result") {
           conversation.turns.push_back(
               {Speaker::tool, text_of(member(block, "content")), {}, text_in(block, "tool_use_id")});
+        } else if (type == "tool_addition") {
+          read_tool(member(member(block, "tool"), "definition"), conversation);
         } else if (type == "tool_use") {
           conversation.turn_of(speaker).calls.push_back(
               {text_in(block, "id"), text_in(block, "name"), dump(member(block, "input"))});
@@ -163,11 +194,7 @@ class Messages : public Dialect {
         }
       }
     }
-    for (const Json& tool : list_in(request, "tools")) {
-      if (tool.contains("input_schema"))
-        conversation.tools.push_back(
-            {text_in(tool, "name"), text_in(tool, "description"), member(tool, "input_schema")});
-    }
+    for (const Json& tool : list_in(request, "tools")) read_tool(tool, conversation);
     return conversation;
   }
 

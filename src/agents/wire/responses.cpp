@@ -1,23 +1,30 @@
 #include <algorithm>
 
+#include "agents/wire/allowed.hpp"
 #include "agents/wire/dialect.hpp"
 
 namespace thermite::agents {
 namespace {
 
+constexpr const char* kToolSearch = "tool_search";
+
 // The other APIs have no namespaces, so a tool's becomes part of its name.
 std::string prefix_of(const std::string& space) {
+  if (space == "functions") return {};  // The default one, which a call need not name.
   return space.empty() || space.ends_with("__") ? space : space + "__";
 }
 
 ToolCall read_call(const Json& item) {
+  if (text_in(item, "type") == "tool_search_call")
+    return {text_in(item, "call_id"), kToolSearch, dump(member(item, "arguments"))};
   const bool is_freeform = text_in(item, "type") == "custom_tool_call";
   return {text_in(item, "call_id"), prefix_of(text_in(item, "namespace")) + text_in(item, "name"),
           is_freeform ? dump({{"input", text_in(item, "input")}}) : text_in(item, "arguments")};
 }
 
 bool is_call(const Json& item) {
-  return text_in(item, "type") == "function_call" || text_in(item, "type") == "custom_tool_call";
+  const std::string type = text_in(item, "type");
+  return type == "function_call" || type == "custom_tool_call" || type == "tool_search_call";
 }
 
 Json call_item(const ToolCall& call, const std::vector<Tool>& tools) {
@@ -27,6 +34,12 @@ Json call_item(const ToolCall& call, const std::vector<Tool>& tools) {
             {"arguments", call.arguments.empty() ? "{}" : call.arguments}};
   const auto tool = std::ranges::find(tools, call.name, &Tool::name);
   if (tool == tools.end()) return item;
+  if (tool->is_search) {
+    return {{"type", "tool_search_call"},
+            {"call_id", call.id},
+            {"execution", "client"},
+            {"arguments", parse_object(call.arguments)}};
+  }
   if (!tool->space.empty())
     item.update({{"namespace", tool->space}, {"name", call.name.substr(prefix_of(tool->space).size())}});
   if (tool->is_freeform) {
@@ -59,27 +72,46 @@ Json empty_response(const std::string& id, const char* status) {
 
 bool is_run_by_the_agent(const Json& tool) {
   const std::string type = text_in(tool, "type");
-  return type == "function" || type == "custom" ||
-         (type == "namespace" && std::ranges::all_of(list_in(tool, "tools"), is_run_by_the_agent));
+  return type == "function" || type == "custom" || type == "namespace" ||
+         (type == kToolSearch && text_in(tool, "execution") == "client");
 }
 
 void read_tools(const Json& parent, const std::string& space, std::vector<Tool>& tools) {
   for (const Json& tool : list_in(parent, "tools")) {
     const std::string type = text_in(tool, "type");
     if (type == "namespace") read_tools(tool, text_in(tool, "name"), tools);
-    if (type != "function" && type != "custom") continue;
+    const std::string name = type == kToolSearch ? type : prefix_of(space) + text_in(tool, "name");
+    if (type == "namespace" || !is_run_by_the_agent(tool) || std::ranges::count(tools, name, &Tool::name) > 0)
+      continue;
     const Json freeform{{"type", "object"},
                         {"properties", {{"input", {{"type", "string"}}}}},
                         {"required", Json::array({"input"})}};
-    tools.push_back({prefix_of(space) + text_in(tool, "name"), text_in(tool, "description"),
-                     type == "custom" ? freeform : member(tool, "parameters"), space, type == "custom"});
+    tools.push_back({name, text_in(tool, "description"),
+                     type == "custom" ? freeform : member(tool, "parameters"), space, type == "custom",
+                     type == kToolSearch});
   }
+}
+
+// For a model of another API, which gets the tools themselves with its next request.
+std::string names_of_found_tools(const Json& output) {
+  std::vector<Tool> found;
+  read_tools(output, "", found);
+  std::string text = found.empty() ? "No tool was found." : "You can now call:";
+  for (const Tool& tool : found) text += " " + tool.name;
+  return text;
+}
+
+void read_item(const Json& item, Reply& reply) {
+  if (is_call(item)) reply.calls.push_back(read_call(item));
+  if (!text_in(item, "phase").empty()) reply.wanted_back["phase"] = text_in(item, "phase");
 }
 
 void read_ending(const Json& response, Reply& reply) {
   reply.error = member(response, "error");
   reply.is_whole = text_in(response, "status") != "failed";
   reply.was_cut = text_in(response, "status") == "incomplete";
+  if (text_in(member(response, "incomplete_details"), "reason") == "content_filter")
+    reply.broken_by = Break::refusal;
   const Json& usage = member(response, "usage");
   if (!usage.is_object()) return;
   const Json& details = member(usage, "input_tokens_details");
@@ -113,27 +145,60 @@ class Responses : public Dialect {
     return request;
   }
 
-  void address(Json& request, const ledger::Model& model, const AddedWords& added) const override {
+  void address(Json& request, const ledger::Model& model) const override {
+    // Others would reach what was stored under the same key, or run on uncounted.
+    static const std::set<std::string> known{"input",
+                                             "instructions",
+                                             "stream",
+                                             "store",
+                                             "max_output_tokens",
+                                             "tools",
+                                             "tool_choice",
+                                             "parallel_tool_calls",
+                                             "temperature",
+                                             "top_p",
+                                             "top_logprobs",
+                                             "reasoning",
+                                             "include",
+                                             "text",
+                                             "truncation",
+                                             "prompt_cache_key",
+                                             "client_metadata",
+                                             "user"};
+    keep_fields(request, known);
     request["max_output_tokens"] = output_limit(count_in(request, "max_output_tokens"), model);
     request["model"] = model.model;
-    // These would reach what others stored under the same key, or run on uncounted.
-    for (const char* key : {"previous_response_id", "conversation", "prompt", "background", "service_tier"})
-      request.erase(key);
     keep_tools(request, is_run_by_the_agent);
-    if (!added.earlier.empty())
-      request["instructions"] = text_in(request, "instructions") + "\n\n" + added.earlier;
-    if (added.fresh.empty()) return;
-    if (!request["input"].is_array())
-      request["input"] = Json::array({said(Speaker::user, text_in(request, "input"))});
-    request["input"].push_back(said(Speaker::user, added.fresh));
+    if (model.key != ledger::KeySource::login) return;
+    // As Codex asks a subscription's server.
+    request.erase("max_output_tokens");
+    request["store"] = false;
+  }
+
+  void give_back(Json& request, const Returns& returns) const override {
+    if (!returns.has_seen("phase")) return;
+    Json& input = messages_in(request);
+    for (std::size_t i = 0; i < input.size(); ++i) {
+      if (text_in(input[i], "role") == "assistant")
+        returns.add_to_message(input[i], i + 1 < input.size() ? text_in(input[i + 1], "call_id") : "");
+    }
+  }
+
+  Json& messages_in(Json& request) const override {
+    Json& input = request["input"];
+    return input.is_array() ? input : input = Json::array({said(Speaker::user, text_of(input))});
+  }
+
+  void add_after(Json& messages, std::size_t place, const std::string& text) const override {
+    messages.insert(messages.begin() + static_cast<std::ptrdiff_t>(place) + 1, said(Speaker::user, text));
   }
 
   void read_event(const Json& event, Reply& reply) const override {
     const std::string type = text_in(event, "type");
     if (type == "response.output_text.delta") {
       reply.text += text_in(event, "delta");
-    } else if (type == "response.output_item.done" && is_call(member(event, "item"))) {
-      reply.calls.push_back(read_call(member(event, "item")));
+    } else if (type == "response.output_item.done") {
+      read_item(member(event, "item"), reply);
     } else if (type == "response.completed" || type == "response.incomplete" || type == "response.failed") {
       read_ending(member(event, "response"), reply);
     } else if (type == "error") {
@@ -146,7 +211,7 @@ class Responses : public Dialect {
   Reply read_reply(const Json& body) const override {
     Reply reply;
     for (const Json& item : list_in(body, "output")) {
-      if (is_call(item)) reply.calls.push_back(read_call(item));
+      read_item(item, reply);
       if (text_in(item, "type") == "message") reply.text += text_of(member(item, "content"));
     }
     read_ending(body, reply);
@@ -159,10 +224,15 @@ class Responses : public Dialect {
                               .most_output_tokens = count_in(request, "max_output_tokens")};
     if (member(request, "input").is_string())
       conversation.turns.push_back({Speaker::user, text_in(request, "input")});
+    read_tools(request, "", conversation.tools);
     for (const Json& item : list_in(request, "input")) {
       const std::string role = text_in(item, "role");
+      read_tools(item, "", conversation.tools);
       if (is_call(item)) {
         conversation.turn_of(Speaker::assistant).calls.push_back(read_call(item));
+      } else if (text_in(item, "type") == "tool_search_output") {
+        conversation.turns.push_back(
+            {Speaker::tool, names_of_found_tools(item), {}, text_in(item, "call_id")});
       } else if (text_in(item, "type").ends_with("call_output")) {
         conversation.turns.push_back(
             {Speaker::tool, text_of(member(item, "output")), {}, text_in(item, "call_id")});
@@ -173,7 +243,6 @@ class Responses : public Dialect {
                  text_of(member(item, "content")));
       }
     }
-    read_tools(request, "", conversation.tools);
     return conversation;
   }
 

@@ -1,14 +1,19 @@
 #include "agents/lanes/settings.hpp"
+#include "agents/session/login.hpp"
 #include "agents/session/secrets.hpp"
 #include "api/operations/table.hpp"
 #include "api/revision.hpp"
 #include "api/views.hpp"
 #include "base/text.hpp"
+#include "http/url.hpp"
 
 namespace thermite::api {
 namespace {
 
 constexpr std::int64_t kLeastOutputTokens = 16;
+constexpr int kOllamaPort = 11434;
+// Ollama sets aside memory for the whole context, so the usual default would push a model off its GPU.
+constexpr std::int64_t kOllamaContextTokens = 32'768;
 
 struct Provider {
   ledger::ModelApi api;
@@ -24,7 +29,7 @@ const std::map<std::string, Provider>& providers() {
       {"openrouter", {chat, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"}},
       {"llama.cpp", {chat, "http://127.0.0.1:8080/v1"}},
       {"vllm", {chat, "http://127.0.0.1:8000/v1"}},
-      {"ollama", {chat, "http://127.0.0.1:11434/v1"}}};
+      {"ollama", {ollama, "http://127.0.0.1:11434/v1"}}};
   return known;
 }
 
@@ -55,21 +60,30 @@ ledger::Model with_arguments(ledger::Model model, const Call& call) {
   if (call.flag("drop_prices"))
     model.input_price = model.output_price = model.cache_read_price = model.cache_write_price = std::nullopt;
   call.update(model.fields());
+  if (const auto url = http::Url::parse(call.text("base_url"));
+      url && url->address.port == kOllamaPort && !call.has("api") && !call.has("provider"))
+    model.api = ledger::ModelApi::ollama;
+  if (model.id == 0 && model.api == ledger::ModelApi::ollama && !call.has("context_tokens"))
+    model.context_tokens = kOllamaContextTokens;
   if (const std::int64_t most = call.optional_integer("max_output_tokens").value_or(0);
       most != 0 && (most < kLeastOutputTokens || most >= model.context_tokens))
     throw BadInput(
         "max_output_tokens, the longest reply, must be at least {} and less than the context of {}",
         kLeastOutputTokens, model.context_tokens);
+  const bool was_login = model.key == ledger::KeySource::login;
   choose_key(model, call);
+  // A server that was named for a key must not get a subscription's tokens.
+  if (model.key == ledger::KeySource::login && !was_login && !call.has("base_url")) model.url.clear();
   return model;
 }
 
 void require_key(const ledger::Model& model, const Call& call) try {
   if (!call.text("key").empty()) {
     agents::checked_key(call.text("key"));
+  } else if (model.key == ledger::KeySource::login) {
+    agents::read_login(model);
   } else {
-    model.key == ledger::KeySource::login ? agents::read_login(model)
-                                          : agents::read_key(call.service.data().folder(), model);
+    agents::read_key(call.service.data().folder(), model);
   }
 } catch (const BadInput& unreadable) {
   throw BadInput("the model {} cannot be used: {}", in_quotes(model.name), unreadable.what());
@@ -121,7 +135,7 @@ std::vector<Operation> model_operations() {
                       text("key", "Its key, to be kept in the data folder. Empty for none"),
                       path("key_file", "A file with the key, read for each request"),
                       text("key_env", "A variable of the daemon's with the key"),
-                      path("login_file", "A CLI's subscription log-in, which its agents can read")})
+                      path("login_file", "A CLI's subscription log-in, which the gateway uses and renews")})
               .takes(settings_of(ledger::Model().fields()))
               .takes({flag("drop_prices", "Drop its prices, except those given here"),
                       flag("only_new", "Refuse this if a model has the name already"), revision_parameter()})

@@ -15,44 +15,16 @@ constexpr double kCoverageSeconds = 600;
 constexpr double kMostInputSeconds = 20;
 constexpr std::size_t kGeneratedInputs = 8;
 
-bool ends_with_path(std::string_view whole, std::string_view end) {
-  return whole == end || (whole.ends_with(end) && whole[whole.size() - end.size() - 1] == '/');
-}
-
-// Empty if it is none of them, or could be several.
-std::string file_meant(fs::path named, const std::multimap<fs::path, std::string>& by_name) {
-  named = named.lexically_normal();
-  const bool is_exact = named.is_absolute();
-  std::string path = is_exact ? named.lexically_relative(kit::kCheckoutFolder) : named;
-  while (!is_exact && path.starts_with("../")) path.erase(0, 3);
-  std::vector<std::string> found;
-  for (auto [each, end] = by_name.equal_range(named.filename()); each != end; ++each) {
-    if (each->second == path) return path;
-    if (!is_exact && ends_with_path(each->second, path)) found.push_back(each->second);
-  }
-  return found.size() == 1 ? found.front() : "";
-}
-
 }  // namespace
 
-std::string language_of(const fs::path& path) {
-  static const std::map<std::string, std::string> languages{
-      {".c", "c"},      {".h", "c"},   {".cc", "c"},      {".cpp", "c"},    {".cxx", "c"},
-      {".hh", "c"},     {".hpp", "c"}, {".py", "python"}, {".js", "node"},  {".mjs", "node"},
-      {".cjs", "node"}, {".go", "go"}, {".rs", "rust"},   {".java", "java"}};
-  const auto found = languages.find(path.extension());
-  return found == languages.end() ? "" : found->second;
-}
-
 Coverage read_coverage(std::string_view lcov, const std::vector<std::string>& files) {
-  std::multimap<fs::path, std::string> by_name;
-  for (const std::string& file : files) by_name.emplace(fs::path(file).filename(), file);
+  const SourceFiles sources(files);
   Coverage coverage;
   std::set<std::string> heard;
   std::string file;
   while (!lcov.empty()) {
     const std::string_view line = trim(take_line(lcov));
-    if (line.starts_with("SF:")) file = file_meant(line.substr(3), by_name);
+    if (line.starts_with("SF:")) file = sources.meant_by(line.substr(3));
     if (file.empty() || !line.starts_with("DA:")) continue;
     const std::vector<std::string_view> fields = split(line.substr(3), ',');
     const std::int64_t number = parse_integer(fields.front()).value_or(0);
@@ -84,6 +56,7 @@ CoveredBuild::CoveredBuild(JobContext& context, const Prepared& prepared, const 
 
   const fs::path tools = scratch_.path() / "tools";
   write_file(tools / "coverage.sh", embedded::coverage_sh());
+  write_file(tools / "wrappers.sh", embedded::wrappers_sh());
   write_file(tools / "python/sitecustomize.py", embedded::coverage_py());
   write_file(tools / "lines.cjs", embedded::coverage_js());
   write_file(tools / "Lines.java", embedded::coverage_java());

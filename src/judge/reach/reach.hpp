@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "judge/inputs.hpp"
+#include "judge/source_files.hpp"
 
 namespace thermite::judge {
 
@@ -25,10 +26,7 @@ bool changes_only_unreached_lines(JobContext& context, const Prepared& prepared)
 // By file, each executable line and whether it ran. A file of which no tool knows is absent.
 using Coverage = std::map<std::string, std::map<std::size_t, bool>>;
 
-// Empty for a file that no tool covers.
-std::string language_of(const fs::path& path);
-
-// Reads LCOV's SF and DA lines. A tool may name a file by a package's path, or from another folder.
+// Reads LCOV's SF and DA lines.
 Coverage read_coverage(std::string_view lcov, const std::vector<std::string>& files);
 
 // The coverage tools could not tell.

@@ -112,9 +112,11 @@ export interface Campaign {
   judging_seconds: number;
   kit: string;
   max_attempts: number | null;
+  max_combined: number;
   max_dollars: number | null;
   max_ideas: number;
   max_judging_seconds: number | null;
+  max_lines: number;
   max_plateau: number | null;
   max_tokens: number | null;
   max_wins: number | null;
@@ -155,9 +157,11 @@ export interface CampaignDetail {
   judging_seconds: number;
   kit: string;
   max_attempts: number | null;
+  max_combined: number;
   max_dollars: number | null;
   max_ideas: number;
   max_judging_seconds: number | null;
+  max_lines: number;
   max_plateau: number | null;
   max_tokens: number | null;
   max_wins: number | null;
@@ -597,6 +601,28 @@ export interface LanePage {
   next: string | null;
 }
 
+export interface Line {
+  best_gain: number | null;
+  campaign: number;
+  created: string;
+  dollars: number;
+  gain: number;
+  gain_per_dollar: number | null;
+  id: number;
+  kind: "champion" | "held" | "rewrite" | "near_miss" | "setback" | "fresh";
+  origin: number | null;
+  reason: string | null;
+  sessions: number;
+  state: "open" | "won" | "closed";
+  tip: number | null;
+  wins: number;
+}
+
+export interface LinePage {
+  items: Line[];
+  next: string | null;
+}
+
 export interface Log {
   bytes: number;
   is_cause: boolean;
@@ -678,7 +704,7 @@ export interface Metric {
 }
 
 export interface Model {
-  api: "chat" | "responses" | "messages";
+  api: "chat" | "responses" | "messages" | "ollama";
   base_url: string | null;
   cache_read_price: number | null;
   cache_write_price: number | null;
@@ -704,6 +730,20 @@ export interface Model {
 
 export interface ModelPage {
   items: Model[];
+  next: string | null;
+}
+
+export interface ModelReturn {
+  dollars: number;
+  gain: number;
+  gain_per_dollar: number | null;
+  model: string;
+  sessions: number;
+  wins: number;
+}
+
+export interface ModelReturnPage {
+  items: ModelReturn[];
   next: string | null;
 }
 
@@ -734,6 +774,48 @@ export interface Problem {
   status: number;
   title: string;
   type: string;
+}
+
+export interface Profile {
+  note: string;
+  parts: ProfilePart[];
+  runs: number;
+}
+
+export interface ProfileFunction {
+  file: string;
+  is_editable: boolean;
+  mostly_in: string;
+  name: string;
+  self: number;
+  total: number;
+}
+
+export interface ProfileLine {
+  file: string;
+  number: number;
+  share: number;
+  text: string;
+}
+
+export interface ProfilePart {
+  editable_share: number;
+  functions: ProfileFunction[];
+  language: string;
+  lines: ProfileLine[];
+  profiler: string;
+  stacks: ProfileStack[];
+}
+
+export interface ProfileStack {
+  functions: number[];
+  share: number;
+}
+
+export interface Profiles {
+  before: Profile | null;
+  profile: Profile | null;
+  win: number | null;
 }
 
 export interface PullRequest {
@@ -833,6 +915,7 @@ export interface Session {
   id: number;
   idea: number | null;
   lane: number;
+  line: number | null;
   model: string | null;
   outcome: "submitted" | "done" | "no_change" | "crashed" | "hung" | "looping" | "interrupted" | null;
   role: "worker" | "planner" | "supervisor" | "auditor" | "drafter";
@@ -920,6 +1003,12 @@ export interface Transcript {
   items: Entry[];
   next: string | null;
   pruned: boolean;
+}
+
+export interface Trial {
+  state: "done" | "failed" | "waiting";
+  text: string;
+  url: string | null;
 }
 
 export interface Trouble {

@@ -9,32 +9,24 @@ tools=/thermite/coverage-tools
 counts=/thermite/coverage
 jars=/usr/share/java
 
-uses() { case " $THERMITE_LANGUAGES " in *" $1 "*) ;; *) return 1 ;; esac }
+# shellcheck source=/dev/null
+. "$tools/wrappers.sh"
 
-# Build files name their compiler and set their own flags, so only the compiler itself can add one.
-wrap_compilers() {
-  mkdir "$counts/bin" 2>/dev/null || return 0
-  for folder in $(echo "$PATH" | tr : ' '); do
-    for real in "$folder"/cc "$folder"/c++ "$folder"/*gcc "$folder"/*g++ "$folder"/gcc-[0-9]* "$folder"/g++-[0-9]* \
-      "$folder"/*-gnu-cc "$folder"/*-gnu-c++ "$folder"/clang "$folder"/clang-[0-9]* "$folder"/clang++-[0-9]*; do
-      wrapper=$counts/bin/${real##*/}
-      if [ ! -x "$real" ] || [ -e "$wrapper" ]; then continue; fi
-      case $(readlink -f "$real") in
-        *clang*) flags=--coverage ;;
-        *) flags="--coverage -fprofile-abs-path" ;;
-      esac
-      printf '#!/bin/sh\necho "%s" >%s/compiler\nexec "%s" "$@" %s\n' "$real" "$counts" "$real" "$flags" >"$wrapper"
-      chmod +x "$wrapper"
-    done
-  done
+counting_compiler() {
+  case $(readlink -f "$1") in
+    *clang*) flags=--coverage ;;
+    *) flags="--coverage -fprofile-abs-path" ;;
+  esac
+  printf 'echo "%s" >%s/compiler\nexec "%s" "$@" %s\n' "$1" "$counts" "$1" "$flags"
 }
 
 start_counting() {
   mkdir -p "$counts/data"
-  if uses c; then
-    wrap_compilers
-    export PATH="$counts/bin:$PATH"
+  if mkdir "$counts/bin" 2>/dev/null; then
+    if uses c; then wrap_compilers "$counts/bin" counting_compiler; fi
+    if uses python; then wrap_pythons "$counts/bin"; fi
   fi
+  export PATH="$counts/bin:$PATH"
   if uses python; then export PYTHONPATH="$tools/python${PYTHONPATH:+:$PYTHONPATH}"; fi
   if uses node; then export NODE_V8_COVERAGE="$counts/data"; fi
   if uses go; then

@@ -17,6 +17,7 @@ import { FiguresCard } from "./figures";
 import { GoalsCard } from "./goals";
 import { LogsCard } from "./logs";
 import { MonitorCards } from "./monitors";
+import { ProfileChangeCard } from "./profile-change";
 import { SampleCards } from "./samples";
 import { VerdictCard } from "./verdict";
 
@@ -109,6 +110,7 @@ function Evidence({ attempt }: { attempt: AttemptDetail }): VNode {
       {attempt.commit && <DiffCard key={`${ruling} ${attempt.state === "held"}`} attempt={attempt} />}
       {attempt.goals_met !== null && <GoalsCard key={ruling} attempt={attempt} />}
       {metrics.length > 0 && <FiguresCard metrics={metrics} rules={rules} />}
+      {attempt.verdict === "promoted" && <ProfileChangeCard attempt={attempt} />}
       {ruling && !(attempt.kind in TEXT_TITLES) && (
         <div key={ruling} class="stack">
           {metrics.length > 0 && <SampleCards attempt={attempt} />}

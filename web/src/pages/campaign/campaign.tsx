@@ -22,6 +22,7 @@ import { IdeasTab } from "./ideas";
 import { ImportedTab } from "./imported";
 import { InstructionsTab } from "./instructions";
 import { KnowledgeTab } from "./knowledge";
+import { ProfileTab } from "./profile";
 import { ProgressTab, useProgress } from "./progress";
 import { ResearchTab } from "./research";
 import { SettingsTab } from "./settings";
@@ -33,6 +34,7 @@ import { Wins } from "./wins";
 const TABS: Record<string, FunctionComponent<TabProps>> = {
   attempts: AttemptsTab,
   wins: Wins,
+  profile: ProfileTab,
   tree: TreeTab,
   lanes: LanesTab,
   ideas: IdeasTab,
@@ -53,6 +55,7 @@ function tabsOf({ mode, has_imports }: CampaignDetail, isOwner: boolean): string
   if (mode === "history") return ["attempts", "knowledge", "settings"];
   const isShown: Record<string, boolean> = {
     imported: has_imports,
+    profile: mode !== "research",
     tree: mode !== "research",
     wins: isOwner && mode !== "research",
   };

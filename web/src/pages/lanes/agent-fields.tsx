@@ -18,7 +18,15 @@ const RUNTIMES: [string, string][] = [
 export function AgentFields({ lane }: { lane?: Lane }): VNode {
   const models = useQuery<Page<Model>>("models").answer?.items;
   const [runtime, setRuntime] = useChoice(lane?.runtime ?? "builtin");
-  const names = models?.map(({ name }): [string, string] => [name, name]) ?? [];
+  const single = models?.map(({ name }) => name) ?? [];
+  // A worker may have several, and code then shares its sessions among them.
+  const mixes = [lane?.model ?? "", (lane?.role ?? "worker") === "worker" ? single.join(",") : ""].filter((mix) =>
+    mix.includes(","),
+  );
+  const names = [...new Set([...single, ...mixes])].map((name): [string, string] => [
+    name,
+    name.includes(",") ? `Whichever pays best of ${name.replaceAll(",", ", ")}` : name,
+  ]);
   return (
     <div class="fields">
       <Select name="runtime" label="Agent" initial={lane?.runtime} options={RUNTIMES} onChange={setRuntime} />

@@ -14,6 +14,7 @@ import type { TabProps } from "../campaign/tab";
 import { AddModel } from "../settings/models";
 import { AgentFields } from "./agent-fields";
 import { LaneCard } from "./lane-card";
+import { LinesCard, ModelReturnsCard } from "./returns";
 import { SessionBadge, tokensOf } from "./session";
 
 const ROLES: [string, string][] = [
@@ -120,6 +121,8 @@ export function LanesTab({ campaign }: TabProps): VNode {
         }}
       </Loaded>
       <Sessions campaign={campaign} />
+      <LinesCard campaign={campaign} />
+      <ModelReturnsCard campaign={campaign} />
       <SpendingCard campaign={campaign} />
     </>
   );

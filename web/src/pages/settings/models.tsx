@@ -19,6 +19,7 @@ const APIS: [string, string][] = [
   ["chat", "Chat Completions"],
   ["responses", "Responses"],
   ["messages", "Messages"],
+  ["ollama", "Ollama's own"],
 ];
 const PROVIDERS: [string, string][] = [
   ["anthropic", "Anthropic"],
@@ -40,7 +41,7 @@ const KEYS = {
 function ModelFields({ model }: { model?: Model }): VNode {
   const [source, setSource] = useChoice(model?.key ?? "stored");
   const [provider, setProvider] = useState(PROVIDERS[0]?.[0]);
-  // With a login, the agent talks to its provider itself.
+  // A login tells its provider.
   const hasServer = source !== "login";
   return (
     <>
@@ -105,7 +106,7 @@ function ModelFields({ model }: { model?: Model }): VNode {
           label="Context, in tokens"
           kind="whole"
           required
-          initial={model?.context_tokens ?? 128_000}
+          initial={model?.context_tokens ?? (provider === "ollama" ? 32_768 : 128_000)}
         />
         <Field
           name="max_output_tokens"
@@ -115,7 +116,7 @@ function ModelFields({ model }: { model?: Model }): VNode {
           initial={model?.chosen_output_tokens}
           hint="Empty: 16,000, or a quarter of the context if that is less"
         />
-        {hasServer && <Field name="fallback" label="Fallback" initial={model?.fallback} hint="Another model's name" />}
+        <Field name="fallback" label="Fallback" initial={model?.fallback} hint="Another model's name" />
       </div>
     </>
   );
@@ -127,7 +128,6 @@ function save({ source, ...values }: Values): Promise<unknown> {
     fallback: "",
     drop_prices: true,
     ...(source === "none" && { key: "" }),
-    ...(source === "login" && { base_url: "" }),
   };
   return send("POST", "models", { ...cleared, ...values });
 }

@@ -1,0 +1,60 @@
+#include "ledger/lines.hpp"
+
+namespace thermite::ledger {
+
+std::vector<Line> Lines::open(Id campaign) const {
+  return where<Line>(
+      database_,
+      "id IN (SELECT id FROM lines INDEXED BY open_lines WHERE campaign = ? AND state = 'open') ORDER BY id",
+      {campaign});
+}
+
+std::vector<Line> Lines::list(Id campaign, std::optional<bool> are_open, std::optional<Id> before,
+                              std::int64_t limit) const {
+  const char* state = !are_open ? "true" : *are_open ? "state = 'open'" : "state <> 'open'";
+  return where<Line>(database_, fmt::format("campaign = ? AND {} AND id < ? ORDER BY id DESC LIMIT ?", state),
+                     {campaign, before.value_or(kNewest), limit});
+}
+
+bool Lines::is_origin(Id attempt) const {
+  return database_.query_integer("SELECT id FROM lines WHERE origin = ?", {attempt}).has_value();
+}
+
+Effort Lines::effort_on(Id line) const {
+  Statement row = database_.query("SELECT count(*), total(dollars) FROM sessions WHERE line = ?", {line});
+  row.step();
+  return {row.integer(0), row.optional_real(1).value_or(0)};
+}
+
+std::map<std::string, Effort> Lines::effort_by_model(Id campaign, Id after_session) const {
+  std::map<std::string, Effort> efforts;
+  for (Statement row = database_.query("SELECT model, count(*), total(dollars) FROM sessions WHERE campaign "
+                                       "= ? AND id > ? AND role = 'worker' AND model <> '' GROUP BY model",
+                                       {campaign, after_session});
+       row.step();)
+    efforts[row.text(0)] = {row.integer(1), row.optional_real(2).value_or(0)};
+  return efforts;
+}
+
+Id Lines::session_before_latest(Id campaign, std::int64_t count) const {
+  return database_
+      .query_integer(
+          "SELECT id FROM sessions WHERE campaign = ? AND role = 'worker' ORDER BY id DESC LIMIT 1 OFFSET ?",
+          {campaign, count})
+      .value_or(0);
+}
+
+std::vector<Id> Lines::parts_of(Id combination) const {
+  std::vector<Id> attempts;
+  for (Statement row =
+           database_.query("SELECT attempt FROM parts WHERE combination = ? ORDER BY id", {combination});
+       row.step();)
+    attempts.push_back(row.integer(0));
+  return attempts;
+}
+
+bool Lines::is_part(Id attempt) const {
+  return database_.query_integer("SELECT id FROM parts WHERE attempt = ?", {attempt}).has_value();
+}
+
+}  // namespace thermite::ledger
