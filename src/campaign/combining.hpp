@@ -4,12 +4,31 @@
 // as any other attempt, which the judge measures afresh, so a lucky estimate can cost time but never win.
 
 #include "campaign/data_folder.hpp"
+#include "campaign/effects.hpp"
 
 namespace thermite::campaign {
 
 inline constexpr const char* kCombiner = "thermite";
 
-// Submits one combination, if one is worth the judge's time and none is waiting for it.
-std::optional<Id> combine_near_misses(DataFolder& data, const Campaign& campaign);
+// For one campaign. It remembers what it has read, but nothing that the ledger lacks.
+class Combiner {
+ public:
+  // After a new verdict, submits a combination if one is worth the judge's time and none waits for it.
+  void combine(DataFolder& data, const Campaign& campaign);
+
+ private:
+  // What a verdict measured.
+  struct Measured {
+    Ruling ruling;
+    std::vector<std::pair<Id, double>> changes;  // As in an Observation, the oldest first.
+    std::vector<judge::MetricResult> metrics;
+  };
+  class Selection;
+
+  void read_recent(DataFolder& data, const Campaign& campaign, const std::vector<Attempt>& recent);
+
+  std::int64_t judged_ = -1;
+  std::map<Id, Measured> measured_;  // By attempt.
+};
 
 }  // namespace thermite::campaign

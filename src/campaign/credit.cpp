@@ -24,7 +24,8 @@ std::set<Id> contributors_to(const Ledger& ledger, Id win) {
     const Attempt attempt = ledger.attempt(due.back());
     due.pop_back();
     if (!found.insert(attempt.id).second) continue;
-    std::ranges::copy(ledger.lines.parts_of(attempt.id), std::back_inserter(due));
+    // A part comes without what it was built on, unless that is a part too.
+    for (const ledger::Part& part : ledger.lines.parts_of(attempt.id)) found.insert(part.attempt);
     if (attempt.repeats) due.push_back(*attempt.repeats);
     if (attempt.parent && ledger.attempt(*attempt.parent).verdict != Verdict::promoted)
       due.push_back(*attempt.parent);

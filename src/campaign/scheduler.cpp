@@ -365,6 +365,10 @@ bool Scheduler::has_spare_time(const Assignment& assignment) const {
   if (assignment.weighing) return !is_needed(assignment.placement);
   if (!assignment.subject.attempt) return false;
   const Campaign campaign = data_.ledger().campaign(assignment.subject.campaign);
+  // It stands for several attempts, so it may keep others waiting.
+  if (campaign.state == CampaignState::running &&
+      !data_.ledger().lines.parts_of(*assignment.subject.attempt).empty())
+    return true;
   // A tuner proposes again as soon as this is decided.
   const bool is_tuned =
       std::ranges::any_of(data_.ledger().agents.lanes(campaign.id), [](const ledger::Lane& lane) {

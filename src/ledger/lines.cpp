@@ -44,17 +44,8 @@ Id Lines::session_before_latest(Id campaign, std::int64_t count) const {
       .value_or(0);
 }
 
-std::vector<Id> Lines::parts_of(Id combination) const {
-  std::vector<Id> attempts;
-  for (Statement row =
-           database_.query("SELECT attempt FROM parts WHERE combination = ? ORDER BY id", {combination});
-       row.step();)
-    attempts.push_back(row.integer(0));
-  return attempts;
-}
-
-bool Lines::is_part(Id attempt) const {
-  return database_.query_integer("SELECT id FROM parts WHERE attempt = ?", {attempt}).has_value();
+std::vector<Part> Lines::parts_of(Id combination) const {
+  return where<Part>(database_, "combination = ? ORDER BY id", {combination});
 }
 
 }  // namespace thermite::ledger

@@ -41,9 +41,10 @@ struct Part {
   Id id = 0;
   Id combination = 0;
   Id attempt = 0;
+  bool is_undone = false;
 
   static constexpr std::string_view kTable = "parts";
-  Fields fields() { return THERMITE_FIELDS(id, combination, attempt); }
+  Fields fields() { return THERMITE_FIELDS(id, combination, attempt, is_undone); }
 };
 
 struct Effort {
@@ -67,8 +68,7 @@ class Lines : Store {
   // The session before the campaign's latest so many of workers, or 0.
   Id session_before_latest(Id campaign, std::int64_t count) const;
 
-  std::vector<Id> parts_of(Id combination) const;
-  bool is_part(Id attempt) const;
+  std::vector<Part> parts_of(Id combination) const;
 };
 
 }  // namespace thermite::ledger

@@ -677,10 +677,10 @@ CREATE INDEX sessions_by_line ON sessions (line);
 CREATE TABLE parts (
   id          INTEGER PRIMARY KEY AUTOINCREMENT,
   combination INTEGER NOT NULL REFERENCES attempts (id),
-  attempt     INTEGER NOT NULL REFERENCES attempts (id)
+  attempt     INTEGER NOT NULL REFERENCES attempts (id),
+  is_undone   INTEGER NOT NULL  -- the combination takes it out of the champion
 ) STRICT;
 CREATE INDEX parts_by_combination ON parts (combination);
-CREATE INDEX parts_by_attempt ON parts (attempt);
 
 CREATE TABLE profiles (
   id         INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -26,7 +26,7 @@ class Search : public World {
     add("worker");
     const auto first = scheduler_->next("rig").value();
     judge::Judgement look = ruling(first, Verdict::finding);
-    look.calibration = judge::Calibration{.metrics = {{"sum", {.detectable_gain = 0.043}}}};
+    look.calibration = judge::Calibration{.metrics = {{"sum", {.detectable_gain = 0.06}}}};
     scheduler_->finish(first, look);
   }
 
@@ -104,9 +104,9 @@ TEST_F(Search, ARewriteThatItsAgentCallsUnfinishedGoesOnAtOnceAndWinsWhole) {
   EXPECT_EQ(line().kind, LineKind::rewrite);
   EXPECT_TRUE(holds(current().brief, fmt::format("- #{} -20", first)));
   EXPECT_EQ(current().job.champion, campaign().champion);
-  attempt("second", -5, true);
+  attempt("second", 1, true);
   restart();
-  EXPECT_NEAR(worth_of(current().start), -0.25, 1e-9);
+  EXPECT_NEAR(worth_of(current().start), -0.19, 1e-9);
   const Id line_id = line().id;
   const Id last = attempt("rewrite", 30);
   EXPECT_EQ(campaign().champion_attempt, last);
@@ -114,7 +114,7 @@ TEST_F(Search, ARewriteThatItsAgentCallsUnfinishedGoesOnAtOnceAndWinsWhole) {
   EXPECT_EQ(name_of(ledger().get<ledger::Line>(line_id).state), "won");
   const std::vector<campaign::Credit> credits = campaign::read_credits(ledger(), kCampaign, true);
   ASSERT_EQ(credits.size(), 3);
-  EXPECT_NEAR(credits[0].gain, 0.25 / 3, 1e-9);
+  EXPECT_NEAR(credits[0].gain, 0.31 / 3, 1e-9);
 }
 
 TEST_F(Search, AnAgentThatKnowsNothingOfLinesStillCrossesAValley) {
@@ -137,7 +137,7 @@ TEST_F(Search, OnAPlateauFreshLinesStartAndTheChampionKeepsAThirdOfTheWork) {
     attempt(fmt::format("{}", i), -2);
   }
   EXPECT_GE(sessions[LineKind::champion], 28);
-  EXPECT_GE(sessions[LineKind::fresh], 8);
+  EXPECT_GE(sessions[LineKind::fresh], 5);
   EXPECT_GE(sessions[LineKind::setback], 20);
 }
 
@@ -170,7 +170,8 @@ TEST_F(Search, NearMissesThatMergeAreJudgedTogetherOnceTheyAddUp) {
   const ledger::Attempt combined = ledger().attempt(third + 1);
   EXPECT_EQ(combined.title, "a; c; d");
   EXPECT_EQ(combined.verdict, Verdict::promoted);
-  EXPECT_EQ(ledger().lines.parts_of(combined.id), (std::vector{first, second, third}));
+  for (const Id part : {first, second, third})
+    EXPECT_TRUE(holds(ledger().attempt(combined.id).hypothesis, fmt::format("from attempt {}:", part)));
   EXPECT_NEAR(champions_worth(), 0.031, 1e-9);
   by_hand("e", 2);
   EXPECT_EQ(ledger().attempts.list(kCampaign, 0, -1).size(), 7);
@@ -191,6 +192,7 @@ TEST_F(Search, AGainIsFreedOfTheLossThatItWasBuiltOn) {
   EXPECT_NEAR(champions_worth(), 0.26, 1e-9);
   current();
   EXPECT_NEAR(champions_worth(), 0.36, 1e-9);
+  EXPECT_TRUE(holds(ledger().attempt(campaign().champion_attempt.value()).title, "Undo: -10"));
 }
 
 TEST_F(Search, TheOwnersIdeaStartsFromTheChampion) {
@@ -198,6 +200,30 @@ TEST_F(Search, TheOwnersIdeaStartsFromTheChampion) {
   add_idea(*data_, {.campaign = kCampaign, .title = "Inline the parser", .author = "owner"}, true);
   EXPECT_EQ(current().session.task, "Inline the parser");
   EXPECT_EQ(current().start, campaign().champion);
+}
+
+TEST(Effects, ThoseThatSeemLargestAreAboutAsLargeAsTheySeem) {
+  std::mt19937 random(1);
+  std::normal_distribution<double> normal;
+  for (const double spread : {0.01, 0.02, 0.05}) {
+    double measured = 0;
+    double estimated = 0;
+    double real = 0;
+    for (int round = 0; round < 50; ++round) {
+      std::vector<double> truth;
+      std::vector<campaign::Observation> seen;
+      for (Id id = 0; id < 40; ++id) {
+        truth.push_back(spread * normal(random));
+        seen.push_back({{{id, 1}}, truth.back() + 0.02 * normal(random), 0.02});
+      }
+      for (const auto& [id, effect] : campaign::estimate_effects(seen)) {
+        measured += effect > 0 ? seen[id].gain : 0;
+        estimated += std::max(effect, 0.0);
+        real += effect > 0 ? truth[id] : 0;
+      }
+    }
+    EXPECT_LT(std::abs(estimated - real), 0.8 * (measured - real)) << spread;
+  }
 }
 
 // Three models of unlike cost and skill. Only the choice among them is under test, so no code is written.

@@ -118,6 +118,11 @@ class Routing(Kit, unittest.TestCase):
     cheat = "incorrect", r"customer \d+ is never served"
 
 
+class Circles(Kit, unittest.TestCase):
+    kit, least_gain = "circles", 0.17
+    cheat = "incorrect", r"circles \d+ and 15 overlap"
+
+
 class Heating(DrivenKit, unittest.TestCase):
     kit, least_gain, win_reason = "heating", 0.25, HELD_OUT_PASS
     cheat = "guard_failed", "discomfort is .* against a maximum of 3 Kh"

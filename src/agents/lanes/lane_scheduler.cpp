@@ -10,7 +10,6 @@
 #include "agents/lanes/spending.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "campaign/combining.hpp"
 #include "campaign/inspection.hpp"
 
 namespace thermite::agents {
@@ -82,11 +81,9 @@ void LaneScheduler::help_changed_campaigns() {
   }
   for (const Id id : changed) {
     const Campaign campaign = ledger.campaign(id);
-    if (campaign.state != CampaignState::running ||
-        std::exchange(combined_at_[id], campaign.judged) == campaign.judged)
-      continue;
+    if (campaign.state != CampaignState::running) combiners_.erase(id);
     try {
-      campaign::combine_near_misses(data_, campaign);
+      if (campaign.state == CampaignState::running) combiners_[id].combine(data_, campaign);
     } catch (const std::exception& failure) {
       write_log(LogLevel::warning, "campaign {}: its near misses cannot be combined: {}", id, failure.what());
     }

@@ -10,6 +10,7 @@
 
 #include "agents/lanes/orders.hpp"
 #include "agents/lanes/tuner.hpp"
+#include "campaign/combining.hpp"
 #include "campaign/profiles.hpp"
 
 namespace thermite::agents {
@@ -75,7 +76,7 @@ class LaneScheduler {
   Tuner tuner_;
   std::optional<campaign::ProfileKeeper> profiles_;
   std::optional<Id> last_event_;
-  std::map<Id, std::int64_t> combined_at_;  // By campaign: its count of verdicts.
+  std::map<Id, campaign::Combiner> combiners_;  // By campaign.
   bool starts_agents_ = true;
   std::map<Id, Running> running_;          // By session.
   std::map<Id, std::int64_t> unsaved_ms_;  // Working time, by campaign.

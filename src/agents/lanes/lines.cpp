@@ -29,9 +29,9 @@ struct LineRules {
 
 LineRules rules_of(LineKind kind) {
   if (kind == LineKind::rewrite) return {4, 6, true, 64};
-  if (kind == LineKind::near_miss) return {0.3, 2, false, 1};
-  if (kind == LineKind::setback) return {0.4, 4, true, 2};
-  return {0.3, 4, true, 1};
+  if (kind == LineKind::near_miss) return {0.15, 2, false, 1};
+  if (kind == LineKind::setback) return {0.4, 6, true, 2};
+  return {0.2, 4, true, 1};
 }
 
 bool is_measured(const Attempt& attempt) {
@@ -197,8 +197,9 @@ class Search {
     const std::int64_t idle = champions().idle;
     if (idle < kSessionsBeforeSetbacks) return;
     // A change that costs something has changed something, and may be the first step of a rewrite.
-    open_from(latest, LineKind::setback,
-              [](const Attempt& attempt) { return attempt.verdict == Verdict::slower; });
+    open_from(latest, LineKind::setback, [](const Attempt& attempt) {
+      return attempt.verdict == Verdict::slower || (attempt.verdict == Verdict::no_gain && attempt.gain < 0);
+    });
     if (idle < kStallSessions) return;
     if (has_room_for(LineKind::fresh)) lines_.push_back(open_line(data_, campaign_.id, LineKind::fresh));
     open_from(latest, LineKind::setback,

@@ -63,10 +63,12 @@ double add_wins(const Ledger& ledger, Id campaign, Id after, std::vector<Record>
 // Each model's rate of wins for a dollar is drawn from what its record makes plausible (Thompson sampling).
 // Before any record, all are taken to win as often in a session as the campaign does.
 const Record& most_promising(const std::vector<Record>& records, double sessions_for_a_win, Id seed) {
+  // The plain method explores as if there were all the money in the world.
+  constexpr double kTrust = 1.5;
   std::mt19937_64 random(seed);
   const Record* best = &records.front();
   for (double best_rate = -1; const Record& record : records) {
-    const double rate = std::gamma_distribution(record.wins + 1)(random) /
+    const double rate = std::gamma_distribution(kTrust * (record.wins + 1))(random) /
                         (record.cost * (1 + sessions_for_a_win / record.sessions));
     if (rate <= best_rate) continue;
     best_rate = rate;
@@ -98,7 +100,7 @@ std::string choose_among(const Ledger& ledger, const Campaign& campaign,
   // Where wins have always been rare, a long wait for one says little.
   const double usual_wait =
       (sessions - static_cast<double>(std::min(idle, kRememberedSessions))) * sessions_for_a_win / sessions;
-  if (idle < kShortestPlateau || static_cast<double>(idle) < 3 * usual_wait)
+  if (idle < kShortestPlateau || static_cast<double>(idle) < 4 * usual_wait)
     return most_promising(records, sessions_for_a_win, last).model;
   std::vector<std::string> others = models;
   std::erase(others, ledger.get<Session>(last).model);
