@@ -145,8 +145,10 @@ class Combiner::Selection {
         continue;
       }
       if (metric == measured.metrics.end() || !std::isfinite(metric->estimate.gain)) continue;
-      Observation& seen = observations.emplace_back(
-          Observation{{}, metric->estimate.gain, standard_error(*metric, calibration)});
+      Observation& seen = observations.emplace_back(Observation{{},
+                                                                metric->estimate.gain,
+                                                                standard_error(*metric, calibration),
+                                                                attempt->verdict == Verdict::promoted});
       for (const auto& [id, sign] : measured.changes) {
         if (sign < 0 || !entered_.contains(id) || entered_.at(id) > measured.ruling.id)
           seen.changes[id] = sign;

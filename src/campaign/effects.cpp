@@ -6,18 +6,23 @@
 namespace thermite::campaign {
 namespace {
 
-// Of the gains that changes really have. Losses are often far larger, so they are left out.
+// Of the gains that changes really have. Losses and wins are often far larger than the rest, so they are left
+// out.
 double usual_variance(const std::vector<Observation>& observations) {
   constexpr double kLeastShareOfNoise = 0.5;
   double squares = 0;
   double noise = 0;
   double changes = 0;
+  double count = 0;
   for (const Observation& each : observations) {
+    if (each.is_win) continue;
     squares += 2 * std::pow(std::max(each.gain, 0.0), 2);
     noise += each.error * each.error;
     changes += static_cast<double>(each.changes.size());
+    ++count;
   }
-  return std::max(squares - noise, kLeastShareOfNoise * noise) / std::max(changes, 1.0);
+  return std::max((squares - noise) / std::max(changes, 1.0),
+                  kLeastShareOfNoise * noise / std::max(count, 1.0));
 }
 
 }  // namespace
@@ -37,7 +42,7 @@ std::map<std::int64_t, double> estimate_effects(const std::vector<Observation>& 
     std::vector<Term> terms;
     double effect = 0;
   };
-  const double usual = std::max(usual_variance(observations), 1e-24);
+  const double usual = std::max(usual_variance(observations), 1e-20);
   std::map<std::int64_t, Change> changes;
   std::vector<double> unexplained;
   std::vector<double> weights;

@@ -13,6 +13,7 @@ struct Observation {
   std::map<std::int64_t, double> changes;  // By id: 1 for one that was added, and -1 for one that was undone.
   double gain = 0;
   double error = 0;  // Its standard error.
+  bool is_win = false;
 };
 
 // Gains are taken to add up. Each is drawn towards zero, the more so the less its measurements stand out from
