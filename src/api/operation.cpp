@@ -75,7 +75,7 @@ const std::vector<Operation>& operations() {
   static const std::vector<Operation> table = [] {
     std::vector<Operation> all;
     for (const auto part :
-         {campaign_operations,     submission_operations, trial_operations,     attempt_operations,
+         {campaign_operations,     submission_operations, loan_operations,      attempt_operations,
           evidence_operations,     champion_operations,   export_operations,    model_operations,
           lane_operations,         session_operations,    return_operations,    daemon_operations,
           token_operations,        chart_operations,      kit_setup_operations, kernel_operations,

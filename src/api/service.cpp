@@ -195,7 +195,7 @@ void Service::keep_house(const std::stop_token& stop) {
   double next_prune = 0;
   repeat(kUpkeepSeconds, stop, [&] {
     disk_.tend_reserve();
-    trials_.drop_abandoned();
+    loans_.drop_abandoned();
     if (uptime_.seconds() >= next_prune) {
       next_prune = uptime_.seconds() + kPruneSeconds;
       prune(stop);

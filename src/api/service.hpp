@@ -11,10 +11,10 @@
 #include "agents/session_threads.hpp"
 #include "api/access.hpp"
 #include "api/kernel_runner.hpp"
+#include "api/loans.hpp"
 #include "api/machine_keeper.hpp"
 #include "api/metrics.hpp"
 #include "api/settings.hpp"
-#include "api/trials.hpp"
 #include "campaign/disk.hpp"
 #include "campaign/dispatcher.hpp"
 #include "campaign/kit_setups.hpp"
@@ -50,7 +50,7 @@ class Service {
   KernelRunner& kernel_runner() { return kernel_runner_; }
   Keyring& keyring() { return keyring_; }
   campaign::KitSetups& kit_setups() { return kit_setups_; }
-  Trials& trials() { return trials_; }
+  Loans& loans() { return loans_; }
   RequestCounts& requests() { return requests_; }
   double uptime_seconds() const { return uptime_.seconds(); }
 
@@ -102,7 +102,7 @@ class Service {
                                   data_.workplace(rig_.devices().front().cpus)};
   KernelRunner kernel_runner_{*this};
   MachineKeeper machines_{*this};
-  Trials trials_;
+  Loans loans_;
   RequestCounts requests_;
   int port_ = 0;
   std::function<void()> on_change_ = [] {};

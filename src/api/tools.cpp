@@ -37,8 +37,8 @@ Json as_text(std::string text) { return Json::array({{{"type", "text"}, {"text",
 // Each agent shows its model only one of the two parts, so both hold all.
 Json success(const Json& value) {
   const bool is_page = value.contains("text") && value.contains("next");
-  const bool is_trial = value.contains("text") && value.contains("state") && value.contains("url");
-  std::string text = is_page || is_trial ? value["text"].get<std::string>() : dump(value);
+  const bool is_agent_answer = value.contains("text") && value.contains("state") && value.contains("url");
+  std::string text = is_page || is_agent_answer ? value["text"].get<std::string>() : dump(value);
   if (is_page && !value["next"].is_null())
     text += fmt::format("\n[Cut. For the rest, call again with the cursor {}.]", dump(value["next"]));
   return {{"content", as_text(text.empty() ? "(empty)" : text)}, {"structuredContent", value}};

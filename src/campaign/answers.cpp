@@ -48,6 +48,9 @@ void Scheduler::abandon(const Assignment& assignment, bool counts_as_try) {
 }
 
 void Scheduler::lend_again(const Assignment& assignment) {
+  if (++assignment.loan->tries >= kMostErrors)
+    return assignment.loan->answer.set_value(
+        without_judge(Verdict::error, fmt::format("it broke off {} times", kMostErrors)));
   assignment.loan->has_device = false;
   states_.at(assignment.subject.campaign).loans.waiting.push_back(assignment.loan);
 }

@@ -19,6 +19,7 @@ struct Loan {
   std::promise<Judgement> answer;
   std::atomic<bool> has_device = false;
   std::atomic<bool> is_withdrawn = false;
+  int tries = 0;
 };
 
 struct Assignment {

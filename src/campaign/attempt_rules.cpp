@@ -1,11 +1,14 @@
 #include "campaign/attempt_rules.hpp"
 
+#include <cmath>
+
 #include "base/text.hpp"
 #include "campaign/history.hpp"
 #include "campaign/holds.hpp"
 #include "campaign/inspection.hpp"
 #include "campaign/refused_changes.hpp"
 #include "campaign/whole_change.hpp"
+#include "judge/judgement_json.hpp"
 
 namespace thermite::campaign {
 namespace {
@@ -16,6 +19,21 @@ std::string describe_overtaking(const Ledger& ledger, const repo::Repository& gi
     return fmt::format("the champion holds this change already, through attempt {}", *carrier);
   return "its change entered the champion with a later win, and was undone with it; judging it again tries "
          "its own change alone";
+}
+
+// Else whatever a lane adds to a held win would win too, wear the held-out cases and wait for the owner.
+void add_held_gains(DataFolder& data, const Attempt& attempt, judge::Job& job) {
+  const Ledger& ledger = data.ledger();
+  if (!ledger.agents.find_maker(attempt.id) || attempt.is_approved) return;
+  for (const Attempt& held :
+       held_ancestors(data, {attempt.campaign, attempt.id, job.champion, job.candidate})) {
+    const Ruling win = last_win(ledger, held.id).value();
+    for (const judge::MetricResult& metric :
+         judge::parse_metrics(ledger.rulings.evidence_summary(win.id), false)) {
+      if (metric.role == kit::MetricRole::goal && std::isfinite(metric.estimate.gain))
+        job.held_gains[metric.name] = std::max(job.held_gains[metric.name], metric.estimate.gain);
+    }
+  }
 }
 
 // Is merged with the champion, and may become the next.
@@ -34,6 +52,7 @@ class ProposedChange : public AttemptRules {
     job.candidate = merge.commit;
     job.purpose = purpose_;
     job.clean_up = is_clean_up_;
+    add_held_gains(data, attempt, job);
     const std::optional<Id> earlier =
         data.ledger().rulings.find_judged_tree(attempt, job.champion, git.tree_id(merge.commit));
     if (!earlier || attempt.repeats) return std::nullopt;

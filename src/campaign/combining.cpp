@@ -11,6 +11,7 @@
 namespace thermite::campaign {
 namespace {
 
+constexpr const char* kCombiner = "thermite";
 constexpr std::int64_t kRecentAttempts = 60;
 // A promising combination gets four budgets, and so half the noise.
 constexpr double kShareOfDetectable = 0.5;
@@ -134,13 +135,17 @@ class Combiner::Selection {
                 const judge::Calibration& calibration) {
     std::vector<Observation> observations;
     for (auto attempt = recent.rbegin(); attempt != recent.rend(); ++attempt) {
-      if (!measured_.contains(attempt->id)) continue;
+      if (!measured_.contains(attempt->id)) {
+        bar_parts_of(*attempt);
+        continue;
+      }
       const Measured& measured = measured_.at(attempt->id);
+      const bool is_combination = data_.ledger().lines.is_combination(attempt->id);
       const auto metric = std::ranges::find(measured.metrics, goal.name, &judge::MetricResult::name);
       // Nobody knows which part of a combination broke it.
       if (!is_plainly_measured(*attempt) || attempt->is_undone || !attempt->withdrawn.empty()) {
         for (const auto& [id, sign] : measured.changes) {
-          if (attempt->author == kCombiner || attempt->is_undone || id == attempt->id) barred_.insert(id);
+          if (is_combination || attempt->is_undone || id == attempt->id) barred_.insert(id);
         }
         continue;
       }
@@ -154,10 +159,15 @@ class Combiner::Selection {
           seen.changes[id] = sign;
       }
       if (attempt->verdict == Verdict::promoted) note_win(measured);
-      if (attempt->author == kCombiner && measured.ruling.champion == campaign_.champion)
-        last_lost_ = measured.changes;
+      if (is_combination && measured.ruling.champion == campaign_.champion) last_lost_ = measured.changes;
     }
     effects_ = estimate_effects(observations);
+  }
+
+  // Of a combination that was held, refused or could not be judged, which would else come back as it was.
+  void bar_parts_of(const Attempt& attempt) {
+    if (attempt.is_stale || attempt.verdict == Verdict::conflict) return;
+    for (const ledger::Part& part : data_.ledger().lines.parts_of(attempt.id)) barred_.insert(part.attempt);
   }
 
   void note_win(const Measured& win) {
@@ -192,7 +202,7 @@ class Combiner::Selection {
       // A combination is one new commit, in which nobody would see that a held or refused change came along.
       const Case whole{campaign_.id, id, campaign_.champion, attempt.commit};
       if (!is_plainly_measured(attempt) || !attempt.withdrawn.empty() || barred_.contains(id) ||
-          find_held_ancestor(data_, whole))
+          !held_ancestors(data_, whole).empty())
         return false;
       const std::string parent = git.parent_of(attempt.commit);
       if (sign > 0 && !find_refused_change(data_, {campaign_.id, id, parent, attempt.commit}).empty())
@@ -246,7 +256,8 @@ void Combiner::combine(DataFolder& data, const Campaign& campaign) {
     return;
   const std::vector<Attempt> recent = ledger.attempts.find({campaign.id}, {}, kRecentAttempts).items;
   const auto is_waiting = [&](const Attempt& attempt) {
-    return attempt.author == kCombiner && !attempt.ruling && !attempt.is_stale;
+    return !attempt.ruling && attempt.state != AttemptState::held && !attempt.is_stale &&
+           ledger.lines.is_combination(attempt.id);
   };
   if (recent.size() < 2 || std::ranges::any_of(recent, is_waiting)) return;
   read_recent(data, campaign, recent);

@@ -8,8 +8,6 @@
 
 namespace thermite::campaign {
 
-inline constexpr const char* kCombiner = "thermite";
-
 // For one campaign. It remembers what it has read, but nothing that the ledger lacks.
 class Combiner {
  public:

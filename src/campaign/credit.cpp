@@ -25,7 +25,9 @@ std::set<Id> contributors_to(const Ledger& ledger, Id win) {
     due.pop_back();
     if (!found.insert(attempt.id).second) continue;
     // A part comes without what it was built on, unless that is a part too.
-    for (const ledger::Part& part : ledger.lines.parts_of(attempt.id)) found.insert(part.attempt);
+    for (const ledger::Part& part : ledger.lines.parts_of(attempt.id)) {
+      if (!part.is_undone) found.insert(part.attempt);
+    }
     if (attempt.repeats) due.push_back(*attempt.repeats);
     if (attempt.parent && ledger.attempt(*attempt.parent).verdict != Verdict::promoted)
       due.push_back(*attempt.parent);

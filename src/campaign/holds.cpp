@@ -46,8 +46,8 @@ bool hold_if_needed(DataFolder& data, const Case& subject, Judgement& win) {
   if ((attempt.is_approved && !is_larger) || kept.of_owner) return false;
   if (attempt.is_approved) require_review(win, "it now brings in more than was approved");
   if (win.verdict == Verdict::promoted && !ledger.campaign(attempt.campaign).needs_approval) {
-    if (const std::optional<Id> held = find_held_ancestor(data, subject))
-      require_review(win, fmt::format("it builds on attempt {}, which was held", *held));
+    if (const std::vector<Attempt> held = held_ancestors(data, subject); !held.empty())
+      require_review(win, fmt::format("it builds on attempt {}, which was held", held.front().id));
   }
   std::optional<ledger::Audit> audit = ledger.agents.find_audit(attempt.id);
   const bool is_audit_outdated = audit && is_larger;
@@ -127,9 +127,10 @@ void conclude_audit(DataFolder& data, Id attempt, bool objects, const std::strin
   };
   // The owner may have refused its twin while it waited.
   const Ruling win = ledger.rulings.on(attempt).back();
+  const Case subject{win.campaign, attempt, win.champion, win.commit};
   const bool awaits_owner =
       ledger.campaign(win.campaign).needs_approval || win.verdict == Verdict::needs_review ||
-      !find_refused_change(data, {win.campaign, attempt, win.champion, win.commit}).empty();
+      !find_refused_change(data, subject).empty() || !held_ancestors(data, subject).empty();
   objects || awaits_owner ? ledger.atomically(record) : release(data, attempt, record);
 }
 

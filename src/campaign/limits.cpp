@@ -69,6 +69,14 @@ void pause_for_limit(DataFolder& data, ledger::Campaign campaign, const std::str
   data.ledger().campaigns.change(campaign, "thermite", ledger::kCampaignLimitReached);
 }
 
+bool has_time_left(const ledger::Campaign& campaign, double seconds) {
+  const auto has_room = [&](std::int64_t limit, std::int64_t spent_ms) {
+    return limit == 0 || static_cast<double>(1000 * limit - spent_ms) >= 1000 * seconds;
+  };
+  return has_room(campaign.limits.judging_seconds, campaign.judging_ms) &&
+         has_room(campaign.limits.working_seconds, campaign.working_ms);
+}
+
 bool may_finish_figures(const Ledger& ledger, const ledger::Campaign& campaign) {
   return campaign.state == CampaignState::running ||
          (!limits_time(campaign) && ledger.campaigns.is_paused_at_limit(campaign));

@@ -16,6 +16,7 @@ void pause_for_limit(DataFolder& data, ledger::Campaign campaign, const std::str
 inline bool limits_time(const ledger::Campaign& campaign) {
   return campaign.limits.judging_seconds > 0 || campaign.limits.working_seconds > 0;
 }
+bool has_time_left(const ledger::Campaign& campaign, double seconds);
 // A campaign that stopped at a limit still gets its champion's figures, unless that would cost what is
 // limited.
 bool may_finish_figures(const Ledger& ledger, const ledger::Campaign& campaign);

@@ -13,6 +13,7 @@ namespace {
 // Unless a lane waits for it, a profile lets attempts go first, but only for so long.
 constexpr std::int64_t kLullMs = 3000;
 constexpr std::int64_t kLongestDelayMs = 5 * 60'000;
+constexpr std::int64_t kLongestWaitMs = 10 * 60'000;  // Of a lane.
 
 std::string describe_run(const Ledger& ledger, const Campaign& campaign) {
   const std::optional<Judgement> check = champion_check(ledger, campaign);
@@ -67,14 +68,16 @@ bool ProfileKeeper::settle(Id id) {
     busy_ms_.erase(id);
     return true;
   }
+  if (!awaited_.contains(id) && !has_waited_enough(campaign)) return false;
   const judge::Job job = data_.job(id, judge::Purpose::profile);
+  // A profile that nobody waits for is no reason to rent a machine.
+  if (!awaited_.contains(id) && !scheduler_.device_table().can_judge(job.kit.manifest().measure)) return true;
   if (std::string cause = judge::why_unprofiled(job.kit, data_.repository(id).paths(job.champion));
       !cause.empty()) {
     store_profile(data_, {id, {}, job.champion, "", campaign.epoch},
                   without_judge(Verdict::error, std::move(cause)));
     return true;
   }
-  if (!awaited_.contains(id) && !has_waited_enough(campaign)) return false;
   const auto loan = std::make_shared<Loan>(job);
   taking_[id] = {loan, loan->answer.get_future(), campaign.epoch};
   scheduler_.lend(id, loan);
@@ -95,9 +98,10 @@ bool ProfileKeeper::is_awaited(const Campaign& campaign, bool has_model) {
   if (profiles.has(campaign.id, campaign.epoch, campaign.champion) ||
       (!has_model && profiles.newest(campaign.id, campaign.epoch)))
     return false;
-  awaited_.insert(campaign.id);
+  const std::int64_t now = data_.clock().now_ms();
+  const std::int64_t since = awaited_.try_emplace(campaign.id, now).first->second;
   unsettled_.insert(campaign.id);
-  return !settle(campaign.id);
+  return !settle(campaign.id) && now - since < kLongestWaitMs;
 }
 
 void store_profile(DataFolder& data, const Case& champion, const Judgement& judgement) {

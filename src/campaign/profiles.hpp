@@ -30,7 +30,7 @@ class ProfileKeeper {
   DataFolder& data_;
   Scheduler& scheduler_;
   std::set<Id> unsettled_;
-  std::set<Id> awaited_;
+  std::map<Id, std::int64_t> awaited_;  // Since when.
   std::map<Id, Taking> taking_;
   std::map<Id, std::int64_t> lacking_since_ms_;
   std::map<Id, std::int64_t> busy_ms_;  // When its judge was last seen with work.

@@ -78,6 +78,13 @@ bool has_brought_in(const repo::Repository& git, const ledger::Ruling& promotion
   return git.descends(promotion.commit, commit) && !git.descends(promotion.champion, commit);
 }
 
+bool has_brought_in(const ledger::Ledger& ledger, const repo::Repository& git,
+                    const ledger::Ruling& promotion, const ledger::Attempt& attempt) {
+  const auto has_it = [&](const std::string& commit) { return has_brought_in(git, promotion, commit); };
+  return has_it(attempt.commit) ||
+         std::ranges::any_of(ledger.lines.commits_combined_from(attempt.id), has_it);
+}
+
 std::optional<Id> find_carrier(const ledger::Ledger& ledger, const repo::Repository& git,
                                const ledger::Attempt& attempt) {
   if (attempt.commit.empty()) return std::nullopt;
@@ -86,7 +93,9 @@ std::optional<Id> find_carrier(const ledger::Ledger& ledger, const repo::Reposit
     for (std::optional<Id> same = id; same; same = ledger.attempt(*same).repeats) {
       if (same == attempt.id) return id;
     }
-    const auto holds_it = [&](const ledger::Ruling& win) { return has_brought_in(git, win, attempt.commit); };
+    const auto holds_it = [&](const ledger::Ruling& win) {
+      return has_brought_in(ledger, git, win, attempt);
+    };
     if (std::ranges::any_of(promotions_of(ledger, id), holds_it)) return id;
   }
   return std::nullopt;

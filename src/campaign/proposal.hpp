@@ -48,6 +48,9 @@ std::string code_of(const ledger::Ledger& ledger, const ledger::Attempt& attempt
 // they brought into the champion, though its commit does not descend from that.
 std::vector<ledger::Ruling> promotions_of(const ledger::Ledger& ledger, Id attempt);
 bool has_brought_in(const repo::Repository& git, const ledger::Ruling& promotion, const std::string& commit);
+// The attempt's change, be it through its own commit or as a part of a combination.
+bool has_brought_in(const ledger::Ledger& ledger, const repo::Repository& git,
+                    const ledger::Ruling& promotion, const ledger::Attempt& attempt);
 // The standing win that brought an attempt's change into the champion: itself, its repeat, or one that built
 // on it.
 std::optional<Id> find_carrier(const ledger::Ledger& ledger, const repo::Repository& git,

@@ -15,6 +15,7 @@ constexpr std::size_t kTellingLineBytes = 20;
 constexpr std::size_t kSearchableLineBytes = 6;
 // A win is checked under the scheduler's lock, so searching has a limit.
 constexpr std::size_t kMostSearchedBytes = 256 * kMiB;
+constexpr std::int64_t kMostHeldSearched = 10'000;
 
 // As most languages mark one. A second try rewords its comments, and they may outweigh its code.
 std::string_view without_comment(std::string_view line) {
@@ -115,7 +116,7 @@ std::string find_refused_change(DataFolder& data, const Case& win) {
       if (asked_for.contains(refused.id)) continue;
       const repo::Repository& git = data.repository(win.campaign);
       if (!change) change.emplace(git.diff(win.champion, win.commit));
-      const auto holds_it = [&](const Ruling& each) { return has_brought_in(git, each, refused.commit); };
+      const auto holds_it = [&](const Ruling& each) { return has_brought_in(ledger, git, each, refused); };
       const bool builds_on_it = campaign == win.campaign && std::ranges::any_of(wins, holds_it);
       if (builds_on_it || change->repeats(Change(diff_of(data, refused)))) {
         return fmt::format("it {} attempt {}, which was {}",
@@ -127,15 +128,18 @@ std::string find_refused_change(DataFolder& data, const Case& win) {
   return {};
 }
 
-std::optional<Id> find_held_ancestor(DataFolder& data, const Case& change) {
+std::vector<Attempt> held_ancestors(DataFolder& data, const Case& change) {
   const Ledger& ledger = data.ledger();
-  if (!ledger.attempts.tallies(change.campaign).contains("held")) return std::nullopt;
-  for (const std::string& commit :
-       repo::commits_missing_from(data.repository(change.campaign), change.champion, change.commit)) {
-    const std::optional<Id> id = ledger.attempts.find_with_commit(change.campaign, commit);
-    if (id && id != change.attempt && ledger.attempt(*id).state == AttemptState::held) return id;
-  }
-  return std::nullopt;
+  if (!ledger.attempts.tallies(change.campaign).contains("held")) return {};
+  const std::vector<std::string> brought =
+      repo::commits_missing_from(data.repository(change.campaign), change.champion, change.commit);
+  std::vector<Attempt> held =
+      ledger.attempts.find({.campaign = change.campaign, .state = AttemptState::held}, {}, kMostHeldSearched)
+          .items;
+  std::erase_if(held, [&](const Attempt& win) {
+    return win.id == change.attempt || std::ranges::count(brought, win.commit) == 0;
+  });
+  return held;
 }
 
 }  // namespace thermite::campaign

@@ -13,7 +13,7 @@ namespace thermite::campaign {
 // Otherwise empty. It compares lines and ancestry, so the same idea in other words gets past it.
 std::string find_refused_change(DataFolder& data, const Case& win);
 
-// A held win that this change builds on, and would bring into the champion.
-std::optional<Id> find_held_ancestor(DataFolder& data, const Case& change);
+// The held wins that this change builds on, and would bring into the champion. Newest first.
+std::vector<Attempt> held_ancestors(DataFolder& data, const Case& change);
 
 }  // namespace thermite::campaign

@@ -1,4 +1,5 @@
 #include "campaign/scheduler.hpp"
+#include "stats/sequential_test.hpp"
 
 #include <algorithm>
 
@@ -367,8 +368,9 @@ bool Scheduler::has_spare_time(const Assignment& assignment) const {
   const Campaign campaign = data_.ledger().campaign(assignment.subject.campaign);
   // It stands for several attempts, so it may keep others waiting.
   if (campaign.state == CampaignState::running &&
-      !data_.ledger().lines.parts_of(*assignment.subject.attempt).empty())
-    return true;
+      data_.ledger().lines.is_combination(*assignment.subject.attempt))
+    return has_time_left(campaign,
+                         stats::kMostBudgets * assignment.job.kit.manifest().measure.budget_seconds);
   // A tuner proposes again as soon as this is decided.
   const bool is_tuned =
       std::ranges::any_of(data_.ledger().agents.lanes(campaign.id), [](const ledger::Lane& lane) {

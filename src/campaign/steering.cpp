@@ -48,7 +48,7 @@ void lapse_approvals_above(DataFolder& data, const Attempt& refused) {
     const Attempt later = ledger.attempt(id);
     if (!later.is_approved) continue;
     const repo::Repository& git = data.repository(refused.campaign);
-    if (git.descends(later.commit, refused.commit) && !git.descends(champion, refused.commit))
+    if (has_brought_in(ledger, git, {.champion = champion, .commit = later.commit}, refused))
       ledger.attempts.lapse_approval(
           id, fmt::format("it builds on attempt {}, which was refused since", refused.id));
   }

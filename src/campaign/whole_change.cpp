@@ -28,10 +28,23 @@ WholeChange compared_commits(const Ledger& ledger, repo::Repository& git, const 
   return {champion, merge.commit};
 }
 
-// Those that it builds on, and those that came along when a win that it repeats was promoted.
+void add_parts(const Ledger& ledger, const Attempt& attempt, std::vector<std::string>& commits) {
+  for (const ledger::Part& part : ledger.lines.parts_of(attempt.id)) {
+    const Attempt made = ledger.attempt(part.attempt);
+    if (!part.is_undone && made.campaign == attempt.campaign && std::ranges::count(commits, made.commit) == 0)
+      commits.push_back(made.commit);
+  }
+}
+
+// Those that it builds on or combines, and those that came along when a win that it repeats was promoted.
 std::vector<std::string> commits_beneath(const Ledger& ledger, const repo::Repository& git,
                                          const Attempt& attempt, const std::string& champion) {
   std::vector<std::string> commits = repo::commits_missing_from(git, champion, git.parent_of(attempt.commit));
+  for (const std::string& commit : std::vector(commits)) {
+    if (const std::optional<Id> id = ledger.attempts.find_with_commit(attempt.campaign, commit))
+      add_parts(ledger, ledger.attempt(*id), commits);
+  }
+  add_parts(ledger, attempt, commits);
   if (!attempt.repeats) return commits;
   for (const Ruling& win : promotions_of(ledger, *attempt.repeats)) {
     const std::string parent = git.parent_of(ledger.attempt(win.attempt.value_or(0)).commit);

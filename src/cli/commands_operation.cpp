@@ -69,12 +69,12 @@ ExitCode use_operation(const api::Operation& operation, const OperationOptions& 
   }
   const bool is_whole_text =
       (operation.returns == "Text" || operation.returns == "Diff") && !arguments.contains("bytes");
-  const bool is_trial = operation.returns == "Trial";
+  const bool is_agent_answer = operation.returns == "AgentAnswer";
   Json answer;
   while_showing(operation.command, [&] {
     answer = options.all_pages || is_whole_text ? client.all_pages(operation.name, arguments)
                                                 : client.call(operation.name, arguments);
-    while (is_trial && answer["state"] == "waiting" && !arguments.contains("seconds"))
+    while (is_agent_answer && answer["state"] == "waiting" && !arguments.contains("seconds"))
       answer = client.call(operation.name, arguments);
   });
   if (options.json) {
@@ -87,7 +87,8 @@ ExitCode use_operation(const api::Operation& operation, const OperationOptions& 
     render(operation.returns, answer);
   }
   if (!options.json) print_for_decision(client, operation, answer);
-  return answer.value("whole", true) && (!is_trial || answer["state"] == "done") ? kSuccess : kNegative;
+  return answer.value("whole", true) && (!is_agent_answer || answer["state"] == "done") ? kSuccess
+                                                                                        : kNegative;
 }
 
 Command command_for(const api::Operation& operation, std::string_view name) {

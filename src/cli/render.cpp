@@ -260,7 +260,7 @@ void render_entry(const Json& entry) {
 
 void render(const std::string& shape, const Json& answer) {
   if (shape == "Logs") return render_logs(answer);
-  if (is_among(shape, {"Text", "Diff", "Trial"})) {
+  if (is_among(shape, {"Text", "Diff", "AgentAnswer"})) {
     print_line(printable(answer["text"].get<std::string>()));
   } else if (shape == "Transcript") {
     std::ranges::for_each(answer["items"], render_entry);

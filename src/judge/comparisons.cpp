@@ -122,6 +122,13 @@ void Comparisons::use_margin(double margin) {
   }
 }
 
+void Comparisons::use_held_gains(const std::map<std::string, double>& gains) {
+  for (std::size_t c = 0; c < specs.size(); ++c) {
+    if (specs[c].role == stats::Role::goal && gains.contains(subjects[c].metric->name))
+      specs[c].known_gain = gains.at(subjects[c].metric->name);
+  }
+}
+
 std::set<std::size_t> Comparisons::compared_sides() const {
   std::set<std::size_t> sides{kCandidate, kChampion};
   for (const Subject& subject : subjects) sides.insert(subject.side);

@@ -33,6 +33,8 @@ struct Comparisons {
   bool are_all_exact() const;
   // Puts a share in place of the tolerance of each goal that takes one.
   void use_margin(double margin);
+  // As Job::held_gains.
+  void use_held_gains(const std::map<std::string, double>& gains);
   // The candidate, and each side whose figures it is held against.
   std::set<std::size_t> compared_sides() const;
 };

@@ -57,7 +57,9 @@ std::string describe_for_agents(const Job& job, const Judgement& judgement) {
   for (const Weakness& weakness : shown.weaknesses)
     text += fmt::format("{}: {}\n", weakness.is_hole ? "HOLE" : "Note", weakness.text);
   if (job.purpose != Purpose::preview) return text;
-  return text + end_of(shown, "the build") + (hides_runs ? "" : end_of(shown, kCandidatesRun));
+  const std::string build = end_of(shown, "the build");
+  return text + (lowered(build).find("warning") == std::string::npos ? "" : build) +
+         (hides_runs ? "" : end_of(shown, kCandidatesRun));
 }
 
 std::string describe_profile(const Profile& profile) {

@@ -39,6 +39,8 @@ struct Job {
   std::map<std::string, std::string> best;
   // Hashes of artifacts already measured against this champion, each with who made them.
   std::map<std::string, std::string> measured_artifacts;
+  // By goal: what the held wins that the candidate builds on gain already. Its screening must show more.
+  std::map<std::string, double> held_gains;
   std::optional<Calibration> calibration;
   std::size_t held_out_looks = 0;  // That other attempts have had, or may be having now.
   double sampling_seconds = 5;     // For `calibrate`, `compare`, `preview` and `weigh`.

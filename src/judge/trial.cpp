@@ -35,6 +35,7 @@ class Trial {
         comparisons_(comparisons_for(kit_, lineup.baseline, lineup.best)),
         calibration_(std::move(calibration)) {
     if (const std::optional<double> margin = context.job().margin) comparisons_.use_margin(*margin);
+    comparisons_.use_held_gains(context.job().held_gains);
   }
 
   // As `hold_trial`. Nothing if a win would rest on a calibration that the machine no longer matches.
@@ -60,6 +61,10 @@ class Trial {
                        kAsBuiltShare * (evidence.measuring_seconds - before));
     }
     conclude(test, decision, comparisons_, evidence);
+    if (const double held = comparisons_.specs[decision.comparison].known_gain;
+        held > 0 && !is_accepted && test.stage() == Stage::screening)
+      evidence.reason += fmt::format(
+          "; it had to do better than the held win that it builds on, which gains {}", format_gain(held));
     if (evidence.verdict != Verdict::promoted || context_.job().margin) return std::vector<std::string>();
     return review_causes(context_, test.plan(), decision, comparisons_, sampler_);
   }

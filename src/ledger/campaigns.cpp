@@ -47,9 +47,11 @@ void Campaigns::set_blocked(Id campaign, const std::string& reason) {
 
 bool Campaigns::is_paused_at_limit(const Campaign& campaign) const {
   if (campaign.state != CampaignState::paused) return false;
-  Statement last =
-      database_.query("SELECT body FROM events WHERE campaign = ? AND kind = ? ORDER BY id DESC LIMIT 1",
-                      {campaign.id, std::string(kCampaignLimitReached)});
+  Statement last = database_.query(
+      "SELECT body FROM events INDEXED BY limits_reached WHERE campaign = ? AND kind = "
+      "'campaign.limit_reached' "
+      "ORDER BY id DESC LIMIT 1",
+      {campaign.id});
   return last.step() && parse_details(last.text(0))["state_reason"] == campaign.state_reason;
 }
 

@@ -48,4 +48,23 @@ std::vector<Part> Lines::parts_of(Id combination) const {
   return where<Part>(database_, "combination = ? ORDER BY id", {combination});
 }
 
+std::vector<std::string> Lines::commits_combined_from(Id attempt) const {
+  std::vector<std::string> commits;
+  for (Statement row = database_.query("SELECT whole.commit_id FROM parts JOIN attempts whole ON whole.id = "
+                                       "combination JOIN attempts part ON part.id = attempt "
+                                       "WHERE attempt = ? AND NOT parts.is_undone AND whole.campaign = "
+                                       "part.campaign AND whole.commit_id <> ''",
+                                       {attempt});
+       row.step();)
+    commits.push_back(row.text(0));
+  return commits;
+}
+
+std::optional<Id> Lines::first_attempt_after(Id campaign, Id session) const {
+  return database_.query_integer(
+      "SELECT attempt FROM sessions WHERE campaign = ? AND id > ? AND role = 'worker' AND attempt IS NOT "
+      "NULL ORDER BY id LIMIT 1",
+      {campaign, session});
+}
+
 }  // namespace thermite::ledger

@@ -68,7 +68,13 @@ class Lines : Store {
   // The session before the campaign's latest so many of workers, or 0.
   Id session_before_latest(Id campaign, std::int64_t count) const;
 
+  // A repeat has the parts of what it repeats.
   std::vector<Part> parts_of(Id combination) const;
+  bool is_combination(Id attempt) const { return !parts_of(attempt).empty(); }
+  // Those of its campaign's combinations that hold this attempt's change, which git's ancestry does not show.
+  std::vector<std::string> commits_combined_from(Id attempt) const;
+  // The first attempt that a worker made after this session, if any.
+  std::optional<Id> first_attempt_after(Id campaign, Id session) const;
 };
 
 }  // namespace thermite::ledger

@@ -643,7 +643,9 @@ END;
 UPDATE attempts SET gain = gain WHERE id IN (SELECT attempt FROM goal_counts);
 
 -- Through its imitation of OpenAI's API, Ollama drops what does not fit a context that we cannot set.
-UPDATE models SET api = 'ollama' WHERE api = 'chat' AND url LIKE '%:11434/v1';
+-- It sets aside memory for the whole context, so the old default would push a model off its GPU.
+UPDATE models SET api = 'ollama', context_tokens = iif(context_tokens = 128000, 32768, context_tokens)
+  WHERE api = 'chat' AND url LIKE '%:11434/v1';
 
 ALTER TABLE campaigns ADD COLUMN most_lines INTEGER NOT NULL DEFAULT 4;
 ALTER TABLE campaigns ADD COLUMN most_combined INTEGER NOT NULL DEFAULT 8;
@@ -681,6 +683,12 @@ CREATE TABLE parts (
   is_undone   INTEGER NOT NULL  -- the combination takes it out of the champion
 ) STRICT;
 CREATE INDEX parts_by_combination ON parts (combination);
+CREATE INDEX parts_by_attempt ON parts (attempt);
+CREATE TRIGGER parts_repeated AFTER INSERT ON attempts WHEN new.repeats IS NOT NULL BEGIN
+  INSERT INTO parts (combination, attempt, is_undone)
+    SELECT new.id, attempt, is_undone FROM parts WHERE combination = new.repeats ORDER BY id;
+END;
+CREATE INDEX limits_reached ON events (campaign) WHERE kind = 'campaign.limit_reached';
 
 CREATE TABLE profiles (
   id         INTEGER PRIMARY KEY AUTOINCREMENT,

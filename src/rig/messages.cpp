@@ -23,8 +23,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, run, timeout_seconds)
 namespace thermite::judge {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Progress, phase, detail)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, baseline, champion, candidate, purpose, clean_up, is_owners, best,
-                                   measured_artifacts, calibration, held_out_looks, sampling_seconds, hidden,
-                                   wants_reach, command)
+                                   measured_artifacts, held_gains, calibration, held_out_looks,
+                                   sampling_seconds, hidden, wants_reach, command)
 }  // namespace thermite::judge
 
 namespace thermite::hardware {

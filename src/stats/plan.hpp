@@ -33,6 +33,7 @@ struct ComparisonSpec {
   Better better = Better::lower;
   Margin tolerance;
   Margin min_gain;
+  double known_gain = 0;               // The screening must show this much more.
   bool exact_cases = false;            // An exact metric on a fixed list of cases.
   bool confirmation_only = false;      // Its reference does not run during screening.
   std::optional<Noise> noise;          // For a slow plan. Without it, the stage's own spread is used.

@@ -62,7 +62,10 @@ class SequentialTest {
  private:
   const Comparison& current(std::size_t index) const { return comparison(stage_, index); }
   double as_gain(std::size_t index, Margin margin) const;
-  double bar(std::size_t index) const { return as_gain(index, specs_[index].min_gain); }
+  double bar(std::size_t index) const {
+    return as_gain(index, specs_[index].min_gain) +
+           (stage_ == Stage::screening ? specs_[index].known_gain : 0);
+  }
   double floor(std::size_t index) const { return -as_gain(index, specs_[index].tolerance); }
   std::size_t stage_cases() const;
   Proof proof_of_gain(std::size_t c) const;

@@ -10,6 +10,7 @@
 #include "agents/world.hpp"
 #include "campaign/credit.hpp"
 #include "campaign/steering.hpp"
+#include "campaign/whole_change.hpp"
 #include "judge/judgement_json.hpp"
 
 namespace thermite::agents {
@@ -54,8 +55,10 @@ class Search : public World {
       const Verdict loss = gain > 0       ? Verdict::inconclusive
                            : gain > -0.01 ? Verdict::no_gain
                                           : Verdict::slower;
+      const double held = next->job.held_gains.contains("sum") ? next->job.held_gains.at("sum") : 0;
       scheduler_->finish(
-          *next, ruling(*next, gain >= 0.03 ? std::exchange(next_win_, Verdict::promoted) : loss, gain));
+          *next,
+          ruling(*next, gain >= held + 0.03 ? std::exchange(next_win_, Verdict::promoted) : loss, gain));
       now_ += kMinute;
     }
   }
@@ -183,6 +186,43 @@ TEST_F(Search, WhatTheOwnerWithdrewIsNeverCombined) {
   EXPECT_EQ(ledger().attempts.list(kCampaign, 0, -1).size(), 2);
 }
 
+TEST_F(Search, WithdrawingAPartTakesItsCombinationOutOfTheChampion) {
+  const Id part = by_hand("a", 2);
+  const Id combined = by_hand("b", 2) + 1;
+  const campaign::WholeChange whole =
+      campaign::read_whole_change(ledger(), data_->repository(kCampaign), ledger().attempt(combined));
+  EXPECT_EQ(whole.ancestors.size(), 2);
+  // It is a part of the repeat too.
+  campaign::roll_back(*data_, kCampaign, std::nullopt, {"owner", "To see"});
+  const Id repeat = campaign::judge_again(*data_, combined, "owner");
+  by_hand("c", 10);
+  EXPECT_NEAR(champions_worth(), 0.14, 1e-9);
+  EXPECT_EQ(campaign::withdraw(*data_, part, {"owner", "It is wrong"}).dropped, std::vector{repeat});
+  judge_all();
+  EXPECT_NEAR(champions_worth(), 0.1, 1e-9);
+}
+
+TEST_F(Search, ACombinationThatWasRejectedDoesNotComeBack) {
+  by_hand("a", 2);
+  next_win_ = Verdict::needs_review;
+  const Id combined = by_hand("b", 2) + 1;
+  by_hand("c", 0.1);
+  campaign::reject(*data_, combined, {"owner", "It is unreadable"});
+  by_hand("d", 0.1);
+  EXPECT_EQ(ledger().attempts.list(kCampaign, 0, -1).size(), 5);
+  by_hand("e", 2);
+  by_hand("f", 2);
+  EXPECT_NEAR(champions_worth(), 0.04, 1e-9);
+}
+
+TEST_F(Search, WhatALaneAddsToAHeldWinMustGainItself) {
+  next_win_ = Verdict::needs_review;
+  attempt("a", 10);
+  const Id nothing = attempt("b", 0);
+  EXPECT_EQ(name_of(ledger().attempt(nothing).state), "done");
+  EXPECT_EQ(ledger().attempts.tallies(kCampaign).at("held"), 1);
+}
+
 TEST_F(Search, AGainIsFreedOfTheLossThatItWasBuiltOn) {
   attempt("loss", -10, true);
   attempt("hidden", 6);
@@ -231,7 +271,7 @@ class Models : public World {
  protected:
   struct Skill {
     double dollars;  // Of a session.
-    double wins;     // Its chance.
+    double wins;     // Its chance. Below 0, it submits nothing.
   };
   static constexpr double kMeanGain = 0.03;
   using Skills = std::map<std::string, Skill>;
@@ -262,6 +302,7 @@ class Models : public World {
                         .ended_ms = 1};
         const Skill skill = skills.at(chosen_.emplace_back(session.model));
         gains += skill.wins * kMeanGain;
+        session.outcome = skill.wins < 0 ? SessionOutcome::no_change : SessionOutcome::submitted;
         ++line.idle;
         if (static_cast<double>(random()) < skill.wins * 0x1p32) {
           const double gain = 0.01 + 0.04 * static_cast<double>(random()) / 0x1p32;
@@ -318,6 +359,12 @@ TEST_F(Models, TheGainForADollarIsHalfAsMuchAgainAsWithAnEvenSplit) {
     EXPECT_GE(found, 1.5 * by_dollars) << name;
     for (const auto& [model, skill] : skills) EXPECT_GT(std::ranges::count(chosen_, model), 1) << model;
   }
+}
+
+TEST_F(Models, OneThatNeverSubmitsGetsFewSessionsHoweverCheap) {
+  spend(30, {{"broken", {0.001, -1}}, {"large", {0.2, 0.1}}}, 1);
+  EXPECT_GT(std::ranges::count(chosen_, "broken"), 3);
+  EXPECT_LT(std::ranges::count(chosen_, "broken"), std::ssize(chosen_) / 10);
 }
 
 TEST_F(Models, OnAPlateauTheyTakeTurns) {

@@ -109,10 +109,10 @@ TEST_F(Wire, NoShapeOfRequestOrReplyThrows) {
       for (const Dialect* other : dialects_) other->write_request(dialect.read_request(request));
       ollama_dialect().write_request(dialect.read_request(request));
       ollama_dialect().read_reply(answer);
-      Returns returns;
+      KeptFields kept;
       reply.want_back("phase", "x");
-      returns.remember(reply);
-      dialect.give_back(request, returns);
+      kept.remember(reply);
+      dialect.give_back(request, kept);
       AddedWords added;
       added.add("news");
       added.place(dialect, request, true);
@@ -149,14 +149,14 @@ TEST_F(Wire, AChatProvidersReasoningIsCountedAndGivenBack) {
       "usage": {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 115}})"),
       reply);
   EXPECT_EQ(reply.usage.output, 105);
-  Returns returns;
-  returns.remember(reply);
+  KeptFields kept;
+  kept.remember(reply);
   // Through an agent that speaks another API.
   const Json theirs =
       messages_dialect().write_request({.turns = {{Speaker::assistant, "\n\n", reply.calls}}});
   EXPECT_EQ(theirs["messages"][0]["content"][0]["id"], "a_b_0");
   Json next = chat_dialect().write_request(messages_dialect().read_request(theirs));
-  chat_dialect().give_back(next, returns);
+  chat_dialect().give_back(next, kept);
   const Json& message = next["messages"][0];
   EXPECT_TRUE(message["reasoning_content"] == "hm" && message["tool_calls"][0]["extra_content"] == "signed")
       << message;
@@ -208,6 +208,16 @@ TEST_F(Wire, AddedWordsAreInEachRequestOnceAndNeverChangeWhatCameBefore) {
       before = now.substr(0, now.size() - 1);
       ASSERT_EQ(std::ranges::count(now, '<'), told) << now;
     }
+  }
+}
+
+TEST_F(Wire, AfterASummaryAddedWordsSayThatTheyAreOld) {
+  AddedWords added;
+  added.add("news");
+  for (const std::string first : {"The brief", "A summary"}) {
+    Json request{{"messages", Json::array({{{"role", "user"}, {"content", first}}})}};
+    added.place(chat_dialect(), request, true);
+    EXPECT_EQ(dump(request).find("said earlier") != std::string::npos, first == "A summary") << request;
   }
 }
 

@@ -12,16 +12,19 @@ const reading = `${anyToken} list_campaigns get_campaign get_brief list_attempts
   download_attempt_patch get_logs get_champion_logs get_samples get_monitor_readings compare_attempts get_checkout read_file
   download_champion_patch download_bundle export_csv export_jsonl export_report list_events get_standing get_climb
   get_evidence_growth search_knowledge list_imported_runs get_keep_audit list_goals list_claims list_questions get_research_report
-  download_snapshot`;
-const watching = "list_models list_lanes get_lane list_instructions list_ideas list_sessions get_session get_transcript get_spending list_kernels list_kernel_jobs get_kernel_job get_machine list_waiting_work get_energy";
+  download_snapshot get_profile`;
+const watching = "list_models list_lanes get_lane list_instructions list_ideas list_sessions get_session get_transcript get_spending list_kernels list_kernel_jobs get_kernel_job get_machine list_waiting_work get_energy list_lines list_model_returns";
 // These pass the guard, and then need a lease or another machine.
 const needingMore = { report_rig: 409, download_job_files: 409, download_job_commits: 409, answer_job: 409, add_machine: 400, remove_machine: 409 };
 // These need a finished weighing or a project that has moved. Their own tests give them one.
 for (const name of ["cancel_weighing", "adopt_smallest_champion", "download_smallest_patch", "follow_project"]) needingMore[name] = 409;
+// These need a running campaign, and an input that was made.
+Object.assign(needingMore, { profile: 409, sample_input: 409, measure: 409, get_sample_input: 404 });
+const trying = "profile sample_input measure get_sample_input";
 const judging = "download_program report_rig download_job_files download_job_commits answer_job";
 const signingIn = "create_sign_in_link sign_in sign_out";
 const researching = "read_source submit_claim raise_question";
-const allowed = { none: "get_health", rig: `${anyToken} ${judging}`, viewer: `${reading} ${watching} ${signingIn} get_metrics`, agent: `${reading} submit_attempt submit_finding ${researching}` };
+const allowed = { none: "get_health", rig: `${anyToken} ${judging}`, viewer: `${reading} ${watching} ${signingIn} get_metrics`, agent: `${reading} submit_attempt submit_finding ${researching} ${trying}` };
 
 function everythingIn(folder) {
   const entries = fs.readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`);
@@ -57,7 +60,9 @@ test("every operation, with every role and with no token, over REST and MCP", as
   const [research, source, researcher] = [{ campaign: 3 }, "leaflet.md", await daemon.tokenFor("agent", 3)];
   daemon.write("kit/notes", "so that it is a new kit");
   const [kit, reason, spare] = [daemon.kit, "a test", { campaign: 2 }];
+  const mayWhilePaused = { profile: { seconds: 0 }, sample_input: { seconds: 0 }, measure: { patch: adding("t.n", 1), seconds: 0 } };
   const given = {
+    ...mayWhilePaused,
     create_campaign: { kit }, find_campaign: { kit }, change_kit: { ...spare, kit }, pause_campaign: spare, resume_campaign: spare, stop_campaign: spare, archive_campaign: spare,
     submit_attempt: { title: "t", patch: adding("t.n", 1) }, submit_commit: { repository: project }, submit_finding: { title: "t" }, search: { q: "a" },
     approve_attempt: { attempt: 3 }, reject_attempt: { attempt: 5, reason }, move_up_attempt: { attempt: 4 }, judge_again: { attempt: 2 },
@@ -92,7 +97,7 @@ test("every operation, with every role and with no token, over REST and MCP", as
   const first = Object.keys(given);
   const names = daemon.operations.map((each) => each.operationId);
   for (const name of [...first, ...names.filter((each) => !first.includes(each))]) {
-    if (needingMore[name]) await daemon.refused(needingMore[name], /./, name, given[name]);
+    if (needingMore[name] && !(name in mayWhilePaused)) await daemon.refused(needingMore[name], /./, name, given[name]);
     else await daemon.ok(name, given[name]);
   }
 });
@@ -112,7 +117,7 @@ test("an agent sees only its own campaign, and nothing of held-out cases", async
   const readAll = async (options) => {
     let text = "";
     for (const { operationId: name, method, route } of daemon.operations) {
-      if (method !== "GET" || /download_snapshot|download_smallest_patch|get_research_report/.test(name) || !/{(campaign|attempt)}|events/.test(route) || (options.token && !reading.includes(name))) continue;
+      if (method !== "GET" || /get_sample_input|download_snapshot|download_smallest_patch|get_research_report/.test(name) || !/{(campaign|attempt)}|events/.test(route) || (options.token && !reading.includes(name))) continue;
       const ids = Object.entries({ campaign: 2, attempt: id, other: id }).filter(([key]) => route.includes(`{${key}}`));
       const answer = await daemon.ok(name, Object.fromEntries(ids), options);
       text += Buffer.isBuffer(answer) ? answer : JSON.stringify(answer);

@@ -33,6 +33,19 @@ int main(void) {
   printf("%u\\n", x);
 }`,
   },
+  Rust: {
+    needs: "rustc", build: "rustc -O -C strip=symbols src/main.rs -o app", run: "./app", file: "main.rs",
+    text: `fn decoy(x: u32) -> u32 { x.wrapping_mul(x) ^ (x >> 3) }
+fn planted(mut x: u32) -> u32 {
+    for _ in 0..300 { x = x.wrapping_mul(x) ^ (x >> 3); } // hot
+    x
+}
+fn main() {
+    let mut x = std::env::args().count() as u32;
+    for i in 0..100000 { x = planted(x ^ i); for _ in 0..100 { x = decoy(x); } }
+    println!("{x}");
+}`,
+  },
   Python: {
     needs: "python3", run: "PYTHONPATH=src python3 -m main", file: "main.py",
     text: `import sys
@@ -107,7 +120,7 @@ function writeKit(daemon, { build, run: command, needs }, measure = 'generate = 
 [source]
 repo = "project"
 editable = ["src/**"]
-${needs === "node" || needs === "go" ? `[toolchain]\nuse = ["${needs}"]` : ""}
+${["node", "go", "rustc"].includes(needs) ? `[toolchain]\nuse = ["${needs}"]` : ""}
 ${build ? `[build]\nrun = "${build}"` : ""}
 [measure]
 ${measure}

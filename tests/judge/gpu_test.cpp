@@ -230,6 +230,42 @@ TEST_F(Borrowing, TheCommandSeesTheBuildAndTheGpuAndAnyEndingIsAFinding) {
   EXPECT_FALSE(fs::exists(folder() / "cache/builds"));
 }
 
+// Each prints a table as the real one does. On a new card, nvprof runs the program and finds no kernel.
+TEST_F(Borrowing, AProfileNamesTheKernelsByWhicheverProfilerWorks) {
+  have_nvidia(kOneGpu);
+  write_kit("gpus = 1\n[env]\nPATH = \"/kit/bin:/usr/bin:/bin\"",
+            "timeout 2.1 sh -c 'while :; do :; done'; cat");
+  const auto install = [&](const char* name, const std::string& script) {
+    write_file(folder() / "kit/bin" / name, "#!/bin/sh\n" + script);
+    fs::permissions(folder() / "kit/bin" / name, fs::perms{0755});
+  };
+  const auto hottest = [&] {
+    const judge::Profile profile = judge_script("", Purpose::profile).profile.value();
+    if (profile.parts.empty()) return profile.note;
+    const judge::ProfilePart& part = profile.parts.front();
+    return fmt::format("{} {} {:.2f}", part.profiler, part.functions.at(0).name, part.functions.at(0).self);
+  };
+  install("nvprof", R"(cat > "$6" <<END
+==7== Profiling result:
+"Type","Time(%)",
+          "Time", "Calls", "Avg", "Min", "Max", "Name", %, us, , us, us, us, "GPU activities", 75.0, 300.0, 3,
+          100.0, 99.0, 101.0,
+          "scale<float, 4>(float*, int)"
+          "GPU activities",
+          25.0, 100.0, 1, 100.0, 100.0, 100.0,
+          "[CUDA memcpy HtoD]"
+          "API calls",
+          100.0, 9000.0, 1, 9000.0, 9000.0, 9000.0, "cudaMalloc" END) ");
+      EXPECT_EQ(hottest(), "nvprof scale<float, 4>(float*, int) 0.75");
+  install("nvprof", "echo '==7== Warning: not supported on this device' > \"$6\"");
+  install("nsys", R"(cat <<END
+Processing [gpu.sqlite] with [cuda_gpu_kern_sum.py]...
+Time (%),Total Time (ns),Instances,Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Name
+60.0,600,2,300.0,300.0,299,301,1.0,"gather(const float *, int)" 40.0,
+          400, 1, 400.0, 400.0, 400, 400, 0.0, reduce END) ");
+      EXPECT_EQ(hottest(), "nsys gather(const float *, int) 0.60");
+}
+
 TEST_F(Borrowing, TheDriversLibrariesAreFoundWhereNvmlWas) {
   have_nvidia(kOneGpu);
   write_kit("gpus = 1");

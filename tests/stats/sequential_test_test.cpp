@@ -54,6 +54,15 @@ TEST(Gains, ArePositiveWhenBetterInEitherDirection) {
   EXPECT_NEAR(gain(Scale::difference, Better::lower, {0, 3}), -3, 1e-12);
 }
 
+TEST(Rule, AGainThatIsKnownAlreadyDoesNotPassTheScreening) {
+  ComparisonSpec goal = kGoal;
+  goal.known_gain = 0.1;
+  const Played same = play({goal}, kMinute, [](std::size_t, Stage) { return 90; });
+  EXPECT_EQ(same.decision.outcome, Outcome::no_gain);
+  EXPECT_EQ(same.stage, Stage::screening);
+  EXPECT_EQ(play({goal}, kMinute, [](std::size_t, Stage) { return 85; }).decision.outcome, Outcome::accepted);
+}
+
 TEST(Rule, AWinThatDoesNotRepeatIsNoGain) {
   const Played played =
       play({kGoal}, kMinute, [](std::size_t, Stage stage) { return stage == Stage::screening ? 50 : 100; });

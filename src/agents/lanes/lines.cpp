@@ -16,6 +16,7 @@ using ledger::LineKind;
 using ledger::LineState;
 
 constexpr std::int64_t kLatestAttempts = 20;
+constexpr std::int64_t kMostHeldToBuildOn = 20;  // More would be more for the owner to read than to gain.
 constexpr std::int64_t kSessionsBeforeSetbacks = 4;
 constexpr std::int64_t kMostSessionsOfALine = 20;
 constexpr double kLeastMainShare = 1.0 / 3;
@@ -61,6 +62,18 @@ Line open_line(DataFolder& data, Id campaign, LineKind kind, const Attempt* orig
   }
   line.id = data.ledger().save(line);
   return line;
+}
+
+// An agent's word that it is half way counts for more than a line that code began.
+bool make_room_for_a_rewrite(Ledger& ledger, const Campaign& campaign) {
+  std::vector<Line> sides = ledger.lines.open(campaign.id);
+  std::erase_if(sides, is_main);
+  if (std::ssize(sides) < campaign.most_lines) return true;
+  std::erase_if(sides, [](const Line& line) { return line.kind == LineKind::rewrite; });
+  if (sides.empty()) return false;
+  end_line(ledger, *std::ranges::max_element(sides, {}, &Line::idle), LineState::closed,
+           "a rewrite took its place");
+  return true;
 }
 
 // A campaign's open lines at one moment.
@@ -148,7 +161,9 @@ class Search {
                                      .state = ledger::AttemptState::held,
                                      .order = ledger::AttemptFilter::Order::gain};
     Line& line = main();
-    for (const Attempt& win : ledger_.attempts.find(held, {}, kLatestAttempts).items) {
+    std::vector<Attempt> wins = ledger_.attempts.find(held, {}, kMostHeldToBuildOn).items;
+    if (std::ssize(wins) == kMostHeldToBuildOn) wins.clear();
+    for (const Attempt& win : wins) {
       const std::optional<ledger::Audit> audit = ledger_.agents.find_audit(win.id);
       if (std::string cause; win.kind != AttemptKind::change ||
                              (audit && audit->state != ledger::AuditState::cleared) ||
@@ -165,7 +180,7 @@ class Search {
     if (line.kind != LineKind::held) return;
     const bool has_won = ledger_.attempt(line.tip.value()).verdict == Verdict::promoted;
     end_line(ledger_, line, has_won ? LineState::won : LineState::closed,
-             has_won ? kTakenIn : "no win that it could build on is held any more");
+             has_won ? kTakenIn : "no held win is left that it may build on");
   }
 
   bool has_room_for(LineKind kind) const {
@@ -287,9 +302,7 @@ void follow_verdict(DataFolder& data, const Session& session, const Attempt& jud
   auto line = ledger.get<Line>(*session.line);
   const bool goes_on = session.is_unfinished && has_code_to_go_on_from(judged);
   if (is_main(line) || line.state != LineState::open) {
-    const std::vector<Line> open = ledger.lines.open(session.campaign);
-    if (goes_on && std::ranges::count(open, LineKind::rewrite, &Line::kind) <
-                       ledger.campaign(session.campaign).most_lines)
+    if (goes_on && make_room_for_a_rewrite(ledger, ledger.campaign(session.campaign)))
       open_line(data, session.campaign, LineKind::rewrite, &judged);
     return;
   }

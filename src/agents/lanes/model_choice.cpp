@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "agents/lanes/duties.hpp"
 #include "agents/lanes/lines.hpp"
 #include "campaign/credit.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 // Older sessions are forgotten, since what pays changes as the easy gains run out.
 constexpr std::int64_t kRememberedSessions = 400;
 constexpr std::int64_t kShortestPlateau = 25;
+constexpr double kLongestWait = 100;  // Sessions, after which it is a plateau however rare wins were.
 // A free model still takes a lane and the judge, which count as this share of the dearest model's session.
 constexpr double kCostOfTime = 0.01;
 constexpr double kLeastShareOfMoney = 0.03;
@@ -43,7 +45,8 @@ std::vector<Record> records_of(const Ledger& ledger, Id campaign, const std::vec
 
 // Returns how many there were.
 double add_wins(const Ledger& ledger, Id campaign, Id after, std::vector<Record>& records) {
-  const Id first_attempt = after == 0 ? 0 : ledger.get<Session>(after).attempt.value_or(0);
+  const Id first_attempt =
+      after == 0 ? 0 : ledger.lines.first_attempt_after(campaign, after).value_or(ledger::kNewest);
   std::vector<campaign::Credit> credits = campaign::read_credits(ledger, campaign, false, first_attempt);
   std::erase_if(credits, [&](const campaign::Credit& credit) { return credit.session.id <= after; });
   double wins = 0;
@@ -77,10 +80,30 @@ const Record& most_promising(const std::vector<Record>& records, double sessions
   return *best;
 }
 
+// A model that cannot use the tools costs next to nothing, and would take most sessions for that. It gets one
+// again once those that it failed are old.
+std::vector<std::string> without_failing(const Ledger& ledger, Id campaign,
+                                         const std::vector<std::string>& models) {
+  constexpr std::int64_t kLatestSessions = 40;
+  constexpr int kMostMisses = 3;
+  std::map<std::string, int> misses;
+  std::set<std::string> able;
+  for (const Session& session : ledger.agents.sessions(campaign, {}, {}, kLatestSessions)) {
+    if (session.role != LaneRole::worker || !session.outcome || able.contains(session.model)) continue;
+    if (ended_well(session)) able.insert(session.model);
+    misses[session.model] += is_miss(session) ? 1 : 0;
+  }
+  std::vector<std::string> left = models;
+  std::erase_if(left, [&](const std::string& model) { return misses[model] >= kMostMisses; });
+  return left.empty() ? models : left;
+}
+
 }  // namespace
 
 std::string choose_among(const Ledger& ledger, const Campaign& campaign,
-                         const std::vector<std::string>& models) {
+                         const std::vector<std::string>& given) {
+  if (given.size() == 1) return given.front();
+  const std::vector<std::string> models = without_failing(ledger, campaign.id, given);
   if (models.size() == 1) return models.front();
   const Id after = ledger.lines.session_before_latest(campaign.id, kRememberedSessions);
   std::vector<Record> records = records_of(ledger, campaign.id, models, after);
@@ -100,7 +123,7 @@ std::string choose_among(const Ledger& ledger, const Campaign& campaign,
   // Where wins have always been rare, a long wait for one says little.
   const double usual_wait =
       (sessions - static_cast<double>(std::min(idle, kRememberedSessions))) * sessions_for_a_win / sessions;
-  if (idle < kShortestPlateau || static_cast<double>(idle) < 4 * usual_wait)
+  if (idle < kShortestPlateau || static_cast<double>(idle) < std::min(4 * usual_wait, kLongestWait))
     return most_promising(records, sessions_for_a_win, last).model;
   std::vector<std::string> others = models;
   std::erase(others, ledger.get<Session>(last).model);

@@ -9,6 +9,6 @@ namespace thermite::agents {
 // Mostly the one that has lately proved most gain for each dollar. The others are still tried, and on a
 // plateau they take turns with it. The same ledger gives the same choice.
 std::string choose_among(const Ledger& ledger, const Campaign& campaign,
-                         const std::vector<std::string>& models);
+                         const std::vector<std::string>& given);
 
 }  // namespace thermite::agents

@@ -59,7 +59,9 @@ Route reserve(DataFolder& data, Id session_id, const Model& model, RequestSize s
     if (now - tries.since_ms > kLongestHoldMs) return stop_session(data, session_id, cause);
     return {Route::Kind::wait, model, now + kLookAgainMs, cause};
   }
-  const std::int64_t shortest = std::min(size.output_tokens, kShortestUsefulReply);
+  // ChatGPT takes no limit on a reply.
+  const std::int64_t shortest =
+      model.key == KeySource::login ? size.output_tokens : std::min(size.output_tokens, kShortestUsefulReply);
   while (size.output_tokens > shortest && worst_cost(model, size) > left)
     size.output_tokens = std::max(size.output_tokens * 9 / 10, shortest);
   const double cost = worst_cost(model, size);
@@ -74,9 +76,11 @@ Route reserve(DataFolder& data, Id session_id, const Model& model, RequestSize s
   return {.kind = Route::Kind::go, .model = model, .output_tokens = size.output_tokens, .reserved = cost};
 }
 
-void charge(DataFolder& data, Id session_id, const Model& model, ledger::Usage usage, double reserved) {
+void charge(DataFolder& data, Id session_id, const Model& model, ledger::Usage usage, double reserved,
+            bool is_estimate) {
   Ledger& ledger = data.ledger();
-  usage.dollars = cost_of(model, usage);
+  // A reply that broke off may have been thought through unseen, and is billed all the same.
+  usage.dollars = std::max(cost_of(model, usage), is_estimate ? reserved : 0);
   ledger.atomically([&] {
     if (reserved > 0) add_to_reserved(ledger, session_id, -reserved);
     if (usage.calls > 0) ledger.agents.charge(session_id, model.name, usage);

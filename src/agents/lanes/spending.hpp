@@ -19,7 +19,8 @@ Route reserve(DataFolder& data, Id session_id, const Model& model, RequestSize s
               const RequestTries& tries);
 
 // Prices the usage and counts it, in place of what was reserved for it.
-void charge(DataFolder& data, Id session_id, const Model& model, ledger::Usage usage, double reserved = 0);
+void charge(DataFolder& data, Id session_id, const Model& model, ledger::Usage usage, double reserved = 0,
+            bool is_estimate = false);
 
 // For a session that is over. Nobody knows what a request cost that a crash cut off, so it counts in full.
 void charge_what_is_reserved(DataFolder& data, Id session_id);

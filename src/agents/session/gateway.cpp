@@ -20,13 +20,20 @@ http::Response as_json(int status, const Json& body) {
   return {status, {{"Content-Type", "application/json"}}, dump(body)};
 }
 
+bool has_media(const Json& part) {
+  const std::string type = text_in(part, "type");
+  if (std::set<std::string>{"image", "image_url", "input_image", "document", "file", "input_file",
+                            "input_audio"}
+          .contains(type))
+    return true;
+  return part.is_structured() && std::any_of(part.begin(), part.end(), has_media);
+}
+
 // No token is shorter than a byte, but a small image or document may be many tokens.
 std::int64_t most_tokens_in(const Json& request, const Model& model) {
   constexpr std::int64_t kProvidersOwnTokens = 1000;  // Its words around the tools.
-  const std::string text = dump(request);
-  const bool has_media =
-      text.find(";base64,") != std::string::npos || text.find(R"("base64")") != std::string::npos;
-  return std::max(std::ssize(text) + kProvidersOwnTokens, has_media ? model.context_tokens : 0);
+  return std::max(std::ssize(dump(request)) + kProvidersOwnTokens,
+                  has_media(request) ? model.context_tokens : 0);
 }
 
 }  // namespace
@@ -113,7 +120,7 @@ class Gateway::Relay {
     if (!is_translated_) call_.headers = request_.headers;
     // Only a stream tells a slow model from a silent one.
     call_.body["stream"] = true;
-    theirs.give_back(call_.body, gateway_.returns_[model.name]);
+    theirs.give_back(call_.body, gateway_.kept_fields_[model.name]);
     gateway_.added_.place(theirs, call_.body, takes_news());
     carried_ = takes_news() ? gateway_.unread_ : std::vector<Instruction>();
   }
@@ -163,7 +170,7 @@ class Gateway::Relay {
   // Before the agent has all of the reply, since it may act on it at once.
   void note_whole(const Reply& reply) {
     const std::scoped_lock lock(gateway_.mutex_);
-    gateway_.returns_[call_.model.name].remember(reply);
+    gateway_.kept_fields_[call_.model.name].remember(reply);
     if (carried_.empty() || reply.broken_by != Break::none) return;
     context_.daemon.with_data([&](DataFolder& data) { mark_delivered(data, carried_, context_.id()); });
     std::erase_if(gateway_.unread_, [&](const Instruction& each) { return each.id <= carried_.back().id; });
@@ -178,7 +185,7 @@ class Gateway::Relay {
     {
       const std::scoped_lock lock(gateway_.mutex_);
       context_.daemon.with_data([&](DataFolder& data) {
-        charge(data, context_.id(), model, answer.reply.usage, route.reserved);
+        charge(data, context_.id(), model, answer.reply.usage, route.reserved, !answer.reply.is_whole);
         if (answer.fault) record_fault(data, model.name, *answer.fault);
         if (went_well) clear_fault(data, model.name);
       });

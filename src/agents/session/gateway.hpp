@@ -31,9 +31,9 @@ class Gateway {
   Id told_through_;
   AddedWords added_;                 // The instructions that it got on the way.
   std::vector<Instruction> unread_;  // Of those and of the brief's: all that no model has answered yet.
-  std::map<std::string, Returns> returns_;  // By model.
-  int failures_ = 0;                        // In a row.
-  std::set<std::string> have_answered_;     // Models.
+  std::map<std::string, KeptFields> kept_fields_;  // By model.
+  int failures_ = 0;                               // In a row.
+  std::set<std::string> have_answered_;            // Models.
   std::string last_fault_;
   std::string last_results_;
   std::string last_calls_;

@@ -130,17 +130,6 @@ const Cli* find_cli(const std::string& runtime) {
   return all.contains(runtime) ? &all.at(runtime) : nullptr;
 }
 
-Model as_agents_see(Model model, const std::string& runtime) {
-  if (model.key == KeySource::login) {
-    const Login login = read_login(model);
-    if (!login.only_runtime.empty() && login.only_runtime != runtime)
-      throw BadInput("the log-in of the model {} is only for the runtime {}", model.name, login.only_runtime);
-    model = login.model;
-  }
-  if (model.api == ModelApi::ollama) model.api = ModelApi::chat;
-  return model;
-}
-
 std::vector<std::string> common_environment(const Order& order) {
   std::vector<std::string> variables{fmt::format("HOME={}", kHome),
                                      "THERMITE_MCP_URL=" + mcp_url(),
@@ -179,6 +168,17 @@ Launch plan_launch(const Order& order, const std::function<fs::path()>& own_prog
     launch.program = builtin_program(own_program(), sees_usr);
   }
   return launch;
+}
+
+Model as_agents_see(Model model, const std::string& runtime) {
+  if (model.key == KeySource::login) {
+    const Login login = read_login(model);
+    if (!login.only_runtime.empty() && login.only_runtime != runtime)
+      throw BadInput("the log-in of the model {} is only for the runtime {}", model.name, login.only_runtime);
+    model = login.model;
+  }
+  if (model.api == ModelApi::ollama) model.api = ModelApi::chat;
+  return model;
 }
 
 std::optional<CliEvent> read_output(const std::string& runtime, std::string_view line) {

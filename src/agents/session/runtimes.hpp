@@ -39,4 +39,7 @@ struct CliEvent {
 // Nothing for plain text.
 std::optional<CliEvent> read_output(const std::string& runtime, std::string_view line);
 
+// Throws BadInput if it is a log-in that cannot be read, or is not for this runtime.
+Model as_agents_see(Model model, const std::string& runtime);
+
 }  // namespace thermite::agents

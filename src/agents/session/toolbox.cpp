@@ -8,7 +8,7 @@
 #include "agents/lanes/model_routing.hpp"
 #include "agents/session/checkout.hpp"
 #include "agents/session/kit_draft.hpp"
-#include "agents/session/trial_tools.hpp"
+#include "agents/session/loan_tools.hpp"
 #include "agents/wire/conversation.hpp"
 #include "base/text.hpp"
 #include "campaign/claims.hpp"
@@ -194,10 +194,12 @@ Toolbox toolbox_for(const SessionContext& context) {
       {{"text", "What it should know", true}});
   add(ToolKind::claim_idea, while_running(claim),
       "Say which change you have chosen. It is refused if it was tried, or another lane has it", {title});
-  add(ToolKind::profile, profile,
-      "Show the functions and lines in which a measured run spends its time, with your edits", {});
-  add(ToolKind::sample_input, sample_input, "Get an input like those that the judge measures on, as a file",
-      {});
+  if (kit.traits().has_code) {
+    add(ToolKind::profile, profile,
+        "Show the functions and lines in which a measured run spends its time, with your edits", {});
+    add(ToolKind::sample_input, sample_input, "Get an input like those that the judge measures on, as a file",
+        {});
+  }
   add(ToolKind::measure, measure, "Build and check your edits, and measure them briefly beside the champion",
       {});
   // Elsewhere, the agent's own sandbox has all that the judge's has.

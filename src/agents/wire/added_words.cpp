@@ -7,6 +7,9 @@
 namespace thermite::agents {
 namespace {
 
+// After a summary, or to a subagent.
+constexpr const char* kSaidBefore = "This was said earlier in the session, and may have been acted on: ";
+
 // The same in every request, although agents move cache marks and shorten old results. Empty for what is not
 // the user's or a tool's.
 std::string mark_of(const Json& message) {
@@ -44,9 +47,10 @@ void AddedWords::place(const ModelDialect& dialect, Json& request, bool takes_ne
     if (place == marks.end()) {
       if (!takes_news || last == marks.rend()) continue;
       place = last.base() - 1;
+      if (words.first.empty()) words.first = *place;
       words.after.insert(*place);
     }
-    add_text(by_place[place - marks.begin()], words.text);
+    add_text(by_place[place - marks.begin()], (*place == words.first ? "" : kSaidBefore) + words.text);
   }
   for (const auto& [place, text] : by_place) dialect.add_after(messages, place, text);
 }

@@ -24,6 +24,7 @@ class AddedWords {
   struct Words {
     std::string text;
     std::set<std::string> after;  // The messages that it has followed, one in each conversation.
+    std::string first;
   };
   std::vector<Words> words_;
 };

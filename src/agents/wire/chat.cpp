@@ -198,18 +198,18 @@ class Chat : public Dialect {
     if (http::host_of(model.url) == "api.deepseek.com") add_empty_reasoning(messages);
   }
 
-  void give_back(Json& request, const Returns& returns) const override {
+  void give_back(Json& request, const KeptFields& kept) const override {
     for (Json& message : messages_in(request)) {
       if (text_in(message, "role") != "assistant") continue;
       const Json& calls = list_in(message, "tool_calls");
-      returns.add_to_message(message, calls.empty() ? "" : text_in(calls[0], "id"));
+      kept.add_to_message(message, calls.empty() ? "" : text_in(calls[0], "id"));
       if (calls.empty()) continue;
       for (Json& call : message["tool_calls"]) {
-        if (const Json signature = returns.signature_of(text_in(call, "id")); !signature.is_null())
+        if (const Json signature = kept.signature_of(text_in(call, "id")); !signature.is_null())
           call["extra_content"] = signature;
       }
     }
-    if (returns.has_seen("reasoning_content")) add_empty_reasoning(messages_in(request));
+    if (kept.has_seen("reasoning_content")) add_empty_reasoning(messages_in(request));
   }
 
   void read_event(const Json& event, Reply& reply) const override { read_choices(event, "delta", reply); }

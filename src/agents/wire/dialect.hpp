@@ -4,7 +4,7 @@
 // Responses, and Anthropic's messages. It is a client of those, and of Ollama's own.
 
 #include "agents/wire/conversation.hpp"
-#include "agents/wire/returns.hpp"
+#include "agents/wire/kept_fields.hpp"
 
 namespace thermite::agents {
 
@@ -17,7 +17,7 @@ class ModelDialect {
   virtual Json write_request(const Conversation& conversation) const = 0;
   // Makes an agent's request fit to send on, with nothing but what allowed.hpp lets pass.
   virtual void address(Json& request, const ledger::Model& model) const = 0;
-  virtual void give_back(Json& /*request*/, const Returns& /*returns*/) const {}
+  virtual void give_back(Json& /*request*/, const KeptFields& /*kept*/) const {}
 
   // Always a list.
   virtual Json& messages_in(Json& request) const {

@@ -38,11 +38,11 @@ class Ollama : public ModelDialect {
                     {"options", {{"num_ctx", model.context_tokens}, {"num_predict", most}}}});
   }
 
-  void give_back(Json& request, const Returns& returns) const override {
+  void give_back(Json& request, const KeptFields& kept) const override {
     for (Json& message : messages_in(request)) {
       const Json& calls = list_in(message, "tool_calls");
       if (text_in(message, "role") == "assistant")
-        returns.add_to_message(message, calls.empty() ? "" : text_in(calls[0], "id"));
+        kept.add_to_message(message, calls.empty() ? "" : text_in(calls[0], "id"));
     }
   }
 

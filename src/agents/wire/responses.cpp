@@ -175,12 +175,12 @@ class Responses : public Dialect {
     request["store"] = false;
   }
 
-  void give_back(Json& request, const Returns& returns) const override {
-    if (!returns.has_seen("phase")) return;
+  void give_back(Json& request, const KeptFields& kept) const override {
+    if (!kept.has_seen("phase")) return;
     Json& input = messages_in(request);
     for (std::size_t i = 0; i < input.size(); ++i) {
       if (text_in(input[i], "role") == "assistant")
-        returns.add_to_message(input[i], i + 1 < input.size() ? text_in(input[i + 1], "call_id") : "");
+        kept.add_to_message(input[i], i + 1 < input.size() ? text_in(input[i + 1], "call_id") : "");
     }
   }
 

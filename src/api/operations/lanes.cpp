@@ -1,4 +1,5 @@
 #include "agents/lanes/instructions.hpp"
+#include "agents/lanes/model_routing.hpp"
 #include "agents/lanes/settings.hpp"
 #include "agents/lanes/tuner.hpp"
 #include "agents/session/runtimes.hpp"
@@ -25,6 +26,11 @@ ledger::Lane with_arguments(ledger::Lane lane, const Call& call) {
     throw BadInput("audit_above is for an auditor, and this is a {}", lane.role);
   if (lane.runtime != "builtin" && lane.runtime != "command" && !agents::is_tuner(lane))
     agents::find_program(lane);
+  for (const std::string& name : agents::models_of(lane)) {
+    const std::optional<ledger::Model> model = call.ledger().agents.find_model(name);
+    if (model && lane.runtime != "builtin" && lane.runtime != "command")
+      agents::as_agents_see(*model, lane.runtime);
+  }
   return lane;
 }
 

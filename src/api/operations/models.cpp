@@ -49,6 +49,7 @@ void choose_key(ledger::Model& model, const Call& call) {
 }
 
 ledger::Model with_arguments(ledger::Model model, const Call& call) {
+  const bool was_ollama = model.api == ledger::ModelApi::ollama;
   model.name = call.text("name");
   if (call.has("provider")) {
     const Provider& provider = providers().at(call.text("provider"));
@@ -63,7 +64,8 @@ ledger::Model with_arguments(ledger::Model model, const Call& call) {
   if (const auto url = http::Url::parse(call.text("base_url"));
       url && url->address.port == kOllamaPort && !call.has("api") && !call.has("provider"))
     model.api = ledger::ModelApi::ollama;
-  if (model.id == 0 && model.api == ledger::ModelApi::ollama && !call.has("context_tokens"))
+  if (!was_ollama && model.api == ledger::ModelApi::ollama && !call.has("context_tokens") &&
+      model.context_tokens == ledger::Model().context_tokens)
     model.context_tokens = kOllamaContextTokens;
   if (const std::int64_t most = call.optional_integer("max_output_tokens").value_or(0);
       most != 0 && (most < kLeastOutputTokens || most >= model.context_tokens))

@@ -16,7 +16,7 @@ std::vector<Operation> kit_setup_operations();
 std::vector<Operation> kernel_operations();
 std::vector<Operation> sign_in_operations();
 std::vector<Operation> submission_operations();
-std::vector<Operation> trial_operations();
+std::vector<Operation> loan_operations();
 std::vector<Operation> return_operations();
 std::vector<Operation> attempt_operations();
 std::vector<Operation> evidence_operations();

@@ -11,7 +11,7 @@
 namespace thermite::api {
 namespace {
 
-using Describe = std::function<Json(const Trials::Trial&, const judge::Judgement&)>;
+using Describe = std::function<Json(const Loans::Request&, const judge::Judgement&)>;
 
 Json told(std::string text, bool has_worked) {
   return {{"text", std::move(text)}, {"state", has_worked ? "done" : "failed"}, {"url", nullptr}};
@@ -40,13 +40,13 @@ std::string commit_to_try(const Call& call, const ledger::Campaign& campaign) {
   return merge.commit;
 }
 
-Trials::Trial begin_trial(const Call& call, judge::Purpose purpose, const std::string& key) {
+Loans::Request ask_for_loan(const Call& call, judge::Purpose purpose, const std::string& key) {
   const ledger::Campaign campaign = call.campaign();
   if (campaign.state != ledger::CampaignState::running &&
       (call.caller.role != kOwner || !campaign::is_open(campaign)))
     throw Conflict("campaign {} is {}, so nothing of it may use a device", campaign.id, campaign.state);
   const std::string commit = commit_to_try(call, campaign);
-  Trials::Trial trial{.epoch = campaign.epoch, .caller = call.caller.name};
+  Loans::Request request{.epoch = campaign.epoch, .caller = call.caller.name};
   call.service.write([&](DataFolder& data) {
     const bool is_repair =
         purpose == judge::Purpose::preview && campaign::needs_repair(data.ledger(), campaign);
@@ -54,27 +54,27 @@ Trials::Trial begin_trial(const Call& call, judge::Purpose purpose, const std::s
     job.champion = campaign.champion;
     job.candidate = commit;
     job.sampling_seconds = static_cast<double>(call.optional_integer("sampling_seconds").value_or(1));
-    const auto loan = trial.loan = std::make_shared<campaign::Loan>(std::move(job));
-    trial.answer = loan->answer.get_future();
-    trial = call.service.trials().add(key, trial);
-    if (trial.loan == loan) call.service.scheduler().lend(campaign.id, loan);
+    const auto loan = request.loan = std::make_shared<campaign::Loan>(std::move(job));
+    request.answer = loan->answer.get_future();
+    request = call.service.loans().add(key, request);
+    if (request.loan == loan) call.service.scheduler().lend(campaign.id, loan);
   });
-  return trial;
+  return request;
 }
 
 Result try_on_device(Call& call, judge::Purpose purpose, const Describe& describe) {
-  Json request = call.arguments();
-  request.erase("seconds");
-  const std::string key = sha256(dump({call.caller.name, call.operation().name, request}));
-  const std::optional<Trials::Trial> known = call.service.trials().find(key);
-  const Trials::Trial trial = known ? *known : begin_trial(call, purpose, key);
-  if (trial.is_done()) {
-    call.service.trials().remove(key);
-    return {describe(trial, trial.answer.get())};
+  Json arguments = call.arguments();
+  arguments.erase("seconds");
+  const std::string key = sha256(dump({call.caller.name, call.operation().name, arguments}));
+  const std::optional<Loans::Request> known = call.service.loans().find(key);
+  const Loans::Request request = known ? *known : ask_for_loan(call, purpose, key);
+  if (request.is_done()) {
+    call.service.loans().remove(key);
+    return {describe(request, request.answer.get())};
   }
   if (call.age_seconds() < static_cast<double>(call.integer("seconds"))) return {.is_pending = true};
   Json waiting = told(fmt::format("It {}. Make the same call again to wait for it.\n",
-                                  trial.loan->has_device ? "is under way" : "waits for a device"),
+                                  request.loan->has_device ? "is under way" : "waits for a device"),
                       true);
   waiting["state"] = "waiting";
   return {waiting};
@@ -82,8 +82,8 @@ Result try_on_device(Call& call, judge::Purpose purpose, const Describe& describ
 
 Result measure_patch(Call& call) {
   return try_on_device(call, judge::Purpose::preview,
-                       [](const Trials::Trial& trial, const judge::Judgement& judgement) {
-                         return told(judge::describe_for_agents(trial.loan->job, judgement) +
+                       [](const Loans::Request& request, const judge::Judgement& judgement) {
+                         return told(judge::describe_for_agents(request.loan->job, judgement) +
                                          "This is unofficial; only `submit_attempt` leads to a verdict.\n",
                                      judge::has_worked(judgement));
                        });
@@ -96,12 +96,12 @@ Result profile_code(Call& call) {
                                                                           commit_to_try(call, campaign)))
     return {told(judge::describe_profile(*known), true)};
   return try_on_device(
-      call, judge::Purpose::profile, [&](const Trials::Trial& trial, const judge::Judgement& judgement) {
-        const judge::Job& job = trial.loan->job;
+      call, judge::Purpose::profile, [&](const Loans::Request& request, const judge::Judgement& judgement) {
+        const judge::Job& job = request.loan->job;
         if (!judgement.profile) return told(judge::describe_for_agents(job, judgement), false);
-        if (!call.has("patch") && !judgement.profile->parts.empty())
+        if (job.candidate == job.champion && !judgement.profile->parts.empty())
           call.service.write([&](DataFolder& data) {
-            campaign::store_profile(data, {campaign.id, {}, job.candidate, "", trial.epoch}, judgement);
+            campaign::store_profile(data, {campaign.id, {}, job.candidate, "", request.epoch}, judgement);
           });
         return told(judge::describe_profile(*judgement.profile), !judgement.profile->parts.empty());
       });
@@ -109,11 +109,11 @@ Result profile_code(Call& call) {
 
 Result make_sample_input(Call& call) {
   return try_on_device(
-      call, judge::Purpose::sample, [&](const Trials::Trial&, const judge::Judgement& judgement) {
+      call, judge::Purpose::sample, [&](const Loans::Request&, const judge::Judgement& judgement) {
         if (!judgement.sample_input)
           return told(fmt::format("There is no input to give: {}.\n", judgement.reason), false);
         const Id campaign = call.integer("campaign");
-        const std::int64_t id = call.service.trials().keep_input(
+        const std::int64_t id = call.service.loans().keep_input(
             campaign, from_base64(judgement.sample_input->base64).value_or(""));
         const std::string url = call.link_to("get_sample_input", {{"campaign", campaign}, {"input", id}});
         Json answer =
@@ -127,7 +127,7 @@ Result make_sample_input(Call& call) {
 
 Result download_input(Call& call) {
   std::optional<std::string> bytes =
-      call.service.trials().find_input(call.campaign().id, call.integer("input"));
+      call.service.loans().find_input(call.campaign().id, call.integer("input"));
   if (!bytes) throw NotFound("that input is no longer kept; sample_input makes another");
   return download(std::move(*bytes), "input");
 }
@@ -157,35 +157,35 @@ Result show_profiles(Call& call) {
 
 }  // namespace
 
-std::vector<Operation> trial_operations() {
+std::vector<Operation> loan_operations() {
   const Parameter patch = document("patch", "A unified diff, as for submit_attempt");
   const Parameter base = text("base", "The commit that the patch is written against. Default: the champion");
   const Parameter parent = integer("parent", "The attempt that it builds on, if not the champion");
   const Parameter seconds = integer("seconds", "The longest wait. After that, the same call waits on")
                                 .within(0, 3600)
                                 .by_default(45);
-  const auto trial = [](const char* name, const char* route, const char* command) {
+  const auto tool = [](const char* name, const char* route, const char* command) {
     return Entry(name, route, command).open_to(kOwner | kAgent).on(Threads::upload).as_tool();
   };
   return {
-      trial("profile", "POST /api/v1/campaigns/{campaign}/profile", "campaign profile")
+      tool("profile", "POST /api/v1/campaigns/{campaign}/profile", "campaign profile")
           .about("Show the functions and lines in which a measured run spends its time. That is the "
                  "champion's, or with a patch yours")
           .takes({patch, base, parent, seconds})
-          .with_shape("Trial", {{"state", "done|failed|waiting"},
-                                {"text", "string"},
-                                {"url", "string?", "Of the whole of a sample input"}})
-          .gives("Trial", profile_code),
-      trial("sample_input", "POST /api/v1/campaigns/{campaign}/sample-inputs", "campaign sample-input")
+          .with_shape("AgentAnswer", {{"state", "done|failed|waiting"},
+                                      {"text", "string"},
+                                      {"url", "string?", "Of the whole of a sample input"}})
+          .gives("AgentAnswer", profile_code),
+      tool("sample_input", "POST /api/v1/campaigns/{campaign}/sample-inputs", "campaign sample-input")
           .about("Get an input like those that the judge measures on. It is never a private one")
           .takes({seconds})
-          .gives("Trial", make_sample_input),
-      trial("measure", "POST /api/v1/campaigns/{campaign}/measurements", "attempt measure")
+          .gives("AgentAnswer", make_sample_input),
+      tool("measure", "POST /api/v1/campaigns/{campaign}/measurements", "attempt measure")
           .about(
               "Build and check a patch, and measure it briefly beside the champion. No attempt is recorded")
           .takes({patch.required(), base, parent,
                   integer("sampling_seconds", "How long to measure").within(1, 30).by_default(1), seconds})
-          .gives("Trial", measure_patch),
+          .gives("AgentAnswer", measure_patch),
       Entry("get_sample_input", "GET /api/v1/campaigns/{campaign}/sample-inputs/{input}")
           .about("Download an input that sample_input has just made")
           .open_to(kOwner | kAgent)

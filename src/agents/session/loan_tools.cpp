@@ -1,4 +1,4 @@
-#include "agents/session/trial_tools.hpp"
+#include "agents/session/loan_tools.hpp"
 
 #include <algorithm>
 

@@ -11,9 +11,9 @@
 
 namespace thermite::api {
 
-class Trials {
+class Loans {
  public:
-  struct Trial {
+  struct Request {
     std::shared_ptr<campaign::Loan> loan;
     std::shared_future<judge::Judgement> answer;
     std::int64_t epoch = 0;
@@ -23,9 +23,9 @@ class Trials {
     bool is_done() const { return answer.wait_for(std::chrono::seconds(0)) == std::future_status::ready; }
   };
 
-  std::optional<Trial> find(const std::string& key);
+  std::optional<Request> find(const std::string& key);
   // Returns the one that has the key by now. Throws Problem if the caller has too many.
-  Trial add(const std::string& key, const Trial& trial);
+  Request add(const std::string& key, const Request& request);
   void remove(const std::string& key);
   // Ends those that nobody asks about any more.
   void drop_abandoned();
@@ -36,7 +36,7 @@ class Trials {
 
  private:
   std::mutex mutex_;
-  std::map<std::string, Trial> trials_;
+  std::map<std::string, Request> loans_;
   std::map<std::int64_t, std::pair<ledger::Id, std::string>> inputs_;
   std::int64_t last_input_ = 0;
 };

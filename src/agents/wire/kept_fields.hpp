@@ -10,7 +10,7 @@
 namespace thermite::agents {
 
 // Of one model in one session.
-class Returns {
+class KeptFields {
  public:
   void remember(const Reply& reply);
 
