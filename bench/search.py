@@ -174,7 +174,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--thermited", type=Path, default=ROOT / "build/thermited")
     parser.add_argument("--seconds", type=float, default=120)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[6, 7, 8, 9, 10])
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--at-once", type=int, default=5 if os.geteuid() == 0 else 1, help="runs of Thermite")
     parser.add_argument("--without-peers", action="store_true")
@@ -184,10 +184,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         scratch = (options.keep or Path(temporary)).resolve()
 
-        def run_all(systems: dict[str, Callable[[Proposer, Path, float], Outcome]], at_once: int) -> None:
+        def run_all(systems: dict[str, Callable[[Proposer, Path, float], Outcome]], at_once: int, apart: float = 0) -> None:
             def run(key: tuple[str, str, int]) -> Outcome:
                 folder = scratch / "-".join(map(str, key)).replace(" ", "-")
                 folder.mkdir(parents=True)
+                # Runs that start together would disturb each other's first measurement, and then every later one.
+                time.sleep(apart * keys.index(key))
                 return systems[key[1]](Proposer(TASKS[key[0]], key[2]), folder, options.seconds)
 
             keys = [(task, system, seed) for system in systems for task in options.tasks for seed in options.seeds]
@@ -200,8 +202,9 @@ def main() -> None:
             if not (python.parent / "openevolve-run").exists():
                 subprocess.run([sys.executable, "-m", "venv", python.parent.parent], check=True)
                 subprocess.run([python, "-m", "pip", "install", "--quiet", OPENEVOLVE], check=True)
-            run_all({"OpenEvolve": partial(open_evolve, python)}, 15)
-            run_all({"keep if better": partial(keep_if_better, 1), "keep if the mean of 10 is better": partial(keep_if_better, 10)}, 30)
+            run_all({"OpenEvolve": partial(open_evolve, python)}, 15, 2.13)
+            keeping = {"keep if better": partial(keep_if_better, 1), "keep if the mean of 10 is better": partial(keep_if_better, 10)}
+            run_all(keeping, 30, 0.33)
         for outcome in outcomes.values():
             outcome.true = true_gain(outcome.program, scratch)
     report(outcomes)

@@ -1,5 +1,4 @@
 #include "campaign/scheduler.hpp"
-#include "stats/sequential_test.hpp"
 
 #include <algorithm>
 
@@ -366,11 +365,12 @@ bool Scheduler::has_spare_time(const Assignment& assignment) const {
   if (assignment.weighing) return !is_needed(assignment.placement);
   if (!assignment.subject.attempt) return false;
   const Campaign campaign = data_.ledger().campaign(assignment.subject.campaign);
-  // It stands for several attempts, so it may keep others waiting.
+  // It stands for several attempts, so it may keep others waiting, but not take a campaign's last minutes.
+  constexpr double kBudgetsBeforeALimit = 4;
   if (campaign.state == CampaignState::running &&
       data_.ledger().lines.is_combination(*assignment.subject.attempt))
     return has_time_left(campaign,
-                         stats::kMostBudgets * assignment.job.kit.manifest().measure.budget_seconds);
+                         kBudgetsBeforeALimit * assignment.job.kit.manifest().measure.budget_seconds);
   // A tuner proposes again as soon as this is decided.
   const bool is_tuned =
       std::ranges::any_of(data_.ledger().agents.lanes(campaign.id), [](const ledger::Lane& lane) {

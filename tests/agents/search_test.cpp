@@ -131,6 +131,20 @@ TEST_F(Search, AnAgentThatKnowsNothingOfLinesStillCrossesAValley) {
   }
 }
 
+TEST_F(Search, ASetbackThatClearlyLosesAgainGetsTheTimeOfARewrite) {
+  // The second step comes as the line's patience ends, and the third four sessions later.
+  for (int i = 0, steps = 0; i < 40 && champions_worth() == 0; ++i) {
+    if (worth_of(current().start) == 0) {
+      i == 0 ? attempt("rewrite", -10) : attempt(fmt::format("{}", i), 0);
+    } else if (++steps == 6 || steps == 10) {
+      attempt("rewrite", steps == 6 ? -20 : 40);
+    } else {
+      attempt(fmt::format("{}", i), 0);
+    }
+  }
+  EXPECT_NEAR(champions_worth(), 0.4, 1e-9);
+}
+
 TEST_F(Search, OnAPlateauFreshLinesStartAndTheChampionKeepsAThirdOfTheWork) {
   std::map<LineKind, int> sessions;
   for (int i = 0; i < 90; ++i) {

@@ -245,7 +245,7 @@ TEST_F(Borrowing, AProfileNamesTheKernelsByWhicheverProfilerWorks) {
     const judge::ProfilePart& part = profile.parts.front();
     return fmt::format("{} {} {:.2f}", part.profiler, part.functions.at(0).name, part.functions.at(0).self);
   };
-  install("nvprof", R"(cat > "$6" <<END
+  install("nvprof", R"sh(cat > "$6" <<END
 ==7== Profiling result:
 "Type","Time(%)",
           "Time", "Calls", "Avg", "Min", "Max", "Name", %, us, , us, us, us, "GPU activities", 75.0, 300.0, 3,
@@ -258,7 +258,7 @@ TEST_F(Borrowing, AProfileNamesTheKernelsByWhicheverProfilerWorks) {
           100.0, 9000.0, 1, 9000.0, 9000.0, 9000.0, "cudaMalloc" END) ");
       EXPECT_EQ(hottest(), "nvprof scale<float, 4>(float*, int) 0.75");
   install("nvprof", "echo '==7== Warning: not supported on this device' > \"$6\"");
-  install("nsys", R"(cat <<END
+  install("nsys", R"sh(cat <<END
 Processing [gpu.sqlite] with [cuda_gpu_kern_sum.py]...
 Time (%),Total Time (ns),Instances,Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Name
 60.0,600,2,300.0,300.0,299,301,1.0,"gather(const float *, int)" 40.0,

@@ -76,6 +76,22 @@ bool make_room_for_a_rewrite(Ledger& ledger, const Campaign& campaign) {
   return true;
 }
 
+// Whether it measures worse than the line's tip by more than noise does.
+bool is_clearly_below(DataFolder& data, const Attempt& judged, const Line& line) {
+  constexpr double kShareOfDetectable = 0.5;
+  const Ledger& ledger = data.ledger();
+  const std::optional<double> before = line.tip ? ledger.attempt(*line.tip).gain : 0.0;
+  const std::optional<judge::Judgement> check =
+      campaign::champion_check(ledger, ledger.campaign(judged.campaign));
+  const std::vector<kit::Metric>& metrics = data.kit(judged.campaign).manifest().metrics;
+  const auto goal = std::ranges::find(metrics, kit::MetricRole::goal, &kit::Metric::role);
+  if (!is_measured(judged) || !judged.gain || !before || goal == metrics.end() || !check ||
+      !check->calibration || !check->calibration->metrics.contains(goal->name))
+    return false;
+  return *before - *judged.gain >
+         kShareOfDetectable * check->calibration->metrics.at(goal->name).detectable_gain;
+}
+
 // A campaign's open lines at one moment.
 class Search {
  public:
@@ -310,6 +326,12 @@ void follow_verdict(DataFolder& data, const Session& session, const Attempt& jud
     line.tip = judged.id;
     line.best = judged.gain;
     return end_line(ledger, line, LineState::won, fmt::format("attempt {} won", judged.id));
+  }
+  // On the way through a valley, a step that costs more is progress, and two in a row look like a rewrite.
+  // Further losses give it no more time.
+  if (line.kind != LineKind::rewrite && is_clearly_below(data, judged, line)) {
+    line.kind = line.kind == LineKind::setback ? LineKind::rewrite : LineKind::setback;
+    line.idle = 0;
   }
   if (goes_on) line.kind = LineKind::rewrite;
   const bool is_further = is_measured(judged) && judged.gain > line.best;
