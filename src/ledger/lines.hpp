@@ -6,7 +6,7 @@
 
 namespace thermite::ledger {
 
-THERMITE_ENUM(LineKind, champion, held, rewrite, near_miss, setback, fresh);
+THERMITE_ENUM(LineKind, champion, held, rewrite, near_miss, setback, valley, fresh);
 THERMITE_ENUM(LineState, open, won, closed);
 
 // Sessions that each start where the one before left off.

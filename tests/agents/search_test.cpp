@@ -131,7 +131,7 @@ TEST_F(Search, AnAgentThatKnowsNothingOfLinesStillCrossesAValley) {
   }
 }
 
-TEST_F(Search, ASetbackThatClearlyLosesAgainGetsTheTimeOfARewrite) {
+TEST_F(Search, ASetbackThatClearlyLosesAgainGetsMoreTime) {
   // The second step comes as the line's patience ends, and the third four sessions later.
   for (int i = 0, steps = 0; i < 40 && champions_worth() == 0; ++i) {
     if (worth_of(current().start) == 0) {
@@ -154,8 +154,8 @@ TEST_F(Search, OnAPlateauFreshLinesStartAndTheChampionKeepsAThirdOfTheWork) {
     attempt(fmt::format("{}", i), -2);
   }
   EXPECT_GE(sessions[LineKind::champion], 28);
-  EXPECT_GE(sessions[LineKind::fresh], 5);
-  EXPECT_GE(sessions[LineKind::setback], 20);
+  EXPECT_GE(sessions[LineKind::fresh], 2);
+  EXPECT_GE(sessions[LineKind::setback] + sessions[LineKind::valley], 20);
 }
 
 TEST_F(Search, WorkGoesOnFromAHeldWinWhichNoLaterWinCarriesPastTheOwner) {

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import os from "node:os";
 import { test } from "node:test";
 import { ended, tool, transcriptOf } from "./model.js";
 import { Daemon, adding, run, until } from "./support.js";
@@ -114,13 +115,15 @@ func main() {
   },
 };
 
+const toolchains = { node: "node", go: "go", rustc: "rust" };
+
 // The goal is the size of the output, which is exact, so that the judge's first look takes no time.
 function writeKit(daemon, { build, run: command, needs }, measure = 'generate = "echo $THERMITE_SEED"') {
   return daemon.write("kit/kit.toml", `name = "planted"
 [source]
 repo = "project"
 editable = ["src/**"]
-${["node", "go", "rustc"].includes(needs) ? `[toolchain]\nuse = ["${needs}"]` : ""}
+${needs in toolchains ? `[toolchain]\nuse = ["${toolchains[needs]}"]` : ""}
 ${build ? `[build]\nrun = "${build}"` : ""}
 [measure]
 ${measure}
@@ -137,7 +140,9 @@ exact = true`);
 }
 
 async function campaignOn(t, program, prepare = (daemon) => writeKit(daemon, program)) {
-  const daemon = await new Daemon(t).start();
+  const daemon = new Daemon(t);
+  daemon.env.RUSTUP_HOME = process.env.RUSTUP_HOME ?? `${os.homedir()}/.rustup`;
+  await daemon.start();
   daemon.write(`kit/project/src/${program.file}`, program.text + "\n");
   prepare(daemon);
   await daemon.ok("create_campaign", { kit: daemon.kit });

@@ -247,23 +247,23 @@ TEST_F(Borrowing, AProfileNamesTheKernelsByWhicheverProfilerWorks) {
   };
   install("nvprof", R"sh(cat > "$6" <<END
 ==7== Profiling result:
-"Type","Time(%)",
-          "Time", "Calls", "Avg", "Min", "Max", "Name", %, us, , us, us, us, "GPU activities", 75.0, 300.0, 3,
-          100.0, 99.0, 101.0,
-          "scale<float, 4>(float*, int)"
-          "GPU activities",
-          25.0, 100.0, 1, 100.0, 100.0, 100.0,
-          "[CUDA memcpy HtoD]"
-          "API calls",
-          100.0, 9000.0, 1, 9000.0, 9000.0, 9000.0, "cudaMalloc" END) ");
-      EXPECT_EQ(hottest(), "nvprof scale<float, 4>(float*, int) 0.75");
+"Type","Time(%)","Time","Calls","Avg","Min","Max","Name"
+,%,us,,us,us,us,
+"GPU activities",75.0,300.0,3,100.0,99.0,101.0,"scale<float, 4>(float*, int)"
+"GPU activities",25.0,100.0,1,100.0,100.0,100.0,"[CUDA memcpy HtoD]"
+"API calls",100.0,9000.0,1,9000.0,9000.0,9000.0,"cudaMalloc"
+END
+)sh");
+  EXPECT_EQ(hottest(), "nvprof scale<float, 4>(float*, int) 0.75");
   install("nvprof", "echo '==7== Warning: not supported on this device' > \"$6\"");
   install("nsys", R"sh(cat <<END
 Processing [gpu.sqlite] with [cuda_gpu_kern_sum.py]...
 Time (%),Total Time (ns),Instances,Avg (ns),Med (ns),Min (ns),Max (ns),StdDev (ns),Name
-60.0,600,2,300.0,300.0,299,301,1.0,"gather(const float *, int)" 40.0,
-          400, 1, 400.0, 400.0, 400, 400, 0.0, reduce END) ");
-      EXPECT_EQ(hottest(), "nsys gather(const float *, int) 0.60");
+60.0,600,2,300.0,300.0,299,301,1.0,"gather(const float *, int)"
+40.0,400,1,400.0,400.0,400,400,0.0,reduce
+END
+)sh");
+  EXPECT_EQ(hottest(), "nsys gather(const float *, int) 0.60");
 }
 
 TEST_F(Borrowing, TheDriversLibrariesAreFoundWhereNvmlWas) {

@@ -30,6 +30,7 @@ struct LineRules {
 
 LineRules rules_of(LineKind kind) {
   if (kind == LineKind::rewrite) return {4, 6, true, 64};
+  if (kind == LineKind::valley) return {3, 6, true, 1};
   if (kind == LineKind::near_miss) return {0.15, 2, false, 1};
   if (kind == LineKind::setback) return {0.4, 6, true, 2};
   return {0.2, 4, true, 1};
@@ -76,19 +77,31 @@ bool make_room_for_a_rewrite(Ledger& ledger, const Campaign& campaign) {
   return true;
 }
 
-// Whether it measures worse than the line's tip by more than noise does.
+// The mean gain of its last steps, since one measurement is noisy. 0 before its first.
+double level_of(const Ledger& ledger, const Line& line) {
+  constexpr int kSteps = 4;
+  double sum = 0;
+  int count = 0;
+  for (std::optional<Id> id = line.tip; id && id >= line.origin && count < kSteps; ++count) {
+    const Attempt step = ledger.attempt(*id);
+    sum += step.gain.value_or(0);
+    id = step.parent;
+  }
+  return sum / std::max(count, 1);
+}
+
+// Whether it measures worse than the line did so far, by more than noise does.
 bool is_clearly_below(DataFolder& data, const Attempt& judged, const Line& line) {
-  constexpr double kShareOfDetectable = 0.5;
+  constexpr double kShareOfDetectable = 0.4;
   const Ledger& ledger = data.ledger();
-  const std::optional<double> before = line.tip ? ledger.attempt(*line.tip).gain : 0.0;
   const std::optional<judge::Judgement> check =
       campaign::champion_check(ledger, ledger.campaign(judged.campaign));
   const std::vector<kit::Metric>& metrics = data.kit(judged.campaign).manifest().metrics;
   const auto goal = std::ranges::find(metrics, kit::MetricRole::goal, &kit::Metric::role);
-  if (!is_measured(judged) || !judged.gain || !before || goal == metrics.end() || !check ||
-      !check->calibration || !check->calibration->metrics.contains(goal->name))
+  if (!is_measured(judged) || !judged.gain || goal == metrics.end() || !check || !check->calibration ||
+      !check->calibration->metrics.contains(goal->name))
     return false;
-  return *before - *judged.gain >
+  return level_of(ledger, line) - *judged.gain >
          kShareOfDetectable * check->calibration->metrics.at(goal->name).detectable_gain;
 }
 
@@ -327,10 +340,10 @@ void follow_verdict(DataFolder& data, const Session& session, const Attempt& jud
     line.best = judged.gain;
     return end_line(ledger, line, LineState::won, fmt::format("attempt {} won", judged.id));
   }
-  // On the way through a valley, a step that costs more is progress, and two in a row look like a rewrite.
-  // Further losses give it no more time.
-  if (line.kind != LineKind::rewrite && is_clearly_below(data, judged, line)) {
-    line.kind = line.kind == LineKind::setback ? LineKind::rewrite : LineKind::setback;
+  // On the way through a valley, a step that costs more is progress. Further ones give it no more time.
+  if (line.kind != LineKind::rewrite && line.kind != LineKind::valley &&
+      is_clearly_below(data, judged, line)) {
+    line.kind = line.kind == LineKind::setback ? LineKind::valley : LineKind::setback;
     line.idle = 0;
   }
   if (goes_on) line.kind = LineKind::rewrite;
@@ -382,7 +395,9 @@ std::string line_task(const Ledger& ledger, const Line& line) {
        "They seemed to gain, but too little to prove, or they broke a guard. Take them further, or mend "
        "that. " +
            room},
-      {LineKind::setback, "They lost. See whether a further step makes them pay. " + room}};
+      {LineKind::setback, "They lost. See whether a further step makes them pay. " + room},
+      {LineKind::valley,
+       "They lost, and then lost more. See whether a further step makes them pay. " + room}};
   return fmt::format(
       "/work holds the champion and these attempts, and `git diff` shows only what you add. The judge "
       "measures the whole against "

@@ -615,7 +615,7 @@ export interface Line {
   gain: number;
   gain_per_dollar: number | null;
   id: number;
-  kind: "champion" | "held" | "rewrite" | "near_miss" | "setback" | "fresh";
+  kind: "champion" | "held" | "rewrite" | "near_miss" | "setback" | "valley" | "fresh";
   origin: number | null;
   reason: string | null;
   sessions: number;

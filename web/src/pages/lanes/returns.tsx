@@ -14,6 +14,7 @@ const KINDS: Record<Line["kind"], string> = {
   rewrite: "A rewrite",
   near_miss: "From a near miss",
   setback: "From a loss",
+  valley: "From two losses",
   fresh: "A fresh approach",
 };
 
