@@ -81,6 +81,7 @@ class ProposedChange : public AttemptRules {
       judgement = as_approved(std::move(judgement));
     }
     data.settle(subject, judgement);
+    if (judgement.verdict == Verdict::promoted) end_wins_brought_in(data, subject);
     return Notice::Kind::decided;
   }
 

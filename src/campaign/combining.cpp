@@ -144,6 +144,7 @@ class Combiner::Selection {
       const auto metric = std::ranges::find(measured.metrics, goal.name, &judge::MetricResult::name);
       // Nobody knows which part of a combination broke it.
       if (!is_plainly_measured(*attempt) || attempt->is_undone || !attempt->withdrawn.empty()) {
+        if (is_combination && attempt->withdrawn.empty() && has_withdrawn_part(measured)) continue;
         for (const auto& [id, sign] : measured.changes) {
           if (is_combination || attempt->is_undone || id == attempt->id) barred_.insert(id);
         }
@@ -162,6 +163,13 @@ class Combiner::Selection {
       if (is_combination && measured.ruling.champion == campaign_.champion) last_lost_ = measured.changes;
     }
     effects_ = estimate_effects(observations);
+  }
+
+  // Then that part is to blame, and the others may be tried without it.
+  bool has_withdrawn_part(const Measured& combination) const {
+    return std::ranges::any_of(combination.changes, [&](const auto& change) {
+      return !data_.ledger().attempt(change.first).withdrawn.empty();
+    });
   }
 
   // Of a combination that was held, refused or could not be judged, which would else come back as it was.

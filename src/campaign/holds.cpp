@@ -83,6 +83,13 @@ void end_unjudged(DataFolder& data, Id attempt, Verdict verdict, std::string rea
   data.settle({win->campaign, attempt, win->champion, "", win->epoch, win->machine}, measured, true);
 }
 
+void end_wins_brought_in(DataFolder& data, const Case& promoted) {
+  for (const Attempt& held : held_ancestors(data, promoted))
+    end_unjudged(
+        data, held.id, Verdict::unchanged,
+        fmt::format("the champion holds this change already, through attempt {}", *promoted.attempt));
+}
+
 Judgement as_approved(Judgement win) {
   if (win.verdict != Verdict::needs_review) return win;
   win.verdict = Verdict::promoted;
@@ -100,9 +107,11 @@ void release(DataFolder& data, Id attempt, const std::function<void()>& allow) {
     allow();
     ledger.attempts.set_state(attempt, AttemptState::queued, -1);
   });
-  if (win.champion == campaign.champion && win.epoch == campaign.epoch)
-    return data.settle({campaign.id, attempt, win.champion, win.commit, win.epoch, win.machine},
-                       as_approved(read_judgement(ledger, win.id)), true);
+  if (win.champion == campaign.champion && win.epoch == campaign.epoch) {
+    const Case subject{campaign.id, attempt, win.champion, win.commit, win.epoch, win.machine};
+    data.settle(subject, as_approved(read_judgement(ledger, win.id)), true);
+    return end_wins_brought_in(data, subject);
+  }
   // While wins are carried over, the champion is not whole, and a conflict means nothing.
   if (ledger.champions.next_carry(campaign.id)) return;
   // Not left to the queue, so that whoever released it is told.

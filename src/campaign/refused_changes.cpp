@@ -94,8 +94,11 @@ std::string diff_of(DataFolder& data, const Attempt& refused) {
   const repo::Repository& git = data.repository(refused.campaign);
   std::vector<Ruling> judged = data.ledger().rulings.on(refused.id);
   std::erase_if(judged, [](const Ruling& ruling) { return !is_win(ruling.verdict); });
-  return judged.empty() ? git.diff(git.parent_of(refused.commit), refused.commit)
-                        : git.diff(judged.back().champion, judged.back().commit);
+  // A held win beneath it is not refused with it, since the owner decides on that one by itself.
+  const bool is_on_a_held_win =
+      refused.parent && data.ledger().attempt(*refused.parent).state == AttemptState::held;
+  return judged.empty() || is_on_a_held_win ? git.diff(git.parent_of(refused.commit), refused.commit)
+                                            : git.diff(judged.back().champion, judged.back().commit);
 }
 
 }  // namespace

@@ -63,8 +63,8 @@ class Trial {
     conclude(test, decision, comparisons_, evidence);
     if (const double held = comparisons_.specs[decision.comparison].known_gain;
         held > 0 && !is_accepted && test.stage() == Stage::screening)
-      evidence.reason += fmt::format(
-          "; it had to do better than the held win that it builds on, which gains {}", format_gain(held));
+      evidence.reason = fmt::format("it adds nothing proven to the {} of the held win that it builds on; {}",
+                                    format_gain(held), evidence.reason);
     if (evidence.verdict != Verdict::promoted || context_.job().margin) return std::vector<std::string>();
     return review_causes(context_, test.plan(), decision, comparisons_, sampler_);
   }

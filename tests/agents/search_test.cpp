@@ -216,6 +216,14 @@ TEST_F(Search, WithdrawingAPartTakesItsCombinationOutOfTheChampion) {
   EXPECT_NEAR(champions_worth(), 0.1, 1e-9);
 }
 
+TEST_F(Search, TheOtherPartsAreCombinedAgainWithoutOneThatWasWithdrawn) {
+  const Id part = by_hand("a", 2);
+  by_hand("b", 2);
+  campaign::withdraw(*data_, part, {"owner", "It is wrong"});
+  by_hand("c", 2);
+  EXPECT_EQ(ledger().attempt(campaign().champion_attempt.value()).title, "b; c");
+}
+
 TEST_F(Search, ACombinationThatWasRejectedDoesNotComeBack) {
   by_hand("a", 2);
   next_win_ = Verdict::needs_review;
@@ -227,6 +235,20 @@ TEST_F(Search, ACombinationThatWasRejectedDoesNotComeBack) {
   by_hand("e", 2);
   by_hand("f", 2);
   EXPECT_NEAR(champions_worth(), 0.04, 1e-9);
+}
+
+TEST_F(Search, HeldWinsEndWhenALaterOneBringsThemInAndOutliveOneThatIsRejected) {
+  next_win_ = Verdict::needs_review;
+  const Id first = attempt("a", 10);
+  campaign::reject(*data_, attempt("b", 5), {"owner", "It is unreadable"});
+  EXPECT_EQ(line().tip, first);
+  const Id last = attempt("c", 6);
+  campaign::approve(*data_, last, "owner");
+  EXPECT_NEAR(champions_worth(), 0.16, 1e-9);
+  EXPECT_EQ(ledger().attempt(first).verdict, Verdict::unchanged);
+  EXPECT_THROW(campaign::reject(*data_, first, {"owner", "Too late"}), Conflict);
+  EXPECT_EQ(campaign::withdraw(*data_, first, {"owner", "It is wrong"}).dropped, std::vector{last});
+  EXPECT_EQ(champions_worth(), 0);
 }
 
 TEST_F(Search, WhatALaneAddsToAHeldWinMustGainItself) {

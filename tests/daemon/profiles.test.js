@@ -76,7 +76,7 @@ for (let i = 0; i < 100000; i++) {
 console.log(x);`,
   },
   Go: {
-    needs: "go", build: "go build -o app src/main.go", run: "./app", file: "main.go",
+    needs: "go", build: "go build -trimpath -o app src/main.go", run: "./app", file: "main.go",
     text: `package main
 import ("fmt"; "os")
 func decoy(x uint32) uint32 { return x*x + x>>3 }

@@ -163,10 +163,13 @@ std::vector<Section> history(const Ledger& ledger, const Lane& lane, bool with_i
     queue.rows.push_back(fmt::format("- idea {}: {}\n", idea.id, idea.title));
   std::vector<Attempt> failed = latest({});
   std::erase_if(failed, [](const Attempt& attempt) {
-    return attempt.verdict == Verdict::finding ||
+    return attempt.verdict == Verdict::finding || attempt.state == ledger::AttemptState::held ||
            (attempt.verdict == Verdict::promoted && !attempt.is_undone);
   });
-  std::vector<Attempt> wins;
+  std::vector<Attempt> wins =
+      ledger.attempts
+          .find({.campaign = lane.campaign, .state = ledger::AttemptState::held}, {}, kMostRows / 2)
+          .items;
   const std::vector<Id> standing = ledger.champions.standing_wins(lane.campaign);
   for (auto id = standing.rbegin(); id != standing.rend() && std::ssize(wins) < kMostRows; ++id)
     wins.push_back(ledger.attempt(*id));

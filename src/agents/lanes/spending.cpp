@@ -1,5 +1,7 @@
 #include "agents/lanes/spending.hpp"
 
+#include <cmath>
+
 #include "agents/lanes/instructions.hpp"
 #include "agents/lanes/sessions.hpp"
 #include "campaign/limits.hpp"
@@ -77,10 +79,13 @@ Route reserve(DataFolder& data, Id session_id, const Model& model, RequestSize s
 }
 
 void charge(DataFolder& data, Id session_id, const Model& model, ledger::Usage usage, double reserved,
-            bool is_estimate) {
+            double unseen_seconds) {
   Ledger& ledger = data.ledger();
-  // A reply that broke off may have been thought through unseen, and is billed all the same.
-  usage.dollars = std::max(cost_of(model, usage), is_estimate ? reserved : 0);
+  // A reply that broke off may have been thought about unseen for that long, which is billed all the same.
+  constexpr double kMostTokensInASecond = 500;
+  const double seen = cost_of(model, usage);
+  const double unseen = cost_of(model, {.output = std::llround(kMostTokensInASecond * unseen_seconds)});
+  usage.dollars = std::max(seen, std::min(seen + unseen, reserved));
   ledger.atomically([&] {
     if (reserved > 0) add_to_reserved(ledger, session_id, -reserved);
     if (usage.calls > 0) ledger.agents.charge(session_id, model.name, usage);

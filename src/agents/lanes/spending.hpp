@@ -20,7 +20,7 @@ Route reserve(DataFolder& data, Id session_id, const Model& model, RequestSize s
 
 // Prices the usage and counts it, in place of what was reserved for it.
 void charge(DataFolder& data, Id session_id, const Model& model, ledger::Usage usage, double reserved = 0,
-            bool is_estimate = false);
+            double unseen_seconds = 0);
 
 // For a session that is over. Nobody knows what a request cost that a crash cut off, so it counts in full.
 void charge_what_is_reserved(DataFolder& data, Id session_id);

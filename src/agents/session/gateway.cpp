@@ -130,6 +130,7 @@ class Gateway::Relay {
     held_back_.clear();
     call_.model.most_output_tokens = route.output_tokens;
     dialect_of(call_.model).address(call_.body, call_.model);
+    asking_ = {};
     Answer answer;
     try {
       answer = route.model.key == KeySource::login ? ask_with_login(route.model) : ask_with_key();
@@ -185,7 +186,8 @@ class Gateway::Relay {
     {
       const std::scoped_lock lock(gateway_.mutex_);
       context_.daemon.with_data([&](DataFolder& data) {
-        charge(data, context_.id(), model, answer.reply.usage, route.reserved, !answer.reply.is_whole);
+        charge(data, context_.id(), model, answer.reply.usage, route.reserved,
+               answer.reply.is_whole ? 0 : asking_.seconds());
         if (answer.fault) record_fault(data, model.name, *answer.fault);
         if (went_well) clear_fault(data, model.name);
       });
@@ -272,6 +274,7 @@ class Gateway::Relay {
   std::string held_back_;
   std::size_t text_written_ = 0;
   Stopwatch quiet_;
+  Stopwatch asking_;
 };
 
 bool Gateway::serve(const http::Request& request, http::Responder& responder) {

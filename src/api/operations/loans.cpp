@@ -84,7 +84,7 @@ Result measure_patch(Call& call) {
   return try_on_device(call, judge::Purpose::preview,
                        [](const Loans::Request& request, const judge::Judgement& judgement) {
                          return told(judge::describe_for_agents(request.loan->job, judgement) +
-                                         "This is unofficial; only `submit_attempt` leads to a verdict.\n",
+                                         "This is unofficial; only a submitted attempt gets a verdict.\n",
                                      judge::has_worked(judgement));
                        });
 }
@@ -190,7 +190,7 @@ std::vector<Operation> loan_operations() {
           .about("Download an input that sample_input has just made")
           .open_to(kOwner | kAgent)
           .gives("application/octet-stream", download_input),
-      Entry("get_profile", "GET /api/v1/campaigns/{campaign}/profile", "champion profile")
+      Entry("get_profile", "GET /api/v1/campaigns/{campaign}/profile")
           .about("Read the champion's stored profile with its stacks, and the one from before its last win")
           .open_to(kPeople | kAgent)
           .takes({integer("attempt", "Another win, for the profiles after and before it")})

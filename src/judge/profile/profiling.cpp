@@ -126,7 +126,9 @@ class ProfiledBuild {
     if (const std::size_t at = result.log.find(kNote); at != std::string::npos) {
       profile.note = one_line(split(std::string_view(result.log).substr(at + kNote.size()), '\n').front());
     } else if (profile.parts.empty()) {
-      profile.note = "no profiler saw the program run, which may clear its environment or use no CPU time";
+      profile.note =
+          "no profiler saw the editable code run: the measured command may not run it, may clear its "
+          "environment, or may use no CPU time";
     }
     return profile;
   }

@@ -2,6 +2,12 @@
 # Sourced before each `go`. A Go program profiles itself, so each main function is wrapped in one that does, in an
 # overlay that leaves the files and their lines as they are.
 
+# Without their folders, the project's files could not be told from others.
+for word; do
+  shift
+  case $word in -trimpath | --trimpath | -trimpath=*) ;; *) set -- "$@" "$word" ;; esac
+done
+
 overlay=$(mktemp -d)
 count=0
 replaced=
@@ -31,7 +37,7 @@ END
   replaced="$replaced${replaced:+,}\"$file\":\"$overlay/$count\""
 done
 echo "{\"Replace\":{$replaced}}" >"$overlay/files.json"
-export GOFLAGS="${GOFLAGS:-} -overlay=$overlay/files.json"
+export GOFLAGS="${GOFLAGS:-} -trimpath=false -overlay=$overlay/files.json"
 if [ "${1:-}" = test ] && [ -n "${THERMITE_SAMPLING:-}" ]; then
   GOFLAGS="$GOFLAGS -o=$overlay/test -cpuprofile=$(mktemp /thermite/profile/data/XXXXXX.pprof)"
 fi

@@ -41,11 +41,11 @@ before_build() {
       wrap_pythons "$samples/run-bin"
       grep '\.py$' "$tools/editable" | "$(command -v python3 || command -v python)" -I "$tools/exits.py"
     fi
+    if uses rust && [ ! -e /work/Cargo.toml ]; then wrap "$samples/bin" naming_rustc rustc; fi
     if uses go; then wrap "$samples/bin" profiling_go go; fi
   fi
   export PATH="$samples/bin:$PATH"
   export CARGO_PROFILE_RELEASE_DEBUG=1 CARGO_PROFILE_RELEASE_STRIP=none CARGO_PROFILE_BENCH_DEBUG=1
-  if uses rust && command -v rustc >/dev/null && [ ! -e /work/Cargo.toml ]; then wrap "$samples/bin" naming_rustc rustc; fi
 }
 
 naming_rustc() { printf 'exec "%s" "$@" -C debuginfo=1 -C strip=none\n' "$1"; }
