@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <charconv>
 
 #include "cpu/cpu_device.hpp"
@@ -5,6 +6,23 @@
 #include "reference/reference_device.hpp"
 
 namespace thermite::kernels {
+
+void check_shapes(const Experts& operation) {
+  const std::size_t width = operation.routed.router->width;
+  const auto is_sound = [&](const Experts::Network& network, std::size_t most) {
+    const std::size_t count = network.router->rows;
+    const auto is_inward = [&](const Matrix* matrix) {
+      return matrix->width == width && matrix->rows == count * network.hidden();
+    };
+    return count <= most && network.router->width == width && is_inward(network.gate) &&
+           is_inward(network.up) && network.down->rows == count * width &&
+           network.hidden() % kExpertSizeStep == 0;
+  };
+  if (width % kExpertSizeStep != 0 || !is_sound(operation.routed, kMaxExperts) ||
+      (operation.shared.router != nullptr && !is_sound(operation.shared, 1)) || operation.used == 0 ||
+      operation.used > std::min(kMaxUsedExperts, operation.routed.router->rows))
+    throw Error("the experts' matrices do not fit each other, or are beyond the kernels' limits");
+}
 
 std::vector<DeviceInfo> list_devices() {
   std::vector<DeviceInfo> devices = list_cuda_devices();

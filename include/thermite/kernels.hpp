@@ -25,6 +25,9 @@ inline constexpr std::size_t kSmallBatch = 8;
 inline constexpr std::size_t kMaxHeadSize = 256;  // Head sizes are multiples of kHeadSizeStep up to this.
 inline constexpr std::size_t kHeadSizeStep = 16;
 inline constexpr std::size_t kMaxConvolution = 8;
+inline constexpr std::size_t kMaxExperts = 1024;
+inline constexpr std::size_t kMaxUsedExperts = 32;
+inline constexpr std::size_t kExpertSizeStep = 32;  // An expert's matrices have a multiple of this many rows.
 
 // A device's memory. It must not outlive the device, and nor must a Matrix.
 using Buffer = std::unique_ptr<void, void (*)(void*)>;
@@ -73,6 +76,28 @@ struct Multiply {
   Norm norm;
   std::vector<Product> products;
   Combine combine = Combine::store;
+};
+
+// A mixture of experts, in place. For each column, with x = norm(values):
+//   values += weight * down(silu(gate x) * up x), for each of the `used` experts with the highest router x
+// The weights are the softmax of those scores, and of equal scores the lower expert comes first.
+struct Experts {
+  struct Network {
+    const Matrix* router = nullptr;  // A row for each expert.
+    const Matrix* gate = nullptr;    // These three have all rows of one expert, and then the next one's.
+    const Matrix* up = nullptr;
+    const Matrix* down = nullptr;
+
+    std::size_t hidden() const { return down->width; }
+  };
+
+  float* values = nullptr;
+  std::size_t columns = 1;
+  Norm norm;
+  std::size_t used = 1;
+  Network routed;
+  Network
+      shared;  // If it has a router: one more expert, for every column, whose weight is sigmoid(router x).
 };
 
 // In place: normalises each head, then turns pair i < pairs by (*position + column) * frequencies[i] radians.
@@ -124,9 +149,9 @@ struct DeltaShape {
   std::size_t convolution = 0;  // Taps, 2 to kMaxConvolution.
 
   std::size_t channels() const { return (2 * key_heads + value_heads) * head_size; }
-  // A matrix for each value head, and the inputs that the convolution remembers, in the device's own layout.
+  // For each value head, a matrix and the inputs that the convolution remembers, in the device's own layout.
   std::size_t state_bytes() const {
-    return (value_heads * head_size * head_size + (convolution - 1) * channels()) * sizeof(float);
+    return value_heads * head_size * (head_size + 3 * (convolution - 1)) * sizeof(float);
   }
 };
 
@@ -170,6 +195,9 @@ struct Sample {
   const std::int32_t* position = nullptr;
 };
 
+// Throws Error unless the matrices fit each other and the limits above.
+void check_shapes(const Experts& operation);
+
 struct DeviceInfo {
   std::string id;           // What open_device takes: cpu, cuda:0.
   std::string description;  // The model of the processor, and the instructions in use.
@@ -190,6 +218,10 @@ class Device {
   virtual Buffer allocate(std::size_t bytes) = 0;
   virtual std::unique_ptr<Matrix> load(const Tensor& tensor) = 0;
   virtual std::size_t cache_bytes(const CacheShape& shape) const = 0;
+  // What `load` takes. The tensor need not have data.
+  virtual std::size_t matrix_bytes(const Tensor& tensor) const { return tensor.bytes(); }
+  // While the result lives, the next matrices share one allocation of this size, which wastes no pages.
+  virtual std::shared_ptr<void> reserve(std::size_t /*bytes*/) { return nullptr; }
 
   virtual void upload(void* to, const void* host, std::size_t bytes) = 0;
   virtual void download(void* host, const void* from, std::size_t bytes) = 0;
@@ -202,6 +234,7 @@ class Device {
   virtual void run(const Attention& operation) = 0;
   virtual void run(const DeltaRule& operation) = 0;
   virtual void run(const Sample& operation) = 0;
+  virtual void run(const Experts& /*operation*/) { throw Error("this device has no kernel for experts"); }
 
   // `operations` only calls `run`, the same way each time. Nothing runs until the result is called; on a GPU
   // each such call launches one CUDA graph.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Language models from GGUF files: llama, qwen2, qwen3 and qwen35.
+// Language models from GGUF files: llama, qwen2, qwen3, qwen3moe, qwen35 and qwen35moe.
 //
 //   auto device = open_device("cpu");
 //   Model model("model.gguf", *device);
@@ -21,13 +21,26 @@ struct ModelInfo {
   std::size_t context = 0;         // What it was trained for.
   std::uint64_t matrix_bytes = 0;  // What each token reads.
   std::uint64_t matrix_weights = 0;
+  std::size_t devices = 0;  // That hold a part of it.
+  bool has_drafts = false;  // Its block for multi-token prediction is loaded.
+};
+
+struct SessionOptions {
+  std::size_t context = 4096;  // The most tokens that it will hold.
+  CacheType cache = CacheType::f16;
+  bool drafts = false;  // Lets Session::guess use the model's block for multi-token prediction.
 };
 
 class Model {
  public:
   // Throws Error for a file that is damaged, of a kind that it does not know, or too large for the device.
-  // The device must outlive the model, and the file must not change meanwhile.
+  // The device must outlive the model, and the file must not change meanwhile. Of a split file, give the
+  // first part.
   Model(const std::filesystem::path& file, Device& device);
+  // Shares the layers among the devices, in their order and by their free memory, and leaves room for one
+  // such session. If that drafts, it loads the block for multi-token prediction too, where the file has one.
+  Model(const std::filesystem::path& file, const std::vector<Device*>& devices,
+        const SessionOptions& planned);
   ~Model();
 
   const ModelInfo& info() const;
@@ -44,10 +57,24 @@ class Model {
   std::unique_ptr<Parts> parts_;
 };
 
-struct SessionOptions {
-  std::size_t context = 4096;  // The most tokens that it will hold.
-  CacheType cache = CacheType::f16;
+// As Model::encode, without loading any weights.
+std::vector<Token> encode(const std::filesystem::path& file, std::string_view text);
+
+struct Fit {
+  struct Part {
+    std::size_t layers = 0;
+    std::uint64_t bytes = 0;
+    std::uint64_t room = 0;  // The device's memory, less what is left to its driver.
+  };
+
+  bool fits = false;
+  std::uint64_t bytes = 0;  // That the library allocates, on all devices together.
+  std::vector<Part> devices;
 };
+
+// Whether a model and a session fit GPUs with this much memory. It reads only the file's header.
+Fit fit(const std::filesystem::path& file, std::span<const std::uint64_t> device_bytes,
+        const SessionOptions& planned);
 
 // One text that a model has read so far. It must not outlive the model.
 class Session {
@@ -70,6 +97,9 @@ class Session {
   std::vector<Token> try_out(std::span<const Token> tokens, const Sampling& sampling = {});
   // Reads for good the first `count` of the tokens just tried out.
   void keep(std::size_t count);
+  // The model's own guesses at what follows `next`, which is not read yet. `logits` then has the last
+  // guess's.
+  std::vector<Token> guess(Token next, std::size_t count, const Sampling& sampling = {});
 
  private:
   class State;
@@ -83,7 +113,8 @@ struct GenerateOptions {
   bool stops_at_end = true;
   // Up to kSmallBatch - 1 guesses are checked with each token. They change the speed, and never the text.
   std::size_t drafts = 0;
-  // What guesses: a smaller model with the same vocabulary or, without one, repeats in the text so far.
+  // What guesses: a smaller model with the same vocabulary. Without one, it is the model itself if it
+  // has_drafts, or else repeats in the text so far.
   const Model* drafter = nullptr;
   // Returning false ends it.
   std::function<bool(Token)> on_token;
@@ -122,5 +153,29 @@ struct Divergence {
 // Reads the tokens in windows of 512, each from an empty context.
 Divergence compare(const Model& model, const Model& original, std::span<const Token> tokens,
                    CacheType cache = CacheType::f16);
+
+// A text for an original that need not fit any memory: `device` holds one of its layers at a time.
+struct OriginalReading {
+  std::filesystem::path file;
+  Device* device = nullptr;
+  std::span<const Token> tokens;
+  std::size_t context = 512;      // The tokens are read in windows of this many, each from an empty context.
+  std::size_t scored = SIZE_MAX;  // About how many predictions are compared, spread evenly over the text.
+};
+
+struct Comparison {
+  Divergence whole;
+  Divergence quarters[4];  // Of the context.
+};
+
+Comparison compare(const Model& model, const OriginalReading& original, CacheType cache = CacheType::f16);
+
+// Writes the tokens and the original's predictions, in two bytes for each scored token and word of the
+// vocabulary, and returns how many it scored. It replaces only a file that it wrote.
+std::size_t save_logits(const OriginalReading& original, const std::filesystem::path& saved);
+// The context that a model needs for `compare_with_saved`.
+std::size_t saved_context(const std::filesystem::path& saved);
+Comparison compare_with_saved(const Model& model, const std::filesystem::path& saved,
+                              CacheType cache = CacheType::f16);
 
 }  // namespace thermite::kernels

@@ -17,15 +17,42 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-enum class Type : std::uint8_t { f32, f16, q8_0, q4_0, q3_k, q4_k, q5_k, q6_k };
+enum class Type : std::uint8_t {
+  f32,
+  f16,
+  q8_0,
+  q4_0,
+  q3_k,
+  q4_k,
+  q5_k,
+  q6_k,
+  q2_k,
+  q4_1,
+  q5_0,
+  q5_1,
+  iq4_nl,
+  iq4_xs,
+  iq3_s,
+  iq3_xxs,
+  iq2_s,
+  iq2_xs,
+  iq2_xxs,
+  iq1_m,
+  iq1_s,
+  bf16
+};
 
-inline constexpr Type kTypes[] = {Type::f32,  Type::f16,  Type::q8_0, Type::q4_0,
-                                  Type::q3_k, Type::q4_k, Type::q5_k, Type::q6_k};
+inline constexpr Type kTypes[] = {Type::f32,     Type::f16,   Type::q8_0,   Type::q4_0,    Type::q3_k,
+                                  Type::q4_k,    Type::q5_k,  Type::q6_k,   Type::q2_k,    Type::q4_1,
+                                  Type::q5_0,    Type::q5_1,  Type::iq4_nl, Type::iq4_xs,  Type::iq3_s,
+                                  Type::iq3_xxs, Type::iq2_s, Type::iq2_xs, Type::iq2_xxs, Type::iq1_m,
+                                  Type::iq1_s,   Type::bf16};
 
 struct TypeInfo {
   std::string_view name;  // As llama.cpp writes it: Q4_K.
   std::size_t block_weights;
   std::size_t block_bytes;
+  std::uint32_t number;  // In a GGUF file.
 };
 const TypeInfo& info(Type type);
 

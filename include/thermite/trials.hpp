@@ -35,9 +35,12 @@ struct KernelTiming {
   double operations = 0;
   double bandwidth = 0;  // Bytes a second of plain reading, measured in turns with the kernel.
 };
-std::vector<KernelTiming> benchmark_kernels(Device& device, std::string_view prefix = "");
+// The shapes are a 27B model's. For a device as slow as an emulator, `is_tiny` shrinks them to almost
+// nothing.
+std::vector<KernelTiming> benchmark_kernels(Device& device, std::string_view prefix = "",
+                                            bool is_tiny = false);
 
-// Bytes a second, reading 768 MiB or half of what is free.
-double measure_bandwidth(Device& device);
+// Bytes a second, reading this much, but at most 768 MiB or half of what is free.
+double measure_bandwidth(Device& device, std::uint64_t bytes = UINT64_MAX);
 
 }  // namespace thermite::kernels

@@ -1,4 +1,4 @@
-target_sources(thermite_kernels PRIVATE cpu/cpu_device.cpp cpu/multiplier.cpp cpu/repack.cpp cpu/sampler.cpp cpu/thread_pool.cpp)
+target_sources(thermite_kernels PRIVATE cpu/cpu_device.cpp cpu/mixture.cpp cpu/multiplier.cpp cpu/packed_matrix.cpp cpu/sampler.cpp cpu/thread_pool.cpp)
 
 # thermite_cpu_loops(NAME FLAGS...): the inner loops, for one instruction set.
 function(thermite_cpu_loops name)

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <fstream>
 
+#include "cpu/mixture.hpp"
 #include "cpu/multiplier.hpp"
+#include "cpu/packed_matrix.hpp"
 #include "cpu/sampler.hpp"
 #include "reference/host_device.hpp"
+#include "slab.hpp"
 
 namespace thermite::kernels {
 namespace {
@@ -56,7 +59,11 @@ HeadCache head_of(const Attention& op, size_t head) {
 class CpuDevice final : public HostDevice {
  public:
   CpuDevice(const Loops& loops, size_t threads)
-      : loops_(loops), pool_(threads), multiplier_(loops, pool_), scratch_(threads) {}
+      : loops_(loops),
+        pool_(threads),
+        multiplier_(loops, pool_),
+        mixture_(loops, multiplier_),
+        scratch_(threads) {}
 
   DeviceInfo describe() const override {
     const std::string name = loops_.name;
@@ -66,7 +73,17 @@ class CpuDevice final : public HostDevice {
             host_memory_bytes()};
   }
 
-  std::unique_ptr<Matrix> load(const Tensor& tensor) override { return multiplier_.load(tensor, *this); }
+  std::unique_ptr<Matrix> load(const Tensor& tensor) override {
+    const auto memory = slab_.take(matrix_bytes(tensor), [this](size_t bytes) { return allocate(bytes); });
+    auto matrix = std::make_unique<PackedMatrix>(tensor, loops_.lanes, memory);
+    // Neighbouring panels go to one thread, so that two seldom wait for the same fresh page.
+    in_parts(matrix->panels(), [&](size_t panel) { matrix->fill(tensor, panel); });
+    return matrix;
+  }
+  size_t matrix_bytes(const Tensor& tensor) const override { return Planes(tensor, loops_.lanes).bytes; }
+  std::shared_ptr<void> reserve(size_t bytes) override {
+    return slab_.reset(allocate_untouched(bytes), bytes);
+  }
   size_t cache_bytes(const CacheShape& shape) const override { return shape.heads * head_bytes(shape); }
 
   void run(const RmsNorm& op) override {
@@ -75,7 +92,8 @@ class CpuDevice final : public HostDevice {
     });
   }
 
-  void run(const Multiply& op) override { multiplier_.run(op); }
+  void run(const Multiply& op) override { multiplier_.run({&op, 1}); }
+  void run(const Experts& op) override { mixture_.run(op); }
 
   void run(const Rope& op) override {
     for_columns(op.columns, [&](size_t column) { loops_.rope(op, column); });
@@ -155,6 +173,8 @@ class CpuDevice final : public HostDevice {
   const Loops& loops_;
   ThreadPool pool_;
   Multiplier multiplier_;
+  Mixture mixture_;
+  Slab slab_;
   std::vector<Scratch> scratch_;  // One for each thread.
   Scratch mixed_;
 };

@@ -3,13 +3,21 @@
 // How weights and activations lie in memory on the CPU.
 //
 // Each lane of a vector is one row, so no sum ever crosses lanes. A tile is one vector's worth of rows, and a
-// panel is two tiles. A float panel holds all its rows' weights for each input in turn. A quantised panel
-// holds one tile after the other, and a tile holds, for each GGUF block:
-//   scale, min_scale    a half for each row (min_scale only with mins)
-//   scales, mins        a byte for each group and row (only in K-quants)
-//   runs of 32 codes    `bits` vectors each. A lane's four bytes belong to four neighbouring weights, a
-//                       quad, and packing_of says where in those bytes each of the run's eight quads lies.
-// Reading the two tiles in turns, or at once, is slower: the prefetcher wants one stream.
+// panel is two tiles. A matrix is spread over several planes, which are read side by side, because a core
+// gets nearly twice as much from memory in eight streams as in one.
+//
+// A float panel has all its rows' weights for one input together, and input i is in plane i % kFloatPlanes.
+//
+// A quantised matrix has a plane for each word of a run (format/coding.hpp), by tile and then by run. A
+// lane's four bytes belong to a quad: weights 2j, 2j + 1, 2j + 8 and 2j + 9 of sixteen. packing_of says where
+// in the words each of the run's eight quads lies. One more plane has the head of each block: its scale and
+// min_scale as a half for each row, and then the runs' fields, in slices of 16, 8, 4 and 2 bits.
+//
+// With a codebook, the two 16-bit sides of a lane look up an entry each, and so make four words of 4-bit
+// codes. The stored words have the indices' low bytes, and then the signs, as sign_place says. The field has
+// the scales, and then for each side the indices' high bits and any signs of whole entries. Even signs are
+// stored as their running parity, whose last is zero, which leaves the top two bits of each side for the
+// scale or the indices.
 
 #include "format/blocks.hpp"
 
@@ -17,27 +25,27 @@ namespace thermite::kernels::cpu {
 
 using std::size_t;
 
-struct TileLayout {
-  Coding code;
-  int runs;
-  int groups;
-  // In bytes for each row.
-  int scales_at;
-  int mins_at;
-  int codes_at;
-  int block_bytes;
-};
+inline constexpr size_t kFloatPlanes = 8;
 
-// Always inlined: see simd/vector.hpp.
-[[gnu::always_inline]] constexpr TileLayout tile_layout(Type type) {
-  TileLayout layout{.code = coding(type)};
-  layout.runs = is_k_quant(type) ? 8 : 1;
-  layout.groups = layout.runs * 32 / layout.code.group;
-  layout.scales_at = layout.code.has_mins ? 4 : 2;
-  layout.mins_at = layout.scales_at + (is_k_quant(type) ? layout.groups : 0);
-  layout.codes_at = layout.mins_at + (layout.code.has_mins ? layout.groups : 0);
-  layout.block_bytes = layout.codes_at + layout.runs * layout.code.bits * 4;
-  return layout;
+// Where a block's head has the slice of this many bits, in bytes for each row. Slice 1 is its end.
+consteval int slice_at(Type type, int bits) {
+  const Coding code = coding(type);
+  return (code.has_mins ? 4 : 2) + (code.has_groups() ? code.field_bits() / (2 * bits) * (2 * bits) : 0);
+}
+
+// Of a field, on each side.
+consteval int side_bits(Type type) {
+  const Coding code = coding(type);
+  return code.has_codebook() && code.signs != Signs::even ? (code.field_bits() - code.run_scale_bits()) / 2
+                                                          : 0;
+}
+
+// Of the four weights that a side of a word has, which nibble has this one.
+constexpr int nibble_place(int weight) { return weight % 2 * 2 + weight / 2 % 2; }
+
+// The bit of the word of signs that belongs to this weight of a run.
+constexpr int sign_place(int weight) {
+  return weight / 8 % 2 * 16 + 4 * nibble_place(weight) + weight / 4 % 2 * 2 + weight / 16;
 }
 
 // Some bits of a code: `bits` of them, which lie from `at` in the bytes of a vector, and from `to` in the
@@ -84,23 +92,20 @@ consteval Packing packing_of(int bits) {
 
 // GEMV's activations, 256 at a time: x = scale * (128 * high + low). Two byte-wide dot products cost no time
 // while memory sets the pace, and leave a fiftieth of the error of one. Each byte stays within 64, so that
-// AVX2's 16-bit sums cannot saturate.
+// AVX2's 16-bit sums cannot saturate. They are in the order of the quads.
 struct alignas(64) Span {
   static constexpr size_t kSize = 256;
 
   std::int8_t high[kSize];
   std::int8_t low[kSize];
-  // For each group of the type, what its zero point takes from the dot product.
-  std::int32_t q4_0_offsets[8];
-  std::int32_t q8_0_offsets[8];
-  std::int32_t q3_k_offsets[16];
-  std::int32_t q6_k_offsets[16];
-  float sums[8];
+  // Of each group of 16, and then of each group of 32.
+  std::int32_t negated_sums[24];
+  float sums[24];
   float scale;
 };
 
 // GEMM's activations, and its weights too, are 13-bit integers with a scale for every 128: as many such
-// products as fit into 32 bits. Of each quad, the second and third have changed places.
+// products as fit into 32 bits. Of each sixteen, values i and i + 8 are neighbours.
 struct Chunk {
   static constexpr size_t kSize = 128;
   static constexpr float kLargest = 4090;

@@ -10,8 +10,11 @@ namespace thermite::kernels::cpu {
 
 struct Panel {
   Type type;
-  const std::byte* weights;
   size_t width;
+  const std::byte* words;  // In the first plane.
+  size_t plane_bytes;      // From there to the next.
+  const std::byte* heads;
+  const std::uint16_t* codebook;  // With the digits where the words of codes have them.
 };
 
 // Where a panel's sums go. `out` and `bias` start at its first row.
@@ -50,6 +53,7 @@ struct Loops {
   size_t gemm_columns;  // GEMM works on groups of this many, so its buffers have room for whole groups.
 
   void (*normalise)(const float* in, size_t width, const Norm& norm, float* out);
+  void (*add_scaled)(const float* in, size_t width, float factor, float* sums);  // Of whole vectors.
   void (*make_spans)(const float* in, size_t width, Span* out);
   void (*make_chunks)(const float* in, size_t width, Chunk* out, size_t stride);
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "cpu/repack.hpp"
+#include "cpu/packed_matrix.hpp"
 
 namespace thermite::kernels::cpu {
 namespace {
@@ -12,37 +12,22 @@ namespace {
 constexpr size_t kLeastTaskBytes = 256 << 10;
 constexpr size_t kMostTasksForThread = 8;
 
-struct PackedMatrix : Matrix {
-  PackedMatrix(const Tensor& tensor, size_t each, Buffer memory)
-      : Matrix(tensor), panel_bytes(each), panels(std::move(memory)) {}
-
-  std::byte* panel(size_t index) const { return static_cast<std::byte*>(panels.get()) + index * panel_bytes; }
-
-  size_t panel_bytes;
-  Buffer panels;
-};
-
 const PackedMatrix& packed(const Multiply::Product& product) {
   return static_cast<const PackedMatrix&>(*product.matrix);
 }
 size_t width_of(const Multiply& op) { return op.products.front().matrix->width; }
 size_t divide_up(size_t count, size_t by) { return (count + by - 1) / by; }
 
-}  // namespace
+// For a prompt, 16-bit floats are widened to integers too, which multiply twice as fast.
+bool takes_integers(const Matrix& matrix, size_t columns) {
+  return is_quantised(matrix.type) ||
+         (columns > kSmallBatch && matrix.type != Type::f32 && matrix.width % kRunWeights == 0);
+}
 
-size_t Multiplier::panels_of(const Matrix& matrix) const { return divide_up(matrix.rows, 2 * loops_.lanes); }
+}  // namespace
 
 size_t Multiplier::padded(size_t columns) const {
   return divide_up(columns, loops_.gemm_columns) * loops_.gemm_columns;
-}
-
-std::unique_ptr<Matrix> Multiplier::load(const Tensor& tensor, Device& device) {
-  const size_t each = panel_bytes(tensor.type, tensor.width, loops_.lanes);
-  const size_t panels = panels_of(Matrix(tensor));
-  auto matrix = std::make_unique<PackedMatrix>(tensor, each, device.allocate(panels * each));
-  pool_.for_each(
-      panels, [&](size_t panel, size_t) { repack_panel(tensor, panel, loops_.lanes, matrix->panel(panel)); });
-  return matrix;
 }
 
 void Multiplier::reserve(Input& input, const Multiply& op) const {
@@ -57,7 +42,7 @@ void Multiplier::reserve(Input& input, const Multiply& op) const {
 void Multiplier::prepare(Input& input, const Multiply& op, size_t first, size_t end) const {
   const size_t width = width_of(op);
   const auto quantised = static_cast<size_t>(std::ranges::count_if(
-      op.products, [](const auto& product) { return is_quantised(product.matrix->type); }));
+      op.products, [&](const auto& product) { return takes_integers(*product.matrix, op.columns); }));
   for (size_t column = first; column < end; ++column) {
     const float* in = op.in + column * width;
     if (op.norm.weight != nullptr) {
@@ -77,10 +62,10 @@ void Multiplier::prepare(Input& input, const Multiply& op, size_t first, size_t 
 
 void Multiplier::work_on(const Multiply& op, size_t panel, Input& input, float* sums) const {
   const Multiply::Product* product = op.products.data();
-  for (; panel >= panels_of(*product->matrix); ++product) panel -= panels_of(*product->matrix);
+  for (; panel >= packed(*product).panels(); ++product) panel -= packed(*product).panels();
   const auto multiply = [&](const PackedMatrix& matrix, float* out) {
-    const Panel weights{matrix.type, matrix.panel(panel), matrix.width};
-    if (!is_quantised(matrix.type))
+    const Panel weights = matrix.panel(panel);
+    if (!takes_integers(matrix, op.columns))
       loops_.multiply_floats(weights, op.norm.weight == nullptr ? op.in : input.floats.get<float>(),
                              op.columns, out);
     else if (op.columns <= kSmallBatch)
@@ -99,36 +84,50 @@ void Multiplier::work_on(const Multiply& op, size_t panel, Input& input, float* 
                   product->bias == nullptr ? nullptr : product->bias + row, op.combine});
 }
 
-void Multiplier::run(const Multiply& op) {
-  ++operations_;
+// For one of `count` operations.
+void Multiplier::add_tasks(const Multiply& op, size_t index, size_t count) {
   size_t panels = 0;
   size_t bytes = 0;
   for (const Multiply::Product& product : op.products) {
-    panels += panels_of(*product.matrix);
-    bytes += panels_of(*product.matrix) * packed(product).panel_bytes;
+    panels += packed(product).panels();
+    bytes += packed(product).bytes();
   }
   if (op.combine == Multiply::Combine::swiglu) panels /= 2;
+  const size_t for_thread =
+      std::clamp<size_t>(bytes / kLeastTaskBytes / pool_.size(), 1, kMostTasksForThread);
+  const bool is_cut_finely = count == 1 && op.columns > kSmallBatch;
+  const size_t tasks = is_cut_finely ? panels : std::min(panels, divide_up(for_thread * pool_.size(), count));
+  for (size_t task = 0; task < tasks; ++task)
+    tasks_.push_back({index, panels * task / tasks, panels * (task + 1) / tasks});
+}
 
+void Multiplier::run(std::span<const Multiply> ops) {
   // A few columns cost each thread less to prepare for itself than to wait for.
-  const bool is_shared = op.columns > kSmallBatch;
-  for (Desk& desk : desks_) {
-    desk.sums.reserve<float>(2 * padded(op.columns) * 2 * loops_.lanes);
-    if (!is_shared || &desk == desks_.data()) reserve(desk.input, op);
+  const bool is_shared = ops.size() == 1 && ops.front().columns > kSmallBatch;
+  tasks_.clear();
+  for (size_t index = 0; index < ops.size(); ++index) {
+    add_tasks(ops[index], index, ops.size());
+    for (Desk& desk : desks_) {
+      desk.sums.reserve<float>(2 * padded(ops[index].columns) * 2 * loops_.lanes);
+      if (!is_shared || &desk == desks_.data()) reserve(desk.input, ops[index]);
+    }
   }
   if (is_shared) {
+    const Multiply& op = ops.front();
     const size_t parts = std::min(op.columns, 4 * pool_.size());
     pool_.for_each(parts, [&](size_t part, size_t) {
       prepare(desks_[0].input, op, op.columns * part / parts, op.columns * (part + 1) / parts);
     });
   }
-  const size_t for_thread =
-      std::clamp<size_t>(bytes / kLeastTaskBytes / pool_.size(), 1, kMostTasksForThread);
-  const size_t tasks = is_shared ? panels : std::min(panels, for_thread * pool_.size());
-  pool_.for_each(tasks, [&](size_t task, size_t thread) {
+  const std::uint64_t first_number = std::exchange(operations_, operations_ + ops.size());
+  pool_.for_each(tasks_.size(), [&, first_number, ops](size_t index, size_t thread) {
+    const Task task = tasks_[index];
+    const Multiply& op = ops[task.operation];
+    const std::uint64_t number = first_number + task.operation;
     Desk& desk = desks_[thread];
-    if (!is_shared && std::exchange(desk.prepared_for, operations_) != operations_)
+    if (!is_shared && std::exchange(desk.prepared_for, number) != number)
       prepare(desk.input, op, 0, op.columns);
-    for (size_t panel = panels * task / tasks; panel < panels * (task + 1) / tasks; ++panel)
+    for (size_t panel = task.first_panel; panel < task.end_panel; ++panel)
       work_on(op, panel, desks_[is_shared ? 0 : thread].input, desk.sums.get<float>());
   });
 }

@@ -6,13 +6,13 @@
 
 namespace thermite::kernels::cpu {
 
-// Shares the panels of a Multiply among the threads.
+// Shares the panels of Multiply among the threads.
 class Multiplier {
  public:
   Multiplier(const Loops& loops, ThreadPool& pool) : loops_(loops), pool_(pool), desks_(pool.size()) {}
 
-  std::unique_ptr<Matrix> load(const Tensor& tensor, Device& device);
-  void run(const Multiply& operation);
+  // They run side by side, so none may need another's result.
+  void run(std::span<const Multiply> operations);
 
  private:
   // An operation's input, in the forms that its matrices need.
@@ -25,17 +25,23 @@ class Multiplier {
     std::uint64_t prepared_for = 0;
     Scratch sums;
   };
+  struct Task {
+    size_t operation;
+    size_t first_panel;
+    size_t end_panel;
+  };
 
+  void add_tasks(const Multiply& operation, size_t index, size_t count);
   void reserve(Input& input, const Multiply& operation) const;
   void prepare(Input& input, const Multiply& operation, size_t first, size_t end) const;
   void work_on(const Multiply& operation, size_t panel, Input& input, float* sums) const;
-  size_t panels_of(const Matrix& matrix) const;
   size_t padded(size_t columns) const;
 
   const Loops& loops_;
   ThreadPool& pool_;
   std::vector<Desk> desks_;
-  std::uint64_t operations_ = 0;
+  std::vector<Task> tasks_;
+  std::uint64_t operations_ = 1;
 };
 
 }  // namespace thermite::kernels::cpu

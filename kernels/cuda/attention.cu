@@ -2,19 +2,16 @@
 // results are then merged. A block serves several query heads from one reading of their cache head. The grid
 // does not depend on the position, so that a graph can replay it.
 
-#include <algorithm>
-
-#include "cuda/cache.cuh"
-#include "cuda/operations.hpp"
+#include "cuda/attention.cuh"
+#include "cuda/handover.cuh"
 
 namespace thermite::kernels::THERMITE_GPU {
 namespace {
 
-constexpr unsigned kChunk = 128;  // Positions, and the threads of a block.
+using gpu_sizes::AttentionPlan;
+
+constexpr unsigned kChunk = AttentionPlan::kChunk;  // Positions, and the threads of a block.
 constexpr unsigned kChunkWarps = kChunk / kWarp;
-constexpr unsigned kFewHeads = 4;
-constexpr unsigned kManyHeads = 6;
-constexpr unsigned kAttentionResidentBlocks = 3;  // As shared memory allows on a P100.
 
 template <CacheType kType>
 struct StoreArguments {
@@ -36,44 +33,6 @@ __global__ void __launch_bounds__(kWarp) cache_store_kernel(StoreArguments<kType
   cache.store(cache.key_index(blockIdx.y, position) + unit * kWarp, arguments.keys + source);
   cache.store(cache.value_index(blockIdx.y, position) + unit, arguments.values + source);
 }
-
-// A softmax so far: its largest score, and the sum of exp(score - largest).
-struct alignas(8) Softmax {
-  float largest;
-  float sum;
-};
-
-// A "query" is column * heads + head.
-struct Queries {
-  const float* in;
-  float* out;
-  const std::int32_t* position;
-  float* split_values;  // [query][split][head_size], not yet divided.
-  Softmax* split_softmaxes;
-  unsigned heads;
-  unsigned head_size;
-  unsigned splits;
-  bool is_gated;
-
-  __device__ __forceinline__ const float* values_of(std::size_t query) const {
-    return in + query * head_size * (is_gated ? 2 : 1);
-  }
-
-  __device__ __forceinline__ void write(std::size_t query, unsigned index, float weighted, float sum) const {
-    const float value = __fdividef(weighted, sum);
-    out[query * head_size + index] = is_gated ? value * sigmoid(values_of(query)[head_size + index]) : value;
-  }
-};
-
-template <CacheType kType>
-struct AttendArguments {
-  Cache<kType> cache;
-  Queries queries;
-  unsigned sharing_heads;  // Query heads for each cache head.
-  unsigned slices;         // Of a chunk's positions, when values are added.
-  unsigned teams;          // Blocks that they are divided among.
-  float score_scale;
-};
 
 // What a block works on.
 struct Team {
@@ -253,63 +212,55 @@ __global__ void __launch_bounds__(kMaxHeadSize) merge_splits_kernel(Queries quer
     sum = fmaf(softmaxes[split].sum, share, sum);
     weighted = fmaf(values[split * queries.head_size], share, weighted);
   }
-  queries.write(blockIdx.x, threadIdx.x, weighted, sum);
-}
-
-// As many as fill the GPU. In a small batch the columns are not counted, since the splits decide the
-// rounding.
-unsigned count_splits(const Queue& queue, const Attention& operation, unsigned blocks_per_column) {
-  const std::size_t blocks = blocks_per_column * (operation.columns <= kSmallBatch ? 1 : operation.columns);
-  const std::size_t room = queue.multiprocessors() * kAttentionResidentBlocks / blocks;
-  return std::max<std::size_t>(std::min(room, divide_up(operation.shape.capacity, kChunk)), 1);
+  const float value = queries.write(blockIdx.x, threadIdx.x, weighted, sum);
+  hand_over(queries.handover, blockIdx.x / queries.heads,
+            blockIdx.x % queries.heads * queries.head_size + threadIdx.x, value);
 }
 
 template <CacheType kType>
-void enqueue_attention(Queue& queue, const Attention& operation) {
+void enqueue_attention(Queue& queue, const Attention& operation, const Handover& handover) {
   const Cache<kType> cache(operation.cache, operation.shape);
   const unsigned columns = narrow(operation.columns);
   const unsigned cache_heads = narrow(operation.shape.heads);
   const unsigned head_size = narrow(operation.shape.head_size);
-  const unsigned sharing = narrow(operation.heads) / cache_heads;
-  const bool takes_many = divide_up(sharing, kManyHeads) < divide_up(sharing, kFewHeads);
-  const unsigned teams = divide_up(sharing, takes_many ? kManyHeads : kFewHeads);
-  const unsigned splits = count_splits(queue, operation, cache_heads * teams);
-  const unsigned count = narrow(operation.columns * operation.heads);
-
-  const std::size_t parts = splits > 1 ? std::size_t{count} * splits : 0;
-  std::byte* scratch = queue.scratch(parts * (head_size * sizeof(float) + sizeof(Softmax)));
+  const AttentionPlan plan(operation, queue.multiprocessors());
+  std::byte* scratch = queue.scratch(plan.scratch_bytes);
   const Queries queries = {.in = operation.queries,
                            .out = operation.out,
                            .position = operation.position,
-                           .split_values = reinterpret_cast<float*>(scratch + parts * sizeof(Softmax)),
+                           .split_values = reinterpret_cast<float*>(scratch + plan.parts * sizeof(Softmax)),
                            .split_softmaxes = reinterpret_cast<Softmax*>(scratch),
                            .heads = narrow(operation.heads),
                            .head_size = head_size,
-                           .splits = splits,
-                           .is_gated = operation.is_gated};
+                           .splits = narrow(plan.splits),
+                           .is_gated = operation.is_gated,
+                           .handover = handover};
+  const AttendArguments<kType> arguments = {cache,
+                                            queries,
+                                            queries.heads / cache_heads,
+                                            4 * kChunk / head_size,
+                                            narrow(plan.teams),
+                                            1 / std::sqrt(static_cast<float>(head_size)),
+                                            columns};
 
   queue.launch(cache_store_kernel<kType>, dim3(columns, cache_heads), kWarp,
                {cache, operation.keys, operation.values, operation.position});
-  queue.launch(
-      takes_many ? attend_kernel<kType, kManyHeads> : attend_kernel<kType, kFewHeads>,
-      dim3(columns, cache_heads * teams, splits), kChunk,
-      {cache, queries, sharing, 4 * kChunk / head_size, teams, 1 / std::sqrt(static_cast<float>(head_size))});
-  if (splits > 1) queue.launch(merge_splits_kernel, count, head_size, queries);
+  if (plan.is_prompt) return attend_prompt(queue, arguments);
+  queue.launch(plan.takes_many ? attend_kernel<kType, AttentionPlan::kManyHeads>
+                               : attend_kernel<kType, AttentionPlan::kFewHeads>,
+               dim3(columns, cache_heads * arguments.teams, queries.splits), kChunk, arguments);
+  if (plan.splits > 1)
+    queue.launch(merge_splits_kernel, narrow(operation.columns * operation.heads), head_size, queries);
 }
 
 }  // namespace
 
-std::size_t bytes_of_cache(const CacheShape& shape) {
-  return 2 * cache_units(shape) * (sizeof(uint4) + (shape.type == CacheType::q8 ? sizeof(std::uint16_t) : 0));
-}
-
-void enqueue(Queue& queue, const Attention& operation) {
+void enqueue(Queue& queue, const Attention& operation, const Link& link) {
   check_head_size(operation.shape.head_size);
-  if (operation.heads == 0 || operation.shape.heads == 0 || operation.heads % operation.shape.heads != 0) {
-    throw Error("attention's query heads must be a multiple of its cache heads");
-  }
+  check_heads(operation);
   const bool is_f16 = operation.shape.type == CacheType::f16;
-  (is_f16 ? enqueue_attention<CacheType::f16> : enqueue_attention<CacheType::q8>)(queue, operation);
+  (is_f16 ? enqueue_attention<CacheType::f16> : enqueue_attention<CacheType::q8>)(queue, operation,
+                                                                                  link.next);
 }
 
 }  // namespace thermite::kernels::THERMITE_GPU

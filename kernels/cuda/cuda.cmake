@@ -1,7 +1,7 @@
 # Adds the CUDA back end to thermite_kernels, and with the tests, its emulated twin.
 option(THERMITE_CUDA "Build the CUDA kernels, if there is an nvcc for them" ON)
 
-set(cuda_host_sources device.cpp multiply.cpp queue.cpp repack.cpp)
+set(cuda_host_sources device.cpp multiply.cpp queue.cpp repack.cpp sequence.cpp tables.cpp)
 list(TRANSFORM cuda_host_sources PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
 
 if(THERMITE_CUDA)
@@ -10,7 +10,7 @@ if(THERMITE_CUDA)
 endif()
 
 if(THERMITE_NVCC)
-  message(STATUS "CUDA kernels for ${CMAKE_CUDA_ARCHITECTURES}, with ${THERMITE_NVCC}")
+  message(STATUS "CUDA kernels for ${nvcc_architectures}, with ${THERMITE_NVCC}")
   thermite_add_cuda_source(thermite_kernels multiply_kernels.cu)
   thermite_add_cuda_source(thermite_kernels layer_kernels.cu)
   target_sources(thermite_kernels PRIVATE ${cuda_host_sources} ${CMAKE_CURRENT_LIST_DIR}/with_cuda.cpp)

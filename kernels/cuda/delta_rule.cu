@@ -1,90 +1,110 @@
-// The gated delta rule, in three launches: the convolution, the recurrence, and the output's norm and gate.
+// The gated delta rule, in one launch. A block has one value head, and takes the columns a few at a time: it
+// convolves its query, key and value, runs the recurrence, and then applies the output's norm and gate.
 //
-// The state is [value head][value dimension][key dimension], then the remembered inputs as [age][channel],
-// oldest first. A value dimension's row is independent of the others, so a head spreads over many blocks, and
-// stays in registers through all columns.
+// The state is [value head][value dimension][key dimension], and then the remembered inputs as [value
+// head][age] [query, key or value][dimension], oldest first. Heads that share a key each remember it, so no
+// block waits for another. A value dimension's row is independent of the others, and stays in registers
+// through the columns.
 
+#include "cuda/handover.cuh"
 #include "cuda/norm.cuh"
-#include "cuda/operations.hpp"
 
 namespace thermite::kernels::THERMITE_GPU {
 namespace {
 
-constexpr unsigned kRecurrenceThreads = 128;
-constexpr unsigned kRowFours = 4;  // What a lane holds of a row of the state.
+constexpr unsigned kDeltaColumns = kSmallBatch;
+constexpr unsigned kDeltaThreads = 2 * kDeltaColumns * kWarp;  // A warp for each query and key.
+constexpr unsigned kRowFours = 4;                              // What a lane holds of a row of the state.
 
 struct DeltaArguments {
   DeltaRule rule;
-  float* mixed;   // q, k and v, shaped as the input.
-  float2* rates;  // For each column and value head: what is kept of the state, and sigmoid(beta).
-  float* memory;  // The remembered inputs.
+  float* work;  // Where the matrices go after some columns: the state, or scratch if that must stay.
+  unsigned columns;
   unsigned key_heads;
-  unsigned value_heads;
   unsigned head_size;
   unsigned channels;
   unsigned remembered;
+  Handover handover;
+};
+
+struct DeltaMemory {
+  alignas(16) float mixed[kDeltaColumns][3]
+                         [kMaxHeadSize];  // Query, key and value. The result replaces the value.
+  float2 rates[kDeltaColumns];            // What is kept of the state, and sigmoid(beta).
+};
+
+// One of the block's 3 * head_size inputs, which belongs to one thread.
+struct Channel {
+  __device__ __forceinline__ Channel(const DeltaArguments& given, unsigned item)
+      : arguments(given), part(item / given.head_size) {
+    const unsigned size = given.head_size;
+    const unsigned head = part * given.key_heads + (part == 2 ? blockIdx.x : blockIdx.x % given.key_heads);
+    dimension = item - part * size;
+    index = head * size + dimension;
+    memory = static_cast<float*>(given.rule.state) +
+             (gridDim.x * size + blockIdx.x * given.remembered * 3) * size + item;
+  }
+
+  __device__ __forceinline__ float& remembered(unsigned time) const {
+    return memory[time * 3 * arguments.head_size];
+  }
 
   // Time 0 is the oldest remembered input, and the columns follow those.
-  __device__ __forceinline__ float input(unsigned time, unsigned channel) const {
-    return time < remembered ? memory[time * channels + channel]
-                             : rule.in[std::size_t{time - remembered} * channels + channel];
+  __device__ __forceinline__ float input(unsigned time) const {
+    return time < arguments.remembered
+               ? remembered(time)
+               : arguments.rule.in[std::size_t{time - arguments.remembered} * arguments.channels + index];
   }
+
+  const DeltaArguments& arguments;
+  unsigned part;
+  unsigned dimension;
+  unsigned index;
+  float* memory;
 };
 
 __device__ __forceinline__ float softplus(float value) { return value > 20 ? value : log1pf(expf(value)); }
 
-// A block for each query, key and value head of each column, with whole warps to cover it.
-__global__ void __launch_bounds__(kMaxHeadSize) delta_convolve_kernel(DeltaArguments arguments) {
+__device__ __forceinline__ void convolve(DeltaMemory& memory, const DeltaArguments& arguments, unsigned first,
+                                         unsigned count) {
   const DeltaRule& rule = arguments.rule;
-  const unsigned column = blockIdx.x;
-  const unsigned channel = blockIdx.y * arguments.head_size + threadIdx.x;
-  const bool is_inside = threadIdx.x < arguments.head_size;
   const unsigned taps = arguments.remembered + 1;
-  float value = 0;
+#pragma unroll 1
+  for (unsigned item = threadIdx.x; item < 3 * arguments.head_size; item += kDeltaThreads) {
+    const Channel channel(arguments, item);
+#pragma unroll 1
+    for (unsigned column = 0; column < count; ++column) {
+      float value = 0;
 #pragma unroll
-  for (unsigned tap = 0; tap < kMaxConvolution; ++tap) {
-    if (is_inside && tap < taps) {
-      value = fmaf(arguments.input(column + tap, channel), rule.taps[channel * taps + tap], value);
+      for (unsigned tap = 0; tap < kMaxConvolution; ++tap) {
+        if (tap < taps)
+          value = fmaf(channel.input(first + column + tap), __ldg(rule.taps + (channel.index * taps + tap)),
+                       value);
+      }
+      memory.mixed[column][channel.part][channel.dimension] = silu(value);
     }
   }
-  value = silu(value);
-
-  if (blockIdx.y < 2 * arguments.key_heads) {
-    auto& warp_sums = shared_memory<float[kMaxHeadSize / kWarp]>();
-    float squares = lane_sum(value * value);
-    if (threadIdx.x % kWarp == 0) warp_sums[threadIdx.x / kWarp] = squares;
-    __syncthreads();
-    squares = 0;
-#pragma unroll 1
-    for (unsigned warp = 0; warp < blockDim.x / kWarp; ++warp) squares += warp_sums[warp];
-    value /= fmaxf(sqrtf(squares), rule.norm.epsilon);
-  } else if (threadIdx.x == 0) {
-    const unsigned head = blockIdx.y - 2 * arguments.key_heads;
-    const unsigned index = column * arguments.value_heads + head;
-    arguments.rates[index] = {expf(softplus(rule.alphas[index] + rule.alpha_bias[head]) * rule.decay[head]),
-                              sigmoid(rule.betas[index])};
-  }
-  if (is_inside) arguments.mixed[std::size_t{column} * arguments.channels + channel] = value;
-}
-
-// A channel belongs to one thread, which reads each place before it overwrites it.
-__device__ __forceinline__ void remember_inputs(const DeltaArguments& arguments) {
-  const auto columns = static_cast<unsigned>(arguments.rule.columns);
-#pragma unroll 1
-  for (unsigned channel = blockIdx.x * kRecurrenceThreads + threadIdx.x; channel < arguments.channels;
-       channel += gridDim.x * kRecurrenceThreads) {
-#pragma unroll 1
-    for (unsigned time = 0; time < arguments.remembered; ++time) {
-      arguments.memory[time * arguments.channels + channel] = arguments.input(time + columns, channel);
-    }
+  if (const unsigned column = kDeltaThreads - 1 - threadIdx.x; column < count) {
+    const unsigned index = (first + column) * gridDim.x + blockIdx.x;
+    memory.rates[column] = {
+        expf(softplus(rule.alphas[index] + rule.alpha_bias[blockIdx.x]) * rule.decay[blockIdx.x]),
+        sigmoid(rule.betas[index])};
   }
 }
 
+// By a whole warp.
+__device__ __forceinline__ void make_unit(float* values, unsigned size, float least) {
+  float squares = 0;
+  for (unsigned index = threadIdx.x % kWarp; index < size; index += kWarp)
+    squares = fmaf(values[index], values[index], squares);
+  const float factor = __fdividef(1.0F, fmaxf(sqrtf(lane_sum(squares)), least));
+  for (unsigned index = threadIdx.x % kWarp; index < size; index += kWarp) values[index] *= factor;
+}
+
+// By kLanes neighbours. With no `to`, the row is not kept.
 template <unsigned kLanes>
-__global__ void __launch_bounds__(kRecurrenceThreads, 6) delta_recurrence_kernel(DeltaArguments arguments) {
-  const unsigned size = arguments.head_size;
-  const unsigned row = (blockIdx.x * kRecurrenceThreads + threadIdx.x) / kLanes;
-  const unsigned head = row / size;
+__device__ __forceinline__ void recur(DeltaMemory& memory, unsigned size, unsigned row, unsigned count,
+                                      const float* from, float* to) {
   const unsigned start = 4 * (threadIdx.x % kLanes);
   const auto load_part = [&](float4(&part)[kRowFours], const float* whole) {
 #pragma unroll
@@ -100,81 +120,98 @@ __global__ void __launch_bounds__(kRecurrenceThreads, 6) delta_recurrence_kernel
     return lane_sum<kLanes>(sum);
   };
 
-  float* stored = static_cast<float*>(arguments.rule.state) + std::size_t{row} * size;
+  const unsigned offset = (blockIdx.x * size + row) * size;
   float4 state[kRowFours];
-  load_part(state, stored);
+  load_part(state, from + offset);
   const float output_scale = rsqrtf(static_cast<float>(size));
 #pragma unroll 1
-  for (unsigned column = 0; column < arguments.rule.columns; ++column) {
-    const float* mixed = arguments.mixed + std::size_t{column} * arguments.channels;
-    const float* query = mixed + head % arguments.key_heads * size;
+  for (unsigned column = 0; column < count; ++column) {
     float4 keys[kRowFours];
     float4 queries[kRowFours];
-    load_part(keys, query + arguments.key_heads * size);
-    load_part(queries, query);
-    const float value = mixed[2 * arguments.key_heads * size + row];
-    const float2 rates = arguments.rates[column * arguments.value_heads + head];
-
+    load_part(queries, memory.mixed[column][0]);
+    load_part(keys, memory.mixed[column][1]);
+    const float value = memory.mixed[column][2][row];
+    const float2 rates = memory.rates[column];
+    __syncwarp();
     const float change = rates.y * fmaf(-rates.x, dot(state, keys), value);
 #pragma unroll
     for (unsigned four = 0; four < kRowFours; ++four) {
       state[four] = add_scaled(scaled(state[four], rates.x), keys[four], change);
     }
     const float result = dot(state, queries) * output_scale;
-    if (start == 0) arguments.rule.out[std::size_t{column} * arguments.value_heads * size + row] = result;
+    if (start == 0) memory.mixed[column][2][row] = result;
   }
-
-  if (!arguments.rule.advances) return;
 #pragma unroll
   for (unsigned four = 0; four < kRowFours; ++four) {
     const unsigned index = start + 4 * kLanes * four;
-    if (index < size) *reinterpret_cast<float4*>(stored + index) = state[four];
+    if (to != nullptr && index < size) *reinterpret_cast<float4*>(to + offset + index) = state[four];
   }
-  remember_inputs(arguments);
 }
 
-// A warp for each value head of each column.
-__global__ void __launch_bounds__(kWarp) delta_gate_kernel(DeltaArguments arguments) {
+// By a whole warp.
+__device__ __forceinline__ void write_output(const float* results, const DeltaArguments& arguments,
+                                             unsigned column) {
   const DeltaRule& rule = arguments.rule;
-  const std::size_t first = std::size_t{blockIdx.x} * arguments.head_size;
-  const float factor = head_factor(rule.out + first, arguments.head_size, rule.norm);
-#pragma unroll 4
-  for (unsigned index = threadIdx.x; index < arguments.head_size; index += kWarp) {
-    float& out = rule.out[first + index];
-    out = normalised(out, factor, rule.norm, index) * silu(__ldg(rule.gates + first + index));
+  const unsigned size = arguments.head_size;
+  const std::size_t first = (std::size_t{column} * gridDim.x + blockIdx.x) * size;
+  const float factor = head_factor(results, size, rule.norm);
+#pragma unroll 1
+  for (unsigned index = threadIdx.x % kWarp; index < size; index += kWarp) {
+    const float value =
+        normalised(results[index], factor, rule.norm, index) * silu(__ldg(rule.gates + first + index));
+    rule.out[first + index] = value;
+    hand_over(arguments.handover, column, blockIdx.x * size + index, value);
+  }
+}
+
+template <unsigned kLanes>
+__global__ void __launch_bounds__(kDeltaThreads, 1) delta_rule_kernel(DeltaArguments arguments) {
+  auto& memory = shared_memory<DeltaMemory>();
+  const DeltaRule& rule = arguments.rule;
+  const unsigned size = arguments.head_size;
+  const unsigned warp = threadIdx.x / kWarp;
+#pragma unroll 1
+  for (unsigned first = 0; first < arguments.columns; first += kDeltaColumns) {
+    const unsigned count = min(kDeltaColumns, arguments.columns - first);
+    convolve(memory, arguments, first, count);
+    __syncthreads();
+    if (warp < 2 * count) make_unit(memory.mixed[warp / 2][warp % 2], size, rule.norm.epsilon);
+    __syncthreads();
+    const float* from = first == 0 ? static_cast<const float*>(rule.state) : arguments.work;
+    float* to = rule.advances || first + count < arguments.columns ? arguments.work : nullptr;
+    // A head's size is a multiple of 16, so its rows fill whole warps.
+#pragma unroll 1
+    for (unsigned row = threadIdx.x / kLanes; row < size; row += kDeltaThreads / kLanes)
+      recur<kLanes>(memory, size, row, count, from, to);
+    __syncthreads();
+    if (warp < count) write_output(memory.mixed[warp][2], arguments, first + warp);
+    __syncthreads();
+  }
+  // Each place is read before it is overwritten.
+#pragma unroll 1
+  for (unsigned item = threadIdx.x; rule.advances && item < 3 * size; item += kDeltaThreads) {
+    const Channel channel(arguments, item);
+#pragma unroll 1
+    for (unsigned time = 0; time < arguments.remembered; ++time)
+      channel.remembered(time) = channel.input(time + arguments.columns);
   }
 }
 
 }  // namespace
 
-void enqueue(Queue& queue, const DeltaRule& operation) {
+void enqueue(Queue& queue, const DeltaRule& operation, const Link& link) {
   const DeltaShape& shape = operation.shape;
   check_head_size(shape.head_size);
   if (shape.key_heads == 0 || shape.convolution < 2 || shape.convolution > kMaxConvolution) {
     throw Error("the delta rule needs a key head, and 2 to " + std::to_string(kMaxConvolution) + " taps");
   }
-  const std::size_t mixed_bytes = operation.columns * shape.channels() * sizeof(float);
-  const unsigned outputs = narrow(operation.columns * shape.value_heads);
-  std::byte* scratch = queue.scratch(mixed_bytes + outputs * sizeof(float2));
-  const std::size_t rows = shape.value_heads * shape.head_size;
-  const DeltaArguments arguments = {.rule = operation,
-                                    .mixed = reinterpret_cast<float*>(scratch),
-                                    .rates = reinterpret_cast<float2*>(scratch + mixed_bytes),
-                                    .memory = static_cast<float*>(operation.state) + rows * shape.head_size,
-                                    .key_heads = narrow(shape.key_heads),
-                                    .value_heads = narrow(shape.value_heads),
-                                    .head_size = narrow(shape.head_size),
-                                    .channels = narrow(shape.channels()),
-                                    .remembered = narrow(shape.convolution - 1)};
-
-  queue.launch(delta_convolve_kernel,
-               dim3(narrow(operation.columns), arguments.channels / arguments.head_size),
-               round_up(arguments.head_size, kWarp), arguments);
-  // A head's size is a multiple of 16, so its rows fill whole blocks.
+  narrow(shape.state_bytes() / sizeof(float));
+  void* work = operation.advances ? operation.state : queue.scratch(gpu_sizes::scratch_bytes(operation));
   const bool is_narrow = shape.head_size <= 8 * 4 * kRowFours;
-  queue.launch(is_narrow ? delta_recurrence_kernel<8> : delta_recurrence_kernel<16>,
-               narrow(rows * (is_narrow ? 8 : 16) / kRecurrenceThreads), kRecurrenceThreads, arguments);
-  queue.launch(delta_gate_kernel, outputs, kWarp, arguments);
+  queue.launch(is_narrow ? delta_rule_kernel<8> : delta_rule_kernel<16>, narrow(shape.value_heads),
+               kDeltaThreads,
+               {operation, static_cast<float*>(work), narrow(operation.columns), narrow(shape.key_heads),
+                narrow(shape.head_size), narrow(shape.channels()), narrow(shape.convolution - 1), link.next});
 }
 
 }  // namespace thermite::kernels::THERMITE_GPU

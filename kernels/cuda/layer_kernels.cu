@@ -2,6 +2,7 @@
 
 #include "cuda/attention.cu"
 #include "cuda/delta_rule.cu"
+#include "cuda/prompt_attention.cu"
 #include "cuda/rope.cu"
 #include "cuda/sample.cu"
 #include "cuda/stream.cu"

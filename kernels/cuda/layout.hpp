@@ -2,76 +2,84 @@
 
 // How weights and activations lie in a GPU's memory.
 //
-// A quantised matrix is cut into tiles of 16 rows, and a tile into steps of 256 weights. A warp takes a step
-// at a time: lane 4g + q has group g, which is 32 weights, of rows 4q to 4q + 3. A half2 holds values p and p
-// + 16 of a group, so its two sums are also the two groups of 16 that Q3_K and Q6_K scale apart.
-
-#include <type_traits>
+// A quantised matrix is cut into tiles of 16 rows, and a tile into steps of 256 weights, each as large as the
+// blocks that it replaces. A warp takes a step at a time: lane 4r + q has run r (format/coding.hpp) of rows
+// 4q to 4q + 3. A half2 holds a pair of neighbours, and four pairs are a quarter of a run. A step has
+//   words    as [word][lane][row]
+//   fields   a lane's four end to end, in slices of 16, 8, 4, 2 and 1 bytes, each for all lanes
+//   blocks   if groups have scales, each row's scale as a half, followed by its min_scale if it has one
+//
+// Plain codes lie end to end, the even ones in the words' low halves and the odd ones in the high halves. In
+// IQ4 a byte is a pair, which a table turns into halves. Indices into a codebook lie end to end too, and go
+// on in the field, where the signs of whole entries and the scales follow. The last word has the other signs,
+// as sign_place says. Even signs are stored as their running parity, whose last is zero, which leaves the top
+// four bits for the scale or the indices.
 
 #include "cuda/platform.hpp"
-#include "format/blocks.hpp"
-#include "format/visit.hpp"
+#include "cuda/sizes.hpp"
 
 namespace thermite::kernels::THERMITE_GPU {
 
-inline constexpr unsigned kGroup = 32;
-inline constexpr unsigned kPairs = kGroup / 2;
-inline constexpr unsigned kQuarters = 4;  // Of a group: four pairs, which are 16 bytes.
-inline constexpr unsigned kStepGroups = 8;
-inline constexpr unsigned kStep = kGroup * kStepGroups;
-inline constexpr unsigned kLaneRows = 4;
-inline constexpr unsigned kTileQuads = kWarp / kStepGroups;
-inline constexpr unsigned kTileRows = kLaneRows * kTileQuads;
+using gpu_sizes::kLaneRows;
+using gpu_sizes::kStep;
+using gpu_sizes::kTileRows;
+using gpu_sizes::kWidestBatch;
+// Matrices of floats keep their rows, but padded with zeros: to kLaneRows rows, of a multiple of this.
+using gpu_sizes::kFloatPadding;
+
+inline constexpr unsigned kRun = kRunWeights;
+inline constexpr unsigned kQuarters = 4;
+inline constexpr unsigned kStepRuns = kStep / kRun;
+inline constexpr unsigned kTileQuads = kTileRows / kLaneRows;
+inline constexpr unsigned kMostTableBytes = 8192;
+
+__host__ __device__ constexpr unsigned sign_place(unsigned weight) {
+  return weight % 2 * 16 + weight % 8 / 2 * 4 + weight / 8;
+}
 
 template <Type kType>
 struct Format {
-  static constexpr unsigned kBits = coding(kType).bits;
-  static constexpr bool kIsK = is_k_quant(kType);
-  static constexpr bool kHasMins = coding(kType).has_mins;
-  static constexpr bool kHasSplitGroups = coding(kType).group == kPairs;
+  static constexpr Coding kCode = coding(kType);
+  static constexpr unsigned kWords = kCode.bits;
+  static constexpr unsigned kGroups = kCode.run_groups();  // Of a run.
+  static constexpr bool kHasGroupScales = kCode.has_groups();
+  static constexpr bool kHasMins = kCode.has_mins;
+  static constexpr bool kHasTable = kCode.has_levels();
+  static constexpr unsigned kEntrySize = kCode.entry_size;
+  static constexpr unsigned kIndexBits = kCode.index_bits;
+  static constexpr unsigned kIndexWords = kEntrySize == 4 ? 2 : 1;
+  static constexpr Signs kSigns = kCode.signs;
+  static constexpr unsigned kScaleBits = kCode.scale_bits;
+  static constexpr unsigned kScaleZero = kCode.scale_zero;
   // Codes are centred even where the format's are not, since smaller sums round less.
-  static constexpr unsigned kCentre = 1U << (kBits - 1);
-  // A lane's row has one field, its scale as a half; or in a K-quant two: a scale and a min, or two scales.
-  static constexpr unsigned kFieldBits = !kIsK ? 16 : kType == Type::q6_k ? 8 : 6;
-  static constexpr unsigned kFieldZero = kHasSplitGroups ? 1U << (kFieldBits - 1) : 0;
-  using HighFields = std::conditional_t<kFieldBits == 6, std::uint16_t, std::uint32_t>;
-  // A quad's four scales as halves, each followed by its min_scale if it has one.
-  using BlockScales = std::conditional_t<kHasMins, uint4, uint2>;
+  static constexpr unsigned kCentre = 1U << (kWords - 1);
+
+  static constexpr unsigned kFieldBits = kCode.field_bits();
+  static constexpr unsigned kEntrySignsAt = kEntrySize == 0 ? 0 : kRun / kEntrySize * (kIndexBits - 8);
+  static constexpr unsigned kScalesAt = kFieldBits == 0 ? 0 : kFieldBits - kCode.run_scale_bits();
+
+  static constexpr unsigned kFieldBytes = kLaneRows * kFieldBits / 8;
+  static constexpr unsigned kFieldsAt = kWords * kWarp * sizeof(uint4);
+  static constexpr unsigned kBlocksAt = kFieldsAt + kFieldBytes * kWarp;
+  static constexpr unsigned kBlockBytes = !kHasGroupScales ? 0 : kHasMins ? 4 : 2;
+  static constexpr unsigned kStepBytes = kBlocksAt + kBlockBytes * kTileRows;
+
+  // How many of a lane's bytes come before the slice of this size.
+  __host__ __device__ static constexpr unsigned before_slice(unsigned size) {
+    return kFieldBytes / (2 * size) * (2 * size);
+  }
 };
 
-template <Type kType, bool = is_k_quant(kType)>
-struct StepScales {
-  alignas(16) std::uint32_t low_fields[kWarp];
-  typename Format<kType>::HighFields high_fields[kWarp];
-};
-
-template <Type kType>
-struct StepScales<kType, true> : StepScales<kType, false> {
-  typename Format<kType>::BlockScales blocks[kTileQuads];
-};
-
-// As large as the blocks that it replaces.
-template <Type kType>
-struct WeightStep {
-  // [word][lane][row]. The low halves of a row's words are codes 0 to 15 end to end, and the high halves the
-  // rest.
-  std::uint32_t codes[Format<kType>::kBits][kWarp][kLaneRows];
-  StepScales<kType> scales;
-};
-
-// A group's largest activation becomes this. Then 32 products with codes of up to 128 still fit a half.
+// A run's largest activation becomes this. Then 32 products with codes of up to 128 still fit a half.
 inline constexpr float kActivationPeak = 8;
 
-// One column's. Columns go in batches, and the array is [batch][step][column of the batch].
+// The array is [column][step]. A norm's weights are in these, but not its factor, which the products apply.
+// So a run can be made without knowing the rest of its column.
 struct ActivationStep {
-  uint4 pairs[kQuarters][kStepGroups];
-  float2 scale_and_sum[kStepGroups];
+  uint4 pairs[kQuarters][kStepRuns];
+  // Of each run: its scale, its sum, the sum of its first half, and the squares that the norm needs.
+  float4 scales[kStepRuns];
 };
-
-inline constexpr unsigned kWidestBatch = 4;
-constexpr unsigned batch_width(unsigned columns) { return columns <= 2 ? columns : kWidestBatch; }
-
-// F16 and F32 matrices keep their rows, but padded with zeros: to kLaneRows rows, of a multiple of this.
-inline constexpr unsigned kFloatPadding = 8;
+static_assert(sizeof(ActivationStep) == gpu_sizes::kActivationStepBytes);
 
 }  // namespace thermite::kernels::THERMITE_GPU

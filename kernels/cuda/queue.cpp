@@ -77,15 +77,16 @@ void Queue::wait() {
   check(cudaStreamSynchronize(stream_), "finish its work");
 }
 
-std::byte* Queue::scratch(std::size_t bytes) {
-  if (bytes > scratch_bytes_) {
+std::byte* Queue::scratch(std::size_t bytes, Scratch which) {
+  const auto index = static_cast<std::size_t>(which);
+  if (bytes > scratch_bytes_[index]) {
     wait();
-    scratch_.reset();
-    scratch_bytes_ = 0;
-    scratch_ = allocate(bytes);
-    scratch_bytes_ = bytes;
+    scratch_[index].reset();
+    scratch_bytes_[index] = 0;
+    scratch_[index] = allocate(bytes);
+    scratch_bytes_[index] = bytes;
   }
-  return static_cast<std::byte*>(scratch_.get());
+  return static_cast<std::byte*>(scratch_[index].get());
 }
 
 // Launches nothing, but lets the scratch grow, which it may not during a capture.

@@ -2,6 +2,8 @@
 
 // One GPU's stream of work, with its scratch memory and its graphs.
 
+#include <array>
+
 #include "cuda/platform.hpp"
 #include "thermite/kernels.hpp"
 
@@ -31,8 +33,9 @@ class Queue {
   void clear(void* memory, std::size_t bytes);
   void wait();
 
-  // For one operation, which may ask once. It holds whatever the last operation left.
-  std::byte* scratch(std::size_t bytes);
+  // An operation may ask once for each. It holds whatever was left there.
+  enum class Scratch : std::uint8_t { general, experts, even_handover, odd_handover };
+  std::byte* scratch(std::size_t bytes, Scratch which = Scratch::general);
 
   template <typename Arguments>
   void launch(void (*kernel)(Arguments), dim3 grid, unsigned threads, Arguments arguments) {
@@ -50,8 +53,8 @@ class Queue {
   int device_;
   unsigned multiprocessors_ = 0;
   cudaStream_t stream_ = nullptr;
-  std::shared_ptr<void> scratch_;  // Shared with the graphs that point into it.
-  std::size_t scratch_bytes_ = 0;
+  std::array<std::shared_ptr<void>, 4> scratch_;  // Shared with the graphs that point into it.
+  std::array<std::size_t, 4> scratch_bytes_ = {};
   bool is_rehearsing_ = false;
 };
 

@@ -13,13 +13,6 @@ constexpr unsigned kDigits = 1U << kDigitBits;
 constexpr unsigned kSampleThreads = kDigits * kWarp;
 constexpr unsigned kLogitsAhead = 8;
 
-// Orders floats as unsigned numbers, with both zeros equal and NaN below all.
-__device__ __forceinline__ unsigned rank_of(float value) {
-  if (isnan(value)) return 0;
-  const unsigned bits = value == 0 ? 0 : __float_as_uint(value);
-  return bits >> 31 != 0 ? ~bits : bits | 0x80000000;
-}
-
 struct SampleMemory {
   float thread_weights[kDigits][kSampleThreads];
   float digit_weights[kDigits];

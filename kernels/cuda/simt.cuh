@@ -35,6 +35,20 @@ __device__ __forceinline__ unsigned logic(unsigned first, unsigned second, unsig
   return result;
 }
 
+// As __byte_perm, without its masking of the choices, which must each be below 8.
+__device__ __forceinline__ unsigned permute(unsigned low, unsigned high, unsigned choices) {
+  unsigned result;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(result) : "r"(low), "r"(high), "r"(choices));
+  return result;
+}
+
+// A subtraction that the compiler leaves as it is.
+template <unsigned kAmount>
+__device__ __forceinline__ unsigned count_down(unsigned count) {
+  asm("sub.u32 %0, %0, %1;" : "+r"(count) : "n"(kAmount));
+  return count;
+}
+
 __device__ __forceinline__ __half2 as_half2(unsigned bits) {
   __half2 pair;
   memcpy(static_cast<void*>(&pair), &bits, sizeof bits);
@@ -62,6 +76,17 @@ __device__ __forceinline__ unsigned and_or(unsigned bits, unsigned mask, unsigne
 
 __device__ __forceinline__ unsigned select_bits(unsigned mask, unsigned inside, unsigned outside) {
   return logic < (kFirst & kSecond) | (kThird & ~kSecond) > (inside, mask, outside);
+}
+
+__device__ __forceinline__ unsigned xor_masked(unsigned bits, unsigned others, unsigned mask) {
+  return logic < kFirst ^ (kSecond & kThird) > (bits, others, mask);
+}
+
+// Orders floats as unsigned numbers, with both zeros equal and NaN below all.
+__device__ __forceinline__ unsigned rank_of(float value) {
+  if (isnan(value)) return 0;
+  const unsigned bits = value == 0 ? 0 : __float_as_uint(value);
+  return bits >> 31 != 0 ? ~bits : bits | 0x80000000;
 }
 
 __device__ __forceinline__ unsigned word_of(uint4 words, unsigned index) {

@@ -22,16 +22,18 @@ DeviceInfo examine(int index) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   require(status, index,
-          status == cudaErrorInsufficientDriver ? "there is no NVIDIA driver, or it is older than CUDA 12"
-                                                : "the NVIDIA driver offers no GPU");
+          status == cudaErrorInsufficientDriver
+              ? "there is no NVIDIA driver, or it is older than CUDA " + std::to_string(CUDART_VERSION / 1000)
+              : "the NVIDIA driver offers no GPU");
   if (index < 0 || index >= count) refuse(index, "the number of GPUs is " + std::to_string(count));
   cudaDeviceProp properties = {};
   require(cudaGetDeviceProperties(&properties, index), index, "the GPU does not answer");
   const int architecture = 10 * properties.major + properties.minor;
   const std::string description = std::string(properties.name) + ", sm_" + std::to_string(architecture);
   if (architecture < gpu::oldest_architecture()) {
-    refuse(index,
-           description + " is older than this build's sm_" + std::to_string(gpu::oldest_architecture()));
+    refuse(index, description + " is older than this build's sm_" +
+                      std::to_string(gpu::oldest_architecture()) +
+                      "; CUDA 12 can build for sm_60 and later, and scripts/setup-kernels --cuda fetches it");
   }
   return {"cuda:" + std::to_string(index), description, properties.totalGlobalMem};
 }

@@ -8,7 +8,8 @@ std::vector<DeviceInfo> list_cuda_devices() { return {}; }
 
 std::unique_ptr<Device> open_cuda_device(int index) {
   throw Error("cannot open cuda:" + std::to_string(index) +
-              ": this build has no CUDA code; configure it with -DCMAKE_CUDA_COMPILER=<the nvcc of CUDA 12>");
+              ": this build has no CUDA code; install CUDA 12 or later, as scripts/setup-kernels --cuda "
+              "does, and build again");
 }
 
 }  // namespace thermite::kernels

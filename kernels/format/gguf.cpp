@@ -9,8 +9,6 @@
 #include <bit>
 #include <cstring>
 
-#include "format/widening.hpp"
-
 namespace thermite::kernels {
 namespace {
 
@@ -23,18 +21,28 @@ constexpr std::uint64_t kMostEntries = 1 << 16;  // Keys, and tensors.
 constexpr std::uint64_t kLongestList = 1 << 22;
 constexpr std::uint64_t kLongestSide = 1 << 24;
 
-Type type_for(std::uint32_t id, std::string_view tensor) {
-  static const std::map<std::uint32_t, Type> known{{0, Type::f32},   {1, Type::f16},   {2, Type::q4_0},
-                                                   {8, Type::q8_0},  {11, Type::q3_k}, {12, Type::q4_k},
-                                                   {13, Type::q5_k}, {14, Type::q6_k}};
+Type type_for(std::uint32_t number, std::string_view tensor) {
+  std::string known;
+  for (const Type type : kTypes) {
+    if (info(type).number == number) return type;
+  }
+  for (const Type type : kTypes) known += (known.empty() ? "" : ", ") + std::string(info(type).name);
   static const std::map<std::uint32_t, std::string> others{
-      {10, "Q2_K"},  {16, "IQ2_XXS"}, {17, "IQ2_XS"}, {18, "IQ3_XXS"}, {19, "IQ1_S"},
-      {21, "IQ3_S"}, {22, "IQ2_S"},   {23, "IQ4_XS"}, {29, "IQ1_M"},   {39, "MXFP4"}};
-  if (known.contains(id)) return known.at(id);
-  if (const Widening* widening = find_widening(id)) return widening->to;
+      {34, "TQ1_0"}, {35, "TQ2_0"}, {39, "MXFP4"}, {40, "NVFP4"}};
   throw Error("the tensor " + quote(tensor) + " has the type " +
-              (others.contains(id) ? others.at(id) : to_string(id)) +
-              ", which is not one of F32, F16, BF16, Q8_0, Q5_0, Q5_1, Q4_0, Q4_1, IQ4_NL and Q3_K to Q6_K");
+              (others.contains(number) ? others.at(number) : to_string(number)) + ", which is not one of " +
+              known);
+}
+
+// How llama-gguf-split ends the name of a part, which counts from 1.
+std::string part_ending(std::size_t part, std::size_t parts) {
+  const auto five_digits = [](std::size_t number) { return to_string(100'000 + number).substr(1); };
+  return "-" + five_digits(part) + "-of-" + five_digits(parts) + ".gguf";
+}
+
+void release_pages(const void* memory, std::size_t bytes) {
+  const std::size_t offset = reinterpret_cast<std::uintptr_t>(memory) % sysconf(_SC_PAGESIZE);
+  madvise(const_cast<char*>(static_cast<const char*>(memory) - offset), bytes + offset, MADV_DONTNEED);
 }
 
 }  // namespace
@@ -91,7 +99,40 @@ class Gguf::Reader {
   std::string_view rest;
 };
 
-Gguf::Gguf(const std::filesystem::path& file) {
+Gguf::Gguf(const std::filesystem::path& file, Extent extent) {
+  read_part(file, extent);
+  const double parts = number("split.count", 1);
+  if (parts > kMostEntries) throw Error("it is corrupt: it claims more than 65,536 parts");
+  if (parts > 1) add_other_parts(file, static_cast<std::size_t>(parts), extent);
+}
+
+void Gguf::add_other_parts(const std::string& first, std::size_t parts, Extent extent) {
+  const std::string ending = part_ending(1, parts);
+  if (number("split.no", 0) != 0 || !first.ends_with(ending))
+    throw Error("it is one part of several; give the first, whose name ends in " + ending);
+  for (std::size_t index = 1; index < parts; ++index) {
+    const std::string file = first.substr(0, first.size() - ending.size()) + part_ending(index + 1, parts);
+    try {
+      Gguf part;
+      part.read_part(file, extent);
+      if (part.number("split.no") != static_cast<double>(index) ||
+          part.number("split.count") != static_cast<double>(parts))
+        throw Error("it has the number of another part");
+      tensors_.merge(part.tensors_);
+      if (!part.tensors_.empty())
+        throw Error("an earlier part has the tensor " + quote(part.tensors_.begin()->first) + " too");
+      mappings_.push_back(part.mappings_.front());
+    } catch (const Error& cause) {
+      throw Error("part " + to_string(index + 1) + " of " + to_string(parts) + ", " + file + ": " +
+                  cause.what());
+    }
+  }
+  if (const auto found = static_cast<double>(tensors_.size()); number("split.tensors.count", found) != found)
+    throw Error("its parts do not belong together: they have " + to_string(tensors_.size()) +
+                " tensors, and the first expects another number");
+}
+
+void Gguf::read_part(const std::filesystem::path& file, Extent extent) {
   const int fd = open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd < 0) throw Error(std::strerror(errno));
   struct stat status{};
@@ -102,13 +143,13 @@ Gguf::Gguf(const std::filesystem::path& file) {
   close(fd);
   if (mapped == MAP_FAILED)
     throw Error(!is_plain ? "it is not a plain file" : size == 0 ? "it is empty" : std::strerror(cause));
-  mapping_ = {static_cast<const char*>(mapped), [=](const char*) { munmap(mapped, size); }};
-  file_ = {mapping_.get(), size};
+  const std::string_view bytes(static_cast<const char*>(mapped), size);
+  mappings_.push_back({{mapped, [size](void* memory) { munmap(memory, size); }}, bytes});
 
-  if (file_.starts_with("version https://git-lfs"))
+  if (bytes.starts_with("version https://git-lfs"))
     throw Error("it is a Git LFS pointer, and not the model that it names");
-  if (!file_.starts_with("GGUF")) throw Error("it is not a GGUF file");
-  Reader reader(file_.substr(4));
+  if (!bytes.starts_with("GGUF")) throw Error("it is not a GGUF file");
+  Reader reader(bytes.substr(4));
   if (const auto version = reader.take<std::uint32_t>(); version != 2 && version != 3)
     throw Error("its GGUF version is " + to_string(version) + ", and only 2 and 3, little-endian, are read");
   const auto tensors = reader.take<std::uint64_t>();
@@ -116,7 +157,7 @@ Gguf::Gguf(const std::filesystem::path& file) {
   if (std::max(tensors, values) > kMostEntries)
     throw Error("it is corrupt: it claims more than 65,536 keys or tensors");
   read_values(reader, values);
-  read_tensors(reader, tensors);
+  read_tensors(reader, tensors, extent);
 }
 
 void Gguf::read_values(Reader& reader, std::uint64_t count) {
@@ -136,47 +177,42 @@ void Gguf::read_values(Reader& reader, std::uint64_t count) {
   }
 }
 
-void Gguf::read_tensors(Reader& reader, std::uint64_t count) {
+void Gguf::read_tensors(Reader& reader, std::uint64_t count, Extent extent) {
+  std::map<std::string_view, std::uint64_t> offsets;
   for (std::uint64_t i = 0; i < count; ++i) {
     const std::string_view name = reader.take_text();
     const auto sides = reader.take<std::uint32_t>();
-    Stored stored{.shape = {.rows = 1}};
+    Tensor shape{.rows = 1};
     bool is_sound = sides >= 1 && sides <= 4;
     for (std::uint32_t side = 0; is_sound && side < sides; ++side) {
       const auto length = reader.take<std::uint64_t>();
-      if (side == 0) stored.shape.width = length;
-      if (side != 0) stored.shape.rows *= length;
-      is_sound = length >= 1 && std::max<std::uint64_t>(length, stored.shape.rows) <= kLongestSide;
+      if (side == 0) shape.width = length;
+      if (side != 0) shape.rows *= length;
+      is_sound = length >= 1 && std::max<std::uint64_t>(length, shape.rows) <= kLongestSide;
     }
     if (is_sound) {
-      stored.type = reader.take<std::uint32_t>();
-      stored.shape.type = type_for(stored.type, name);
-      stored.offset = reader.take<std::uint64_t>();
+      shape.type = type_for(reader.take<std::uint32_t>(), name);
+      offsets[name] = reader.take<std::uint64_t>();
     }
-    if (!is_sound || stored.shape.width % (find_widening(stored.type) != nullptr
-                                               ? find_widening(stored.type)->block_weights
-                                               : info(stored.shape.type).block_weights) !=
-                         0)
+    if (!is_sound || shape.width % info(shape.type).block_weights != 0)
       throw Error("it is corrupt: the tensor " + quote(name) + " has an impossible shape");
-    if (!tensors_.emplace(name, stored).second)
+    if (!tensors_.emplace(name, shape).second)
       throw Error("it is corrupt: it has the tensor " + quote(name) + " twice");
   }
   const double wanted = number("general.alignment", 32);
   const std::uint64_t alignment =
       wanted >= 1 && wanted <= kLongestSide ? static_cast<std::uint64_t>(wanted) : 0;
   if (!std::has_single_bit(alignment)) throw Error("it is corrupt: its alignment is not a power of two");
-  const std::uint64_t start = (file_.size() - reader.rest.size() + alignment - 1) / alignment * alignment;
-  for (auto& [name, stored] : tensors_) {
-    const Widening* widening = find_widening(stored.type);
-    const std::uint64_t bytes = widening == nullptr ? stored.shape.bytes()
-                                                    : stored.shape.rows * stored.shape.width /
-                                                          widening->block_weights * widening->block_bytes;
-    if (stored.offset % alignment != 0)
-      throw Error("it is corrupt: the tensor " + quote(name) + " is out of place");
-    if (stored.offset > file_.size() || start + stored.offset + bytes > file_.size())
+  if (extent == Extent::header) return;
+  const std::string_view file = mappings_.front().bytes;
+  const std::uint64_t start = (file.size() - reader.rest.size() + alignment - 1) / alignment * alignment;
+  for (const auto& [name, offset] : offsets) {
+    Tensor& tensor = tensors_.at(name);
+    if (offset % alignment != 0) throw Error("it is corrupt: the tensor " + quote(name) + " is out of place");
+    if (offset > file.size() || start + offset + tensor.bytes() > file.size())
       throw Error("it is cut short: the tensor " + quote(name) + " ends beyond its " +
-                  to_string(file_.size()) + " bytes");
-    stored.offset += start;
+                  to_string(file.size()) + " bytes");
+    tensor.data = reinterpret_cast<const std::byte*>(file.data()) + start + offset;
   }
 }
 
@@ -222,29 +258,19 @@ std::vector<std::string_view> Gguf::texts(std::string_view key) const {
 std::vector<std::string_view> Gguf::tensor_names() const {
   std::vector<std::string_view> names;
   names.reserve(tensors_.size());
-  for (const auto& [name, stored] : tensors_) names.push_back(name);
+  for (const auto& [name, shape] : tensors_) names.push_back(name);
   return names;
 }
 
-Tensor Gguf::shape(std::string_view name) const {
+Tensor Gguf::tensor(std::string_view name) const {
   if (!has_tensor(name)) throw Error("it lacks the tensor " + quote(name));
-  return tensors_.at(name).shape;
+  return tensors_.at(name);
 }
 
-Tensor Gguf::tensor(std::string_view name, std::vector<std::byte>& widened) const {
-  Tensor tensor = shape(name);
-  const Stored& stored = tensors_.at(name);
-  const auto* in = reinterpret_cast<const std::uint8_t*>(file_.data()) + stored.offset;
-  tensor.data = reinterpret_cast<const std::byte*>(in);
-  const Widening* widening = find_widening(stored.type);
-  if (widening == nullptr) return tensor;
-  widened.assign(tensor.bytes(), {});
-  const std::size_t blocks = tensor.rows * tensor.width / widening->block_weights;
-  const std::size_t wide_bytes = widened.size() / blocks;
-  for (std::size_t i = 0; i < blocks; ++i)
-    widening->widen(in + i * widening->block_bytes, &widened[i * wide_bytes]);
-  tensor.data = widened.data();
-  return tensor;
+void Gguf::release(std::string_view name) const { release_pages(tensor(name).data, tensor(name).bytes()); }
+
+void Gguf::release() const {
+  for (const Mapping& mapping : mappings_) release_pages(mapping.bytes.data(), mapping.bytes.size());
 }
 
 }  // namespace thermite::kernels

@@ -1,7 +1,10 @@
 #include "format/random_tensor.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "format/blocks.hpp"
 #include "format/noise.hpp"
@@ -9,27 +12,30 @@
 namespace thermite::kernels {
 namespace {
 
-// Of a block of random bytes, if its scale is 1.
-float raw_deviation(Type type) {
-  switch (type) {
-    case Type::q4_0:
-      return 4.6F;
-    case Type::q8_0:
-      return 74;
-    case Type::q3_k:
-      return 43;
-    case Type::q4_k:
-      return 260;
-    case Type::q5_k:
-      return 530;
-    default:
-      return 1370;
+// Random blocks whose scales are about `scale`. A min_scale puts the weights' mean near 0.
+void fill_blocks(Type type, std::span<std::byte> bytes, float scale, Random& random) {
+  for (std::size_t at = 0; at < bytes.size(); at += 8) {
+    const std::uint64_t bits = random.bits();
+    std::memcpy(&bytes[at], &bits, std::min<std::size_t>(8, bytes.size() - at));
+  }
+  const Coding code = coding(type);
+  const float middle = static_cast<float>((1 << code.bits) - 1) / (code.has_groups() ? 2.0F : -2.0F);
+  for (std::size_t at = 0; at < bytes.size(); at += info(type).block_bytes) {
+    const float sign = code.has_mins || random.bits() % 2 == 0 ? 1 : -1;
+    const float own = sign * scale * (1 + random.normal() / 4);
+    set_scales(type, &bytes[at], to_half(own), to_half(own * middle));
   }
 }
 
-void put_half(std::byte* to, float value) {
-  const Half half = to_half(value);
-  std::memcpy(to, &half, sizeof half);
+// Of random blocks whose scales are about 1.
+float raw_deviation(Type type) {
+  std::vector<float> weights(4096);
+  std::vector<std::byte> bytes(Tensor{type, 1, weights.size()}.bytes());
+  Random random(1);
+  fill_blocks(type, bytes, 1, random);
+  dequantise(type, bytes.data(), weights);
+  const float squares = std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0F);
+  return std::sqrt(squares / static_cast<float>(weights.size()));
 }
 
 }  // namespace
@@ -51,24 +57,16 @@ std::vector<float> Random::normals(std::size_t count, float deviation, float mea
 std::vector<std::byte> random_weights(Type type, std::size_t count, float deviation, Random& random) {
   const TypeInfo& sizes = info(type);
   std::vector<std::byte> bytes(count / sizes.block_weights * sizes.block_bytes);
-  if (type == Type::f32) {
-    std::memcpy(bytes.data(), random.normals(count, deviation).data(), bytes.size());
+  if (is_quantised(type)) {
+    fill_blocks(type, bytes, deviation / raw_deviation(type), random);
     return bytes;
   }
-  if (type == Type::f16) {
-    for (std::size_t i = 0; i < count; ++i) put_half(&bytes[2 * i], deviation * random.normal());
-    return bytes;
-  }
-  for (std::size_t at = 0; at < bytes.size(); at += 8) {
-    const std::uint64_t bits = random.bits();
-    std::memcpy(&bytes[at], &bits, std::min<std::size_t>(8, bytes.size() - at));
-  }
-  const Coding code = coding(type);
-  for (std::size_t at = 0; at < bytes.size(); at += sizes.block_bytes) {
-    const float sign = code.has_mins || random.bits() % 2 == 0 ? 1 : -1;
-    const float scale = sign * deviation / raw_deviation(type) * (1 + random.normal() / 4);
-    put_half(&bytes[at + scale_offset(type)], scale);
-    if (code.has_mins) put_half(&bytes[at + 2], scale * static_cast<float>((1 << code.bits) - 1) / 2);
+  for (std::size_t i = 0; i < count; ++i) {
+    const float value = deviation * random.normal();
+    const auto bits = std::bit_cast<std::uint32_t>(value);
+    const auto half = static_cast<Half>(type == Type::f16 ? to_half(value) : bits >> 16);
+    if (type == Type::f32) std::memcpy(&bytes[4 * i], &bits, 4);
+    if (type != Type::f32) std::memcpy(&bytes[2 * i], &half, 2);
   }
   return bytes;
 }

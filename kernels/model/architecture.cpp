@@ -1,5 +1,6 @@
 #include "model/architecture.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace thermite::kernels {
@@ -67,23 +68,37 @@ DeltaShape read_delta_shape(const Keys& keys) {
   return shape;
 }
 
+void read_experts(const Keys& keys, Architecture& model) {
+  model.experts = keys.count("expert_count", 1, kMaxExperts);
+  model.used_experts = keys.count("expert_used_count", 1, std::min(model.experts, kMaxUsedExperts));
+  const double whole = keys.file.number(keys.prefix + "feed_forward_length", 0);
+  model.hidden = keys.multiple("expert_feed_forward_length", kExpertSizeStep, kWidest,
+                               whole / static_cast<double>(model.used_experts));
+  if (model.name == "qwen35moe")
+    model.shared_hidden = keys.multiple("expert_shared_feed_forward_length", kExpertSizeStep, kWidest, whole);
+}
+
 }  // namespace
 
 Architecture read_architecture(const Gguf& file) {
-  if (file.number("split.count", 1) > 1)
-    throw Error("it is one part of several; join them with llama-gguf-split --merge");
   Architecture model{.name = std::string(file.text("general.architecture"))};
-  if (model.name != "llama" && model.name != "qwen2" && model.name != "qwen3" && model.name != "qwen35")
+  constexpr std::string_view kKnown[] = {"llama", "qwen2", "qwen3", "qwen3moe", "qwen35", "qwen35moe"};
+  if (std::ranges::count(kKnown, model.name) == 0)
     throw Error("its architecture is " + quote(model.name) +
-                ", which is not one of llama, qwen2, qwen3 and qwen35");
+                ", which is not one of llama, qwen2, qwen3, qwen3moe, qwen35 and qwen35moe");
   const Keys keys{file, model.name + "."};
-  if (file.number(keys.prefix + "expert_count", 0) != 0)
-    throw Error("it is a mixture of experts, for which there are no kernels");
+  const bool has_experts = model.name.ends_with("moe");
+  if (!has_experts && file.number(keys.prefix + "expert_count", 0) != 0)
+    throw Error("it is a mixture of experts, and of those only qwen3moe and qwen35moe are known");
 
-  model.layers = keys.count("block_count", 1, kMostLayers);
-  model.layers -= keys.count("nextn_predict_layers", 0, model.layers - 1, 0);
-  model.width = keys.multiple("embedding_length", 4, kWidest);
-  model.hidden = keys.multiple("feed_forward_length", 4, kWidest);
+  const size_t blocks = keys.count("block_count", 1, kMostLayers);
+  model.layers = blocks - keys.count("nextn_predict_layers", 0, blocks - 1, 0);
+  model.width = keys.multiple("embedding_length", has_experts ? kExpertSizeStep : 4, kWidest);
+  if (has_experts)
+    read_experts(keys, model);
+  else
+    model.hidden = keys.multiple("feed_forward_length", 4, kWidest);
+  model.vocabulary = file.tensor(kEmbedding).rows;
   model.context = keys.count("context_length", 1, UINT32_MAX);
   model.epsilon = static_cast<float>(keys.positive("attention.layer_norm_rms_epsilon"));
 
@@ -96,7 +111,13 @@ Architecture read_architecture(const Gguf& file) {
   model.frequencies = read_frequencies(keys, model.head_size);
   model.pairs_halves = model.name != "llama";
   model.norms_heads = model.name.starts_with("qwen3");
-  if (model.name == "qwen35") {
+  if (model.name.starts_with("qwen35")) {
+    // Some files keep the key and drop the block.
+    const std::string block = "blk." + to_string(model.layers) + ".";
+    model.has_draft_block =
+        blocks > model.layers && std::ranges::any_of(file.tensor_names(), [&](std::string_view name) {
+          return name.starts_with(block);
+        });
     model.is_gated = true;
     model.attention_interval = keys.count("full_attention_interval", 1, kMostLayers, 4);
     model.delta = read_delta_shape(keys);

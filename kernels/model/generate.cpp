@@ -66,7 +66,8 @@ void check(const Model& model, std::span<const Token> prompt, const GenerateOpti
 Generation generate(const Model& model, std::span<const Token> prompt, const GenerateOptions& options) {
   check(model, prompt, options);
   const SessionOptions room{prompt.size() + options.tokens, options.cache};
-  Session session(model, room);
+  const bool guesses_itself = options.drafts > 0 && options.drafter == nullptr && model.info().has_drafts;
+  Session session(model, {room.context, room.cache, guesses_itself});
   std::optional<Session> drafter;
   if (options.drafter != nullptr && options.drafts > 0) drafter.emplace(*options.drafter, room);
 
@@ -90,9 +91,10 @@ Generation generate(const Model& model, std::span<const Token> prompt, const Gen
     }
     made.decode_seconds += seconds_for([&] {
       const size_t count = std::min(options.drafts, options.tokens - made.tokens.size() - 1);
-      const Tokens guesses = count == 0 ? Tokens()
-                             : drafter  ? ask(*drafter, text, count, options.sampling, shared)
-                                        : look_up(text, count);
+      const Tokens guesses = count == 0       ? Tokens()
+                             : drafter        ? ask(*drafter, text, count, options.sampling, shared)
+                             : guesses_itself ? session.guess(text.back(), count, options.sampling)
+                                              : look_up(text, count);
       fresh = advance(session, text.back(), guesses, options.sampling);
       made.drafted += guesses.size();
       made.accepted += fresh.size() - 1;

@@ -1,33 +1,48 @@
 #pragma once
 
+#include <algorithm>
+
 #include "model/weights.hpp"
 #include "thermite/model.hpp"
 
 namespace thermite::kernels {
 
-// One text's memory on the device, and the operations of a pass through the layers.
+enum class Step : std::uint8_t {
+  advance,         // Reads the columns.
+  read,            // The same, and picks a token after the last.
+  read_all,        // Reads them, and leaves each one's output in the stream.
+  try_out,         // Picks a token after each, and leaves the recurrent layers as they were.
+  catch_up,        // Advances those layers by the first columns that were tried out.
+  advance_drafts,  // As advance and read, for the block that drafts.
+  draft
+};
+
+// One text's memory on one device, and the operations of a pass through that device's share of a model.
 class Network {
  public:
   static constexpr std::size_t kBatch = 256;
 
   Network(const Architecture& model, const Weights& weights, Device& device, const SessionOptions& options);
+  Network(const Network&) = delete;
 
+  // The most columns of a step.
+  std::size_t batch() const { return std::min(kBatch, cache_.capacity); }
   void clear();
-  // Sets what the next pass reads: at most kBatch tokens, from this position.
-  void feed(std::span<const Token> tokens, std::size_t position);
+  void sample_with(const Sampling& sampling);
+
+  // Room on the host for the next step's input, which `feed` then sends, to be read from this position.
+  float* stage(std::size_t columns);
+  void feed(std::size_t position);
+  // For each column a token's embedding and the state before it, both normalised.
+  void feed_drafts(std::span<const float> pairs, std::size_t position);
+  void run(Step step, std::size_t columns);
+
+  void download_stream(std::size_t first, std::size_t count, float* out);
   std::vector<Token> picks(std::size_t count);
+  // Those that were picked from.
   void download_logits(std::span<float> out);
-
-  // These only call Device::run, so they can be recorded.
-
-  // Only the columns from `first_wanted` go through the end of the last layer.
-  void pass(std::size_t columns, std::size_t first_wanted, bool advances);
-  // Of at most kSmallBatch columns.
-  void find_logits(std::size_t first, std::size_t count);
-  // From the logits of either all columns or the last one.
-  void pick(std::size_t count, bool is_last, const Sampling& sampling);
-  // Advances the recurrent layers by the first columns of a small pass that did not.
-  void catch_up(std::size_t columns);
+  // Of these columns of the stream.
+  void read_logits(std::size_t first, std::size_t count, float* out);
 
  private:
   struct DeltaInputs {
@@ -42,6 +57,16 @@ class Network {
 
   float* floats(std::size_t count);
   DeltaInputs delta_inputs(std::size_t columns);
+  void upload_staged(std::size_t columns, std::size_t position);
+
+  // These only call Device::run, so they can be recorded.
+  void perform(Step step, std::size_t columns);
+  void pass(std::size_t columns, std::size_t first_wanted, bool advances);
+  void finish(const Layer& layer, std::size_t first, std::size_t count);
+  void find_logits(const Head& head, std::size_t first, std::size_t count);
+  void pick(const Head& head, std::size_t columns, std::size_t count);
+  void catch_up(std::size_t columns);
+  void draft(std::size_t columns, bool picks);
   void attend(const Layer& layer, const LayerMemory& memory, std::size_t columns);
   void recur(const Layer& layer, const LayerMemory& memory, std::size_t columns, bool advances);
   DeltaRule delta_rule(const Layer& layer, const LayerMemory& memory, const DeltaInputs& inputs,
@@ -51,6 +76,8 @@ class Network {
   const Weights& weights_;
   Device& device_;
   CacheShape cache_;
+  bool finishes_all_;
+  Sampling sampling_;
   std::vector<Buffer> buffers_;
   std::vector<LayerMemory> memories_;
 
@@ -69,6 +96,12 @@ class Network {
   float* hidden_ = nullptr;
   float* logits_ = nullptr;
   Token* picks_ = nullptr;
+
+  std::map<std::pair<Step, std::size_t>, Replay> replays_;
 };
+
+void embed(const Tensor& embedding, std::span<const Token> tokens, float* out);
+// Throws Error if it has no tokens or too many.
+void check_context(std::size_t context);
 
 }  // namespace thermite::kernels

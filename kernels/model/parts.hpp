@@ -9,15 +9,22 @@
 namespace thermite::kernels {
 
 struct Model::Parts {
-  Parts(const std::filesystem::path& where, Device& used);
+  struct Stage {
+    Device* device;
+    Weights weights;
+  };
+
+  // With a context of 0, no room is kept for a session.
+  Parts(const std::filesystem::path& where, const std::vector<Device*>& devices,
+        const SessionOptions& planned);
   // Made when first needed, since a model without one can still be timed and compared.
   const Tokeniser& tokeniser() const;
 
   std::filesystem::path path;
-  Device& device;
   Gguf file;
   Architecture architecture;
-  Weights weights;
+  Tensor embedding;
+  std::vector<Stage> stages;  // The last has the head.
   ModelInfo info;
 
  private:

@@ -1,40 +1,34 @@
 #include <algorithm>
-#include <cmath>
-#include <map>
-#include <utility>
+#include <deque>
 
-#include "model/network.hpp"
+#include "model/drafter.hpp"
 #include "model/parts.hpp"
 
 namespace thermite::kernels {
-namespace {
 
 using std::size_t;
 using std::to_string;
 
-constexpr size_t kLongestContext = 1 << 22;
-
-enum class Step : std::uint8_t { read, try_out, catch_up };
-
-}  // namespace
-
 class Session::State {
  public:
-  State(const Model::Parts& parts, const SessionOptions& options)
-      : model(parts),
-        context(options.context),
-        network(parts.architecture, parts.weights, parts.device, options) {}
+  State(const Model::Parts& parts, const SessionOptions& options) : model(parts), context(options.context) {
+    for (const Model::Parts::Stage& stage : parts.stages)
+      networks.emplace_back(parts.architecture, stage.weights, *stage.device, options);
+    if (options.drafts) drafter.emplace(parts.architecture, *parts.stages.back().weights.drafts, last());
+  }
 
-  void admit(std::span<const Token> tokens) {
-    if (tokens.empty()) throw Error("there are no tokens to read");
-    if (size + tokens.size() > context)
-      throw Error(to_string(size + tokens.size()) + " tokens do not fit a context of " + to_string(context));
+  Network& last() { return networks.back(); }
+
+  void admit(std::span<const Token> tokens, size_t positions) {
+    if (positions == 0) throw Error("there are no tokens to read");
+    if (positions > context - size)
+      throw Error(to_string(size + positions) + " tokens do not fit a context of " + to_string(context));
     for (const Token token : tokens) {
       if (token < 0 || static_cast<size_t>(token) >= model.info.vocabulary)
         throw Error("the token " + to_string(token) + " is beyond the model's " +
                     to_string(model.info.vocabulary));
     }
-    tried = 0;
+    tried.clear();
     has_picked = false;
   }
 
@@ -44,32 +38,49 @@ class Session::State {
     const bool has_share = wanted.top_p > 0 && wanted.top_p <= 1;
     if (!has_temperature || !has_share)
       throw Error("the temperature must be 0 or from 0.000001 to 1,000,000, and top-p above 0 and at most 1");
-    if (std::exchange(sampling, wanted) != wanted) replays_.clear();
+    last().sample_with(wanted);
   }
 
-  // Small steps come again and again, and are recorded.
-  void run(Step step, size_t columns, const Replay& operations) {
-    if (columns > kSmallBatch) return operations();
-    Replay& replay = replays_[{step, columns}];
-    if (!replay) replay = model.device.record(operations);
-    replay();
+  // The stream goes from one device to the next through the host, so the devices need no link of their own.
+  void run(Step step, std::span<const Token> tokens) {
+    Network* before = nullptr;
+    for (Network& network : networks) {
+      float* staged = network.stage(tokens.size());
+      if (before == nullptr)
+        embed(model.embedding, tokens, staged);
+      else
+        before->download_stream(0, tokens.size(), staged);
+      network.feed(size);
+      network.run(step, tokens.size());
+      before = &network;
+    }
+  }
+
+  // The first tokens of the last step are read for good. This may overwrite the stream.
+  void commit(std::span<const Token> tokens) {
+    size += tokens.size();
+    if (!drafter) return;
+    outputs_.resize(tokens.size() * model.info.width);
+    last().download_stream(0, tokens.size(), outputs_.data());
+    drafter->follow(tokens, outputs_.data());
   }
 
   const Model::Parts& model;
   const size_t context;
-  Network network;
-  Sampling sampling;
+  std::deque<Network> networks;
+  std::optional<Drafter> drafter;
   size_t size = 0;
-  size_t tried = 0;
+  std::vector<Token> tried;
   bool has_picked = false;
 
  private:
-  std::map<std::pair<Step, size_t>, Replay> replays_;
+  std::vector<float> outputs_;
 };
 
 Session::Session(const Model& model, const SessionOptions& options) {
-  if (options.context == 0 || options.context > kLongestContext)
-    throw Error("a context must have 1 to 4,194,304 tokens");
+  check_context(options.context);
+  if (options.drafts && !model.info().has_drafts)
+    throw Error("the model has no block for multi-token prediction, or was loaded without it");
   state_ = std::make_unique<State>(*model.parts_, options);
 }
 
@@ -78,83 +89,85 @@ Session::~Session() = default;
 size_t Session::size() const { return state_->size; }
 
 void Session::clear() {
-  state_->network.clear();
-  state_->size = state_->tried = 0;
+  for (Network& network : state_->networks) network.clear();
+  if (state_->drafter) state_->drafter->clear();
+  state_->size = 0;
+  state_->tried.clear();
   state_->has_picked = false;
 }
 
 Token Session::read(std::span<const Token> tokens, const Sampling& sampling) {
   State& state = *state_;
-  state.admit(tokens);
+  state.admit(tokens, tokens.size());
   state.sample_with(sampling);
-  for (; tokens.size() > Network::kBatch;
-       tokens = tokens.subspan(Network::kBatch), state.size += Network::kBatch) {
-    state.network.feed(tokens.first(Network::kBatch), state.size);
-    state.network.pass(Network::kBatch, Network::kBatch, true);
+  for (; tokens.size() > Network::kBatch; tokens = tokens.subspan(Network::kBatch)) {
+    state.run(Step::advance, tokens.first(Network::kBatch));
+    state.commit(tokens.first(Network::kBatch));
   }
-  const size_t columns = tokens.size();
-  state.network.feed(tokens, state.size);
-  state.run(Step::read, columns, [&state, columns] {
-    state.network.pass(columns, columns - 1, true);
-    state.network.find_logits(columns - 1, 1);
-    state.network.pick(1, true, state.sampling);
-  });
-  state.size += columns;
+  state.run(Step::read, tokens);
+  state.commit(tokens);
   state.has_picked = true;
-  return state.network.picks(1).front();
+  return state.last().picks(1).front();
 }
 
 std::vector<float> Session::logits() {
   if (!state_->has_picked) throw Error("no token was just picked");
   std::vector<float> values(state_->model.info.vocabulary);
-  state_->network.download_logits(values);
+  state_->last().download_logits(values);
   return values;
 }
 
 void Session::read(std::span<const Token> tokens,
                    const std::function<void(std::span<const float>)>& take_logits) {
   State& state = *state_;
-  state.admit(tokens);
+  state.admit(tokens, tokens.size());
   const size_t vocabulary = state.model.info.vocabulary;
   std::vector<float> logits(kSmallBatch * vocabulary);
   for (size_t columns = 0; !tokens.empty(); tokens = tokens.subspan(columns)) {
     columns = std::min(tokens.size(), Network::kBatch);
-    state.network.feed(tokens.first(columns), state.size);
-    state.network.pass(columns, 0, true);
-    state.size += columns;
-    for (size_t first = 0; first < columns; first += kSmallBatch) {
-      const size_t count = std::min(kSmallBatch, columns - first);
-      state.network.find_logits(first, count);
-      state.network.download_logits({logits.data(), count * vocabulary});
-      for (size_t i = 0; i < count; ++i) take_logits({&logits[i * vocabulary], vocabulary});
+    state.run(Step::read_all, tokens.first(columns));
+    try {
+      for (size_t first = 0; first < columns; first += kSmallBatch) {
+        const size_t count = std::min(kSmallBatch, columns - first);
+        state.last().read_logits(first, count, logits.data());
+        for (size_t i = 0; i < count; ++i) take_logits({&logits[i * vocabulary], vocabulary});
+      }
+    } catch (...) {
+      state.commit(tokens.first(columns));  // The layers have read them, whatever the caller throws.
+      throw;
     }
+    state.commit(tokens.first(columns));
   }
 }
 
 std::vector<Token> Session::try_out(std::span<const Token> tokens, const Sampling& sampling) {
   State& state = *state_;
-  const size_t columns = tokens.size();
-  if (columns > kSmallBatch)
+  if (tokens.size() > kSmallBatch)
     throw Error("at most " + to_string(kSmallBatch) + " tokens can be tried out at once");
-  state.admit(tokens);
+  state.admit(tokens, tokens.size());
   state.sample_with(sampling);
-  state.network.feed(tokens, state.size);
-  state.run(Step::try_out, columns, [&state, columns] {
-    state.network.pass(columns, 0, false);
-    state.network.find_logits(0, columns);
-    state.network.pick(columns, false, state.sampling);
-  });
-  state.tried = columns;
-  return state.network.picks(columns);
+  state.run(Step::try_out, tokens);
+  state.tried.assign(tokens.begin(), tokens.end());
+  return state.last().picks(tokens.size());
 }
 
 void Session::keep(size_t count) {
   State& state = *state_;
-  if (count > state.tried) throw Error("only tokens that were just tried out can be kept");
-  state.tried = 0;
-  if (count > 0 && state.model.architecture.attention_interval > 1)
-    state.run(Step::catch_up, count, [&state, count] { state.network.catch_up(count); });
-  state.size += count;
+  if (count > state.tried.size()) throw Error("only tokens that were just tried out can be kept");
+  if (count > 0) {
+    state.commit(std::span(state.tried).first(count));
+    for (Network& network : state.networks) network.run(Step::catch_up, count);
+  }
+  state.tried.clear();
+}
+
+std::vector<Token> Session::guess(Token next, size_t count, const Sampling& sampling) {
+  State& state = *state_;
+  if (!state.drafter) throw Error("this session was not made with `drafts`");
+  state.admit({&next, 1}, count);
+  state.sample_with(sampling);
+  state.has_picked = true;
+  return state.drafter->guess(next, count);
 }
 
 }  // namespace thermite::kernels

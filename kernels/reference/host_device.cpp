@@ -24,6 +24,10 @@ std::uint64_t number_after(const char* file, std::string_view key, std::uint64_t
 
 std::uint64_t container_limit() { return number_after("/sys/fs/cgroup/memory.max", "", 1); }
 
+Error no_room_for(std::size_t bytes) {
+  return Error{"the machine has no room for " + std::to_string(bytes >> 20) + " MiB more"};
+}
+
 }  // namespace
 
 std::uint64_t host_memory_bytes() {
@@ -40,9 +44,22 @@ Buffer HostDevice::allocate(std::size_t bytes) {
   const std::size_t alignment = bytes >= kHugePage ? kHugePage : kCacheLine;
   void* memory = nullptr;
   if (!fits || posix_memalign(&memory, alignment, std::max<std::size_t>(bytes, 1)) != 0)
-    throw Error("the machine has no room for " + std::to_string(bytes >> 20) + " MiB more");
+    throw no_room_for(bytes);
   if (bytes >= kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
   return {std::memset(memory, 0, bytes), std::free};
+}
+
+std::shared_ptr<void> HostDevice::allocate_untouched(std::size_t bytes) const {
+  // The spare page lets the memory start at a huge page.
+  const std::size_t size = bytes + kHugePage;
+  void* mapped = bytes > free_bytes()
+                     ? MAP_FAILED
+                     : mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) throw no_room_for(bytes);
+  void* start = mapped;
+  std::size_t room = size;
+  madvise(std::align(kHugePage, bytes, start, room), bytes, MADV_HUGEPAGE);
+  return {start, [mapped, size](void*) { munmap(mapped, size); }};
 }
 
 void HostDevice::upload(void* to, const void* host, std::size_t bytes) {

@@ -13,6 +13,10 @@ class HostDevice : public Device {
   void download(void* host, const void* from, std::size_t bytes) override;
   void clear(void* memory, std::size_t bytes) override;
   void wait() override {}
+
+ protected:
+  // Zeroed, and taken from the system only as it is written.
+  std::shared_ptr<void> allocate_untouched(std::size_t bytes) const;
 };
 
 std::uint64_t host_memory_bytes();

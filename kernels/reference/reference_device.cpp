@@ -38,20 +38,35 @@ struct PlainMatrix : Matrix {
       : Matrix(tensor), bytes(tensor.data, tensor.data + tensor.bytes()) {}
 
   // By column, then by row.
-  Vector times(const std::vector<Vector>& columns) const {
+  Vector times(const std::vector<Vector>& columns, size_t first_row, size_t count) const {
     const Tensor tensor{type, rows, width, bytes.data()};
-    Vector out(columns.size() * rows);
+    Vector out(columns.size() * count);
     std::vector<float> weights(width);
-    for (size_t row = 0; row < rows; ++row) {
-      dequantise(type, tensor.row(row), weights);
+    for (size_t row = 0; row < count; ++row) {
+      dequantise(type, tensor.row(first_row + row), weights);
       for (size_t column = 0; column < columns.size(); ++column)
-        out[column * rows + row] = dot(weights.data(), columns[column].data(), width);
+        out[column * count + row] = dot(weights.data(), columns[column].data(), width);
     }
     return out;
   }
 
   std::vector<std::byte> bytes;
 };
+
+Vector part_times(const Matrix* matrix, const Vector& in, size_t part, size_t parts) {
+  const size_t rows = matrix->rows / parts;
+  return static_cast<const PlainMatrix*>(matrix)->times({in}, part * rows, rows);
+}
+
+void add_expert(const Experts::Network& network, size_t expert, double weight, const Vector& in,
+                Vector& sum) {
+  const size_t count = network.router->rows;
+  Vector hidden = part_times(network.gate, in, expert, count);
+  const Vector up = part_times(network.up, in, expert, count);
+  for (size_t i = 0; i < hidden.size(); ++i) hidden[i] = silu(hidden[i]) * up[i];
+  const Vector out = part_times(network.down, hidden, expert, count);
+  for (size_t i = 0; i < sum.size(); ++i) sum[i] += weight * out[i];
+}
 
 // Moves one column into the convolution's history.
 Vector convolve(const DeltaRule& op, const float* in, float* history) {
@@ -124,7 +139,7 @@ class ReferenceDevice final : public HostDevice {
     for (size_t column = 0; column < op.columns; ++column)
       columns.push_back(normalised(op.in + column * width, width, op.norm));
     const auto result_of = [&](const Multiply::Product& product) {
-      return static_cast<const PlainMatrix*>(product.matrix)->times(columns);
+      return static_cast<const PlainMatrix*>(product.matrix)->times(columns, 0, product.matrix->rows);
     };
     if (op.combine == Multiply::Combine::swiglu) {
       const Vector gate = result_of(op.products[0]);
@@ -140,6 +155,28 @@ class ReferenceDevice final : public HostDevice {
         product.out[i] = static_cast<float>(result[i] + bias +
                                             (op.combine == Multiply::Combine::add ? product.out[i] : 0));
       }
+    }
+  }
+
+  void run(const Experts& op) override {
+    check_shapes(op);
+    const size_t width = op.routed.router->width;
+    for (float* values = op.values; values < op.values + op.columns * width; values += width) {
+      const Vector in = normalised(values, width, op.norm);
+      Vector scores = part_times(op.routed.router, in, 0, 1);
+      std::vector<std::pair<size_t, double>> chosen;
+      const double largest = std::ranges::max(scores);
+      double total = 0;
+      while (chosen.size() < op.used) {
+        const auto best = std::ranges::max_element(scores);
+        total += chosen.emplace_back(best - scores.begin(), std::exp(*best - largest)).second;
+        *best = -INFINITY;
+      }
+      Vector sum(values, values + width);
+      for (const auto& [expert, share] : chosen) add_expert(op.routed, expert, share / total, in, sum);
+      if (op.shared.router != nullptr)
+        add_expert(op.shared, 0, sigmoid(part_times(op.shared.router, in, 0, 1)[0]), in, sum);
+      std::ranges::copy(sum, values);
     }
   }
 

@@ -113,6 +113,66 @@ std::vector<Case> multiply_cases(Type type, bool is_gemv) {
   return cases;
 }
 
+struct Mixture {
+  Type inward;
+  Type outward;
+  size_t width;
+  size_t hidden;
+  size_t experts;
+  size_t used;
+  size_t columns;
+  bool has_shared = false;
+};
+
+// The routers are in F32, as in files, so that rounding does not change which experts are chosen.
+Case experts_case(const Mixture& shape) {
+  const auto run = [=](Bench& bench, size_t batch) {
+    const auto network = [&](size_t count, size_t hidden) -> Experts::Network {
+      return {bench.matrix(Type::f32, count, shape.width),
+              bench.matrix(shape.inward, count * hidden, shape.width),
+              bench.matrix(shape.inward, count * hidden, shape.width),
+              bench.matrix(shape.outward, count * shape.width, hidden)};
+    };
+    Experts op{
+        .norm = bench.norm(shape.width), .used = shape.used, .routed = network(shape.experts, shape.hidden)};
+    if (shape.has_shared) op.shared = network(1, 2 * shape.hidden);
+    // The values are small, so that the experts' errors are not lost beside them.
+    const std::vector<float> in = bench.random.normals(shape.columns * shape.width, 0.01F);
+    return in_batches(
+        bench, shape.columns, batch, {shape.width}, [&](size_t first, size_t count, const auto& outputs) {
+          bench.device.upload(outputs[0], &in[first * shape.width], count * shape.width * sizeof(float));
+          op.values = outputs[0];
+          op.columns = count;
+          bench.run(op);
+        });
+  };
+  return {to_string(shape.used) + " of " + to_string(shape.experts) + " x " + to_string(shape.columns), run,
+          shape.columns, shape.columns <= kSmallBatch};
+}
+
+// A GPU joins recorded products. Single columns are not recorded, and must give the same bits.
+Case chain_case(Type first_type, Type second_type, size_t width, size_t hidden, size_t columns) {
+  const auto run = [=](Bench& bench, size_t batch) {
+    const Matrix* matrices[] = {
+        bench.matrix(first_type, hidden, width), bench.matrix(second_type, hidden, width),
+        bench.matrix(second_type, width, hidden), bench.matrix(first_type, 40, width)};
+    const Norm norm = bench.norm(width);
+    return in_batches(
+        bench, columns, batch, {width, hidden, 40}, [&](size_t, size_t count, const auto& outputs) {
+          const Replay chain = [&] {
+            bench.device.run(Multiply{
+                outputs[0], count, norm, {{matrices[0], outputs[1]}, {matrices[1]}}, Combine::swiglu});
+            bench.device.run(Multiply{outputs[1], count, {}, {{matrices[2], outputs[0]}}, Combine::add});
+            bench.device.run(Multiply{outputs[0], count, norm, {{matrices[3], outputs[2]}}});
+          };
+          const Replay replay = count == 1 ? chain : bench.device.record(chain);
+          replay();
+          bench.device.wait();
+        });
+  };
+  return {to_string(hidden) + " x " + to_string(width) + " x " + to_string(columns), run, columns, true};
+}
+
 Case norm_case(size_t width, Input input) {
   return {to_string(width) + " wide",
           [=](Bench& bench, size_t batch) {
@@ -254,6 +314,15 @@ std::vector<Case> cases_of(const Kernel& kernel) {
               {{{Type::q4_0, 131}, {Type::q4_0, 131}}, 576, 3, Input::outliers, Combine::swiglu, true}),
           multiply_case({{{Type::q4_k, 97}, {Type::q6_k, 97}}, 512, 8, Input::huge, Combine::swiglu}),
           multiply_case({{{Type::q8_0, 99}, {Type::f16, 99}}, 96, 19, Input::plain, Combine::swiglu, true})};
+    case Family::experts:
+      return {experts_case({Type::q4_k, Type::iq4_xs, 256, 256, 4, 2, 3, true}),
+              experts_case({Type::q4_0, Type::q5_1, 96, 32, 37, 8, 8}),
+              experts_case({Type::q8_0, Type::iq4_nl, 64, 96, 5, 3, 21, true}),
+              experts_case({Type::bf16, Type::f32, 32, 32, 3, 3, 2, true}),
+              experts_case({Type::f16, Type::q4_0, 32, 64, 6, 1, 13})};
+    case Family::chain:
+      return {chain_case(Type::iq3_s, Type::q2_k, 256, 512, 2),
+              chain_case(Type::q4_1, Type::q8_0, 96, 288, 7)};
     case Family::rms_norm:
       return {norm_case(1, Input::plain), norm_case(77, Input::zero), norm_case(5120, Input::outliers),
               norm_case(576, Input::huge)};
@@ -269,12 +338,11 @@ std::vector<Case> cases_of(const Kernel& kernel) {
                      .pairs_halves = true},
                     200'000, true)};
     case Family::attention:
-      return {attention_case({cache, 1, 16, 1}, 1, 1, false),
-              attention_case({cache, 3, 64, 37}, 9, 8, false),
-              attention_case({cache, 2, 256, 21}, 12, 3, true),
-              attention_case({cache, 1, 48, 301}, 7, 2, false),
-              attention_case({cache, 2, 128, 75}, 2, 35, true),
-              attention_case({cache, 4, 16, 300}, 4, 70, false)};
+      return {
+          attention_case({cache, 1, 16, 1}, 1, 1, false),   attention_case({cache, 3, 64, 37}, 9, 8, false),
+          attention_case({cache, 2, 256, 21}, 12, 3, true), attention_case({cache, 1, 48, 301}, 7, 2, false),
+          attention_case({cache, 2, 128, 75}, 2, 35, true), attention_case({cache, 2, 16, 300}, 2, 70, false),
+          attention_case({cache, 1, 256, 70}, 3, 65, true)};
     case Family::delta_rule:
       return {delta_case({1, 1, 16, 2}, 1), delta_case({2, 6, 128, 4}, 2), delta_case({1, 2, 256, 4}, 2),
               delta_case({3, 3, 48, kMaxConvolution}, 8), delta_case({2, 4, 32, 4}, 19)};

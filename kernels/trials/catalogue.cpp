@@ -16,6 +16,9 @@ std::vector<Kernel> find_kernels(std::string_view prefix) {
   }
   // A product of two products has the errors of both.
   all.push_back({{"swiglu", "Two products and their gate in one pass", 4e-3}, Family::swiglu, Type::q4_0});
+  all.push_back({{"experts", "A mixture of experts with its router", 4e-3}, Family::experts, Type::q4_k});
+  all.push_back(
+      {{"chain", "Products that hand their results to each other", 4e-3}, Family::chain, Type::q4_0});
   all.push_back({{"rms_norm", "RMSNorm", 1e-5}, Family::rms_norm});
   all.push_back({{"rope", "Rotary positions, with each head's norm", 1e-4}, Family::rope});
   all.push_back({{"attention/f16", "Grouped-query attention over an F16 cache", 2e-3}, Family::attention});

@@ -4,7 +4,18 @@
 
 namespace thermite::kernels {
 
-enum class Family : std::uint8_t { gemv, gemm, swiglu, rms_norm, rope, attention, delta_rule, sample };
+enum class Family : std::uint8_t {
+  gemv,
+  gemm,
+  swiglu,
+  experts,
+  chain,
+  rms_norm,
+  rope,
+  attention,
+  delta_rule,
+  sample
+};
 
 struct Kernel {
   KernelInfo info;

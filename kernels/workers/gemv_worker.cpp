@@ -1,5 +1,6 @@
-// What the GEMV kits time. A request is a seed, from which comes one column for a matrix of each quantised
-// type. The reply has a signed sum of every 128 results, so that all of them count and printing costs little.
+// What the GEMV kits time. A request is a seed, from which comes one column for a matrix of each of the types
+// that most files hold. The reply has a signed sum of every 128 results, so that all of them count and
+// printing costs little.
 //   gemv_worker DEVICE MIB   serve, with matrices of about that size together
 //   gemv_worker DEVICE       check the kernels
 
@@ -15,7 +16,8 @@ namespace {
 
 using namespace thermite::kernels;
 
-constexpr Type kTimed[] = {Type::q4_0, Type::q4_k, Type::q6_k, Type::q8_0, Type::q3_k, Type::q5_k};
+constexpr Type kTimed[] = {Type::q4_0, Type::q4_k,   Type::q6_k,  Type::q8_0,   Type::q3_k,
+                           Type::q5_k, Type::iq4_xs, Type::iq3_s, Type::iq3_xxs};
 constexpr std::size_t kWidth = 5120;
 constexpr std::size_t kRowsInSum = 128;
 constexpr float kDeviation = 0.014F;  // Results then have a deviation of about 1.
@@ -36,7 +38,7 @@ int serve(Device& device, std::size_t bytes) {
   Bench bench(device, 1);
   const float* in = bench.normals(kWidth);
   const std::size_t rows =
-      std::max<std::size_t>(1, bytes / std::size(kTimed) / (kWidth * 11 / 16) / kRowsInSum) * kRowsInSum;
+      std::max<std::size_t>(1, bytes / std::size(kTimed) / (kWidth * 10 / 16) / kRowsInSum) * kRowsInSum;
   std::vector<float> results(std::size(kTimed) * rows);
   float* out = bench.put(results);
   std::vector<Multiply> products;

@@ -21,11 +21,13 @@ bool accepts(std::string_view head) try {
   write_all(file.get(), head);
   const std::size_t weights = head.size() % 16 == 15 ? 0 : kWeightBytes;  // Some files are cut short.
   require(ftruncate(file.get(), static_cast<off_t>(head.size() + weights)) == 0, "the file is made");
-  const kernels::Model model("/proc/self/fd/" + std::to_string(file.get()), *device);
+  const std::string path = "/proc/self/fd/" + std::to_string(file.get());
+  kernels::fit(path, std::vector{kMiB, kGiB}, {.context = 64, .drafts = true});
+  const kernels::Model model(path, {device.get()}, {.context = 4, .drafts = true});
   std::vector<kernels::Token> prompt = model.encode(kernels::testing::kTinyText);
   model.decode(prompt);
   prompt.resize(1);
-  model.decode(kernels::generate(model, prompt, {.tokens = 1}).tokens);
+  model.decode(kernels::generate(model, prompt, {.tokens = 3, .drafts = 1}).tokens);
   return true;
 } catch (const kernels::Error&) {
   return false;
@@ -34,7 +36,7 @@ bool accepts(std::string_view head) try {
 // With only its first and last layers.
 std::string head_of(ModelFile model, const std::string& architecture) {
   model.keys[architecture + ".block_count"] = 2U;
-  if (architecture == "qwen35") model.keys["qwen35.full_attention_interval"] = 2U;
+  if (architecture.starts_with("qwen35")) model.keys[architecture + ".full_attention_interval"] = 2U;
   std::size_t weights = 0;
   for (const auto& [name, tensor] : std::exchange(model.tensors, {})) {
     if (name.starts_with("blk.1") || name.starts_with("blk.2")) continue;
@@ -49,8 +51,9 @@ std::vector<std::string> seeds() {
   using kernels::Type;
   std::vector<std::string> heads;
   for (const char* architecture : kernels::testing::kArchitectures)
-    heads.push_back(head_of(kernels::testing::tiny_model(architecture, {Type::q4_0, Type::q3_k, Type::q6_k}),
-                            architecture));
+    heads.push_back(head_of(
+        kernels::testing::tiny_model(architecture, {Type::q4_0, Type::q3_k, Type::iq2_xs, Type::iq1_m}),
+        architecture));
   ModelFile pieces = kernels::testing::tiny_model("llama", {Type::q4_k});
   auto& tokens = std::get<std::vector<std::string>>(pieces.keys["tokenizer.ggml.tokens"]);
   auto& kinds = std::get<std::vector<std::int32_t>>(pieces.keys["tokenizer.ggml.token_type"]);

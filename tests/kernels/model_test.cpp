@@ -7,23 +7,17 @@
 #include <cstring>
 
 #include "format/random_tensor.hpp"
+#include "refusals.hpp"
 #include "spoiled_device.hpp"
 #include "tiny_model.hpp"
 
 namespace thermite::kernels::testing {
 namespace {
 
-std::vector<Type> all_types() { return {std::begin(kTypes), std::end(kTypes)}; }
-
 // A GPU, where there is one.
 std::unique_ptr<Device> best_device() { return open_device(list_devices().back().id, 2); }
 
-std::string refusal_of(const std::function<void()>& work) try {
-  work();
-  return "it was accepted";
-} catch (const Error& error) {
-  return error.what();
-}
+using testing::refusal_of;
 
 std::string refusal_of(const std::string& bytes) {
   return refusal_of([&] {
@@ -32,12 +26,6 @@ std::string refusal_of(const std::string& bytes) {
     model.decode(generate(model, model.encode("The judge"), {.tokens = 2}).tokens);
   });
 }
-
-#define EXPECT_SAYS(message, words)                 \
-  do {                                              \
-    const std::string said = (message);             \
-    EXPECT_NE(said.find(words), said.npos) << said; \
-  } while (false)
 
 class EachArchitecture : public ::testing::TestWithParam<const char*> {
  protected:
@@ -78,8 +66,9 @@ TEST_P(EachArchitecture, AgreesWithTheReferenceAcrossBatchesAndWindows) {
 TEST_P(EachArchitecture, SpeculationGivesTheSameTokensWhateverItGuesses) {
   // The same model but for two matrices, so that its guesses are right now and then.
   ModelFile near = tiny_model(GetParam(), all_types());
-  for (const char* name : {"blk.1.ffn_down.weight", "blk.2.ffn_down.weight"})
-    near.tensors[name] = tiny_model(GetParam(), all_types(), false, 2).tensors[name];
+  const ModelFile other = tiny_model(GetParam(), all_types(), false, 2);
+  for (const char* name : {"blk.1.ffn_down", "blk.2.ffn_down"})
+    near.tensors.lower_bound(name)->second = other.tensors.lower_bound(name)->second;
   for (const char* name : {"token_embd.weight", "output.weight"}) {
     if (near.tensors.contains(name)) near.tensors[name].rows -= 50;  // As if the other were padded.
   }
@@ -110,15 +99,17 @@ TEST_P(EachArchitecture, SpeculationGivesTheSameTokensWhateverItGuesses) {
   EXPECT_LT(accepted, drafted);
 }
 
-TEST_P(EachArchitecture, RepeatsInTheTextAreGuessed) {
-  if (model_.info().architecture != "llama") GTEST_SKIP() << "one architecture is enough";
+TEST(Model, RepeatsInTheTextAreGuessed) {
+  const TemporaryFile file(tiny_model("llama", all_types()));
+  const std::unique_ptr<Device> device = best_device();
+  const Model model(file.path, *device);
   // Most tokens follow 7, and the text ends in 7, so the first that is written makes a pair that has been
   // seen.
   std::vector<Token> prompt{7};
   for (Token token = 0; token < 480; ++token) prompt.insert(prompt.end(), {token, 7});
   std::size_t drafted = 0;
   for (std::uint64_t seed = 1; seed <= 6 && drafted == 0; ++seed)
-    drafted = generate(model_, prompt,
+    drafted = generate(model, prompt,
                        {.tokens = 4, .sampling = {100, 0, 1, seed}, .stops_at_end = false, .drafts = 2})
                   .drafted;
   EXPECT_GT(drafted, 0);
@@ -140,6 +131,73 @@ TEST_P(EachArchitecture, TextComesBackFromItsTokens) {
 
 INSTANTIATE_TEST_SUITE_P(Model, EachArchitecture, ::testing::ValuesIn(kArchitectures));
 
+// Over a long prompt, single tokens, and tokens that are tried out and partly kept.
+TEST(Model, ItsOwnGuessesDoNotDependOnHowTheTextWasRead) {
+  const TemporaryFile file(random_model("qwen35", {.has_drafts = true}, in_turn({Type::f32})));
+  const std::unique_ptr<Device> device = best_device();
+  const Model model(file.path, {device.get()}, {.drafts = true});
+  Random random(4);
+  std::vector<Token> text(330);
+  for (Token& token : text) token = static_cast<Token>(random.bits() % 600);
+  Session whole(model, {400, CacheType::f16, true});
+  whole.read(text);
+  whole.guess(7, 3);
+
+  Session parted(model, {400, CacheType::f16, true});
+  parted.read(std::span(text).first(5));
+  parted.guess(1, 2);
+  parted.clear();
+  while (parted.size() < text.size()) {
+    const auto rest = std::span(text).subspan(parted.size());
+    const std::size_t count = std::min<std::size_t>(1 + random.bits() % 11, rest.size());
+    if (random.bits() % 2 == 0) parted.guess(random.bits() % 3 == 0 ? 9 : rest[0], 1 + random.bits() % 3);
+    if (count > kSmallBatch || random.bits() % 2 == 0) {
+      parted.read(rest.first(count));
+    } else {
+      parted.try_out(rest.first(count));
+      parted.keep(random.bits() % (count + 1));
+    }
+  }
+  parted.guess(7, 3);
+  Divergence apart;
+  apart.add(parted.logits(), whole.logits());
+  EXPECT_LT(apart.mean_kl, 1e-6);
+}
+
+TEST(Model, ItsOwnDraftsGiveTheSameTokensOnOneDeviceAndOnTwo) {
+  const std::unique_ptr<Device> first = best_device();
+  const std::unique_ptr<Device> second = open_device("cpu:generic", 1);
+  for (const char* architecture : {"qwen35", "qwen35moe"}) {
+    const TemporaryFile file(random_model(architecture, {.has_drafts = true}, in_turn(all_types())));
+    for (const std::vector<Device*>& devices :
+         {std::vector{first.get()}, std::vector{second.get(), first.get()}}) {
+      const Model model(file.path, devices, {.context = 200, .drafts = true});
+      const Model plain(file.path, devices, {.context = 200});
+      EXPECT_TRUE(model.info().has_drafts && !plain.info().has_drafts);
+      const std::vector<Token> prompt = model.encode(kTinyText);
+      // So hot that the shared draws make many guesses right, though the weights are random.
+      for (const Sampling sampling : {Sampling{}, Sampling{6, 0, 1, 4}}) {
+        GenerateOptions options{.tokens = 40, .sampling = sampling, .stops_at_end = false};
+        const Generation expected = generate(plain, prompt, options);
+        for (const std::size_t drafts : {1, 7}) {
+          options.drafts = drafts;
+          const Generation made = generate(model, prompt, options);
+          EXPECT_EQ(made.tokens, expected.tokens) << architecture << drafts;
+          EXPECT_LT(made.accepted, made.drafted);
+          EXPECT_TRUE(sampling.temperature == 0 || made.accepted > 5) << made.accepted;
+        }
+      }
+      Session drafting(model, {200, CacheType::f16, true});
+      Session alone(plain, {200});
+      drafting.read(prompt);
+      alone.read(prompt);
+      EXPECT_EQ(drafting.logits(), alone.logits());
+      EXPECT_SAYS(refusal_of([&] { Session(plain, {.drafts = true}); }), "loaded without it");
+      EXPECT_SAYS(refusal_of([&] { drafting.guess(1, 200); }), "do not fit a context");
+    }
+  }
+}
+
 TEST(Model, DivergenceIsThatOfAWorkedExample) {
   Divergence divergence;
   divergence.add(std::vector{std::log(0.25F), std::log(0.75F)},
@@ -154,7 +212,7 @@ TEST(Model, EachFaultOfAFileIsNamed) {
   const std::pair<const char*, std::function<void(ModelFile&)>> faults[] = {
       {"architecture is \"mamba?[2J\"",
        [](ModelFile& file) { file.keys["general.architecture"] = "mamba\x1b[2J"; }},
-      {"has the type IQ4_XS", [](ModelFile& file) { file.tensors["output.weight"].type = 23; }},
+      {"has the type MXFP4", [](ModelFile& file) { file.tensors["output.weight"].type = 39; }},
       {"has the type 999", [](ModelFile& file) { file.tensors["output.weight"].type = 999; }},
       {"impossible shape", [](ModelFile& file) { file.tensors["output.weight"].rows = 1ULL << 62; }},
       {"is 602 x 256, where", [](ModelFile& file) { file.tensors["output.weight"].rows = 602; }},
@@ -172,6 +230,7 @@ TEST(Model, EachFaultOfAFileIsNamed) {
       {"must be a number", [](ModelFile& file) { file.keys["qwen35.block_count"] = "four"; }},
       {"head_count must be from 1", [](ModelFile& file) { file.keys["qwen35.attention.head_count"] = 0U; }},
       {"only linear", [](ModelFile& file) { file.keys["qwen35.rope.scaling.type"] = "yarn"; }},
+      {"only qwen3moe and qwen35moe", [](ModelFile& file) { file.keys["qwen35.expert_count"] = 8U; }},
       {"one part of several", [](ModelFile& file) { file.keys["split.count"] = 3U; }},
       {"its tokeniser is \"bert\"", [](ModelFile& file) { file.keys["tokenizer.ggml.model"] = "bert"; }},
       {"splitting words, \"new\"", [](ModelFile& file) { file.keys["tokenizer.ggml.pre"] = "new"; }},
@@ -213,6 +272,9 @@ TEST(Model, WhatDoesNotFitIsRefusedWithBothSizes) {
   EXPECT_SAYS(refusal_of([&] { Model(file.path, device); }),
               "too large for cpu: it needs 10 MiB, and 3 MiB are free");
   device.free = 20 << 20;
+  EXPECT_SAYS(refusal_of([&] { Model(file.path, {&device}, {100'000}); }),
+              "with a context of 100000 tokens, it is too large for cpu");
+  EXPECT_EQ(device.loads, 0);
   const Model model(file.path, device);
   EXPECT_SAYS(refusal_of([&] { Session(model, {100'000}); }), "a context of 100000 tokens is too large");
   Session session(model, {3});

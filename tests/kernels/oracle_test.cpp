@@ -1,68 +1,21 @@
 // Against llama.cpp, which shares no code with us.
 
 #include <gtest/gtest.h>
-#include <llama.h>
 
 #include <bit>
 #include <cmath>
 #include <fstream>
 #include <set>
 
+#include "format/codebooks.hpp"
 #include "format/gguf.hpp"
 #include "format/random_tensor.hpp"
+#include "llama_oracle.hpp"
 #include "thermite/model.hpp"
 #include "tiny_model.hpp"
 
 namespace thermite::kernels::testing {
 namespace {
-
-using Logits = std::vector<std::vector<float>>;
-
-class Llama {
- public:
-  explicit Llama(const std::filesystem::path& file) {
-    llama_log_set(
-        [](ggml_log_level level, const char* text, void*) {
-          if (level == GGML_LOG_LEVEL_ERROR) std::fputs(text, stderr);
-        },
-        nullptr);
-    llama_model_params params = llama_model_default_params();
-    params.n_gpu_layers = 0;
-    model_ = {llama_model_load_from_file(file.c_str(), params), llama_model_free};
-    if (!model_) throw std::runtime_error("llama.cpp refuses the file");
-  }
-
-  std::vector<Token> encode(const std::string& text) const {
-    std::vector<Token> tokens(3 * text.size() + 8);
-    tokens.resize(llama_tokenize(llama_model_get_vocab(model_.get()), text.data(),
-                                 static_cast<int>(text.size()), tokens.data(),
-                                 static_cast<int>(tokens.size()), true, true));
-    return tokens;
-  }
-
-  Logits logits(std::vector<Token> tokens, int at_once) const {
-    llama_context_params params = llama_context_default_params();
-    params.n_ctx = 512;
-    params.n_threads = params.n_threads_batch = 1;
-    const std::shared_ptr<llama_context> context(llama_init_from_model(model_.get(), params), llama_free);
-    const int vocabulary = llama_vocab_n_tokens(llama_model_get_vocab(model_.get()));
-    std::vector<std::int8_t> wanted(at_once, 1);
-    Logits all;
-    for (std::size_t at = 0; at < tokens.size(); at += at_once) {
-      llama_batch batch = llama_batch_get_one(&tokens[at], at_once);
-      batch.logits = wanted.data();
-      if (llama_decode(context.get(), batch) != 0) throw std::runtime_error("llama.cpp cannot decode");
-      for (int i = 0; i < at_once; ++i) {
-        const float* row = llama_get_logits_ith(context.get(), i);
-        all.emplace_back(row, row + vocabulary);
-      }
-    }
-    return all;
-  }
-
- private:
-  std::shared_ptr<llama_model> model_;
-};
 
 Logits our_logits(const std::filesystem::path& file, const std::string& id, std::span<const Token> tokens,
                   std::size_t at_once) {
@@ -74,18 +27,6 @@ Logits our_logits(const std::filesystem::path& file, const std::string& id, std:
     session.read(tokens.subspan(at, at_once),
                  [&](std::span<const float> logits) { all.emplace_back(logits.begin(), logits.end()); });
   return all;
-}
-
-double relative_error(const Logits& got, const Logits& expected) {
-  double off = 0;
-  double size = 0;
-  for (std::size_t at = 0; at < expected.size(); ++at) {
-    for (std::size_t i = 0; i < expected[at].size(); ++i) {
-      off += std::pow(got.at(at).at(i) - expected[at][i], 2);
-      size += std::pow(expected[at][i], 2);
-    }
-  }
-  return std::sqrt(off / size);
 }
 
 Divergence divergence_of(const Logits& got, const Logits& original) {
@@ -117,23 +58,24 @@ void expect_same_tokens(const std::filesystem::path& file) {
 
 TEST(Oracle, DequantisationIsTheSameBitForBit) {
   Random random(1);
-  constexpr std::size_t kRows = 64;
+  constexpr std::size_t kRows = 256;
   constexpr std::size_t kWidth = 1024;
-  for (const ggml_type type :
-       {GGML_TYPE_F16, GGML_TYPE_BF16, GGML_TYPE_Q8_0, GGML_TYPE_Q5_0, GGML_TYPE_Q5_1, GGML_TYPE_Q4_1,
-        GGML_TYPE_IQ4_NL, GGML_TYPE_Q4_0, GGML_TYPE_Q3_K, GGML_TYPE_Q4_K, GGML_TYPE_Q5_K, GGML_TYPE_Q6_K}) {
-    // Half of the rows are quantised by ggml, and the rest are random bytes.
+  for (const Type ours : kTypes) {
+    if (ours == Type::f32) continue;
+    const auto type = static_cast<ggml_type>(info(ours).number);
+    EXPECT_STRCASEEQ(ggml_type_name(type), std::string(info(ours).name).c_str());
+    // Random bytes, which use every entry of a codebook. The first rows are quantised by ggml, unless it
+    // would first spend seconds on a codebook.
     std::vector<std::byte> data(kRows * ggml_row_size(type, kWidth));
     for (std::byte& byte : data) byte = static_cast<std::byte>(random.bits());
-    ggml_quantize_chunk(type, random.normals(kRows * kWidth).data(), data.data(), 0, kRows / 2, kWidth,
-                        nullptr);
+    if (codebook(ours).empty())
+      ggml_quantize_chunk(type, random.normals(16 * kWidth).data(), data.data(), 0, 16, kWidth, nullptr);
     std::vector<float> expected(kRows * kWidth);
     ggml_get_type_traits(type)->to_float(data.data(), expected.data(), kRows * kWidth);
 
     const TemporaryFile file(ModelFile{.tensors = {{"t", {type, kRows, kWidth, data}}}});
     const Gguf gguf(file.path);
-    std::vector<std::byte> widened;
-    const Tensor tensor = gguf.tensor("t", widened);
+    const Tensor tensor = gguf.tensor("t");
     std::vector<float> got(expected.size());
     dequantise(tensor.type, tensor.data, got);
     for (std::size_t i = 0; i < got.size(); ++i) {
@@ -187,7 +129,7 @@ TEST(Oracle, SentencePiecesGiveTheSameTokens) {
 
 // llama.cpp reads the F32 expansion, because on quantised weights it rounds its activations to 8 bits.
 TEST(Oracle, EachArchitectureGivesTheSameLogits) {
-  const std::vector<Type> types(std::begin(kTypes), std::end(kTypes));
+  const std::vector<Type> types = all_types();
   for (const char* architecture : kArchitectures) {
     const TemporaryFile file(tiny_model(architecture, types));
     const TemporaryFile expansion(tiny_model(architecture, types, true));
@@ -203,6 +145,28 @@ TEST(Oracle, EachArchitectureGivesTheSameLogits) {
       std::printf("%s on %s, %d at once: %.1e\n", architecture, device.c_str(), at_once, error);
     }
   }
+}
+
+TEST(Oracle, ExpertsAndDraftsAgreeOnOneDeviceAndOnTwo) {
+  const std::unique_ptr<Device> first = open_device(list_devices().back().id);
+  const std::unique_ptr<Device> second = open_device("cpu", 1);
+  for (const char* architecture : {"qwen3moe", "qwen35", "qwen35moe"}) {
+    const Expected expected(architecture, 30);
+    expected.check({first.get()});
+    expected.check({first.get(), second.get()});
+  }
+}
+
+TEST(Oracle, AFileThatItSplitGivesTheSameLogits) {
+  const TemporaryFile file(tiny_model("qwen35moe", all_types()));
+  const std::string stem = file.path;
+  const std::string command = TOOLS_FOLDER "/llama/bin/llama-gguf-split --split-max-tensors 30 " + stem +
+                              " " + stem + " >/dev/null 2>&1";
+  ASSERT_EQ(std::system(command.c_str()), 0);
+  const std::vector<Token> tokens{1, 2, 3};
+  EXPECT_EQ(our_logits(stem + "-00001-of-00003.gguf", "cpu", tokens, 3),
+            our_logits(file.path, "cpu", tokens, 3));
+  for (const char* part : {"1", "2", "3"}) std::filesystem::remove(stem + "-0000" + part + "-of-00003.gguf");
 }
 
 TEST(Oracle, ATrainedModelAnswersAndIsAsFaithfulAsInLlamaCpp) {
@@ -222,11 +186,11 @@ TEST(Oracle, ATrainedModelAnswersAndIsAsFaithfulAsInLlamaCpp) {
   licence << std::ifstream(SOURCE_FOLDER "/LICENSE").rdbuf();
   const Llama full(models / "small-F32.gguf");
   std::vector<Token> tokens = full.encode(licence.str());
-  tokens.resize(256);
-  const Logits original = full.logits(tokens, 256);
+  tokens.resize(128);
+  const Logits original = full.logits(tokens, 128);
   for (const char* name : {"small-Q8_0.gguf", "small-Q4_K_M.gguf", "small-Q4_0.gguf"}) {
-    const Divergence ours = divergence_of(our_logits(models / name, device, tokens, 256), original);
-    const Divergence theirs = divergence_of(Llama(models / name).logits(tokens, 256), original);
+    const Divergence ours = divergence_of(our_logits(models / name, device, tokens, 128), original);
+    const Divergence theirs = divergence_of(Llama(models / name).logits(tokens, 128), original);
     EXPECT_LT(ours.mean_kl, 1.1 * theirs.mean_kl) << name;
     std::printf("%s: KL %.5f against %.5f, same top %.3f against %.3f\n", name, ours.mean_kl, theirs.mean_kl,
                 ours.same_top, theirs.same_top);

@@ -1,24 +1,29 @@
 #pragma once
 
-// Quantised weights times many columns. Arithmetic sets the pace, so a chunk of a panel is widened once, with
-// its groups' scales folded in, and then one loop of 16-bit dot products serves every type.
+// Weights of up to 16 bits times many columns. Arithmetic sets the pace, so a chunk of a panel is widened
+// once, with its groups' scales folded in, and then one loop of 16-bit dot products serves every type.
 
+#include "cpu/simd/floats.hpp"
 #include "cpu/simd/tile.hpp"
 
 namespace thermite::kernels::cpu::THERMITE_ISA {
 
 inline void make_chunks(const float* in, size_t width, Chunk* out, size_t stride) {
-  using Quads [[gnu::vector_size(2 * kLanes)]] = std::uint64_t;
+  using Eight [[gnu::vector_size(16)]] = std::int16_t;
   for (size_t start = 0; start < width; start += Chunk::kSize, out += stride) {
     const size_t count = smaller(Chunk::kSize, width - start);
     const float largest = largest_magnitude(in + start, count);
     const float factor = factor_for(largest, Chunk::kLargest);
     out->scale = largest / Chunk::kLargest;
-    for (size_t i = 0; i < count; i += kLanes) {
-      const auto quads = as<Quads>(
-          __builtin_convertvector(round_to_ints(load<Floats>(in + start + i) * factor), LaneHalves));
-      const Quads difference = (quads ^ quads >> 16) & 0xffff0000;
-      store(out->values + i, quads ^ difference ^ difference << 16);
+    std::int16_t values[Chunk::kSize] = {};
+    for (size_t i = 0; i < count; i += kLanes)
+      store(values + i,
+            __builtin_convertvector(round_to_ints(load<Floats>(in + start + i) * factor), LaneHalves));
+    for (size_t i = 0; i < count; i += 16) {
+      const auto first = load<Eight>(values + i);
+      const auto second = load<Eight>(values + i + 8);
+      store(out->values + i, __builtin_shufflevector(first, second, 0, 8, 1, 9, 2, 10, 3, 11));
+      store(out->values + i + 8, __builtin_shufflevector(first, second, 4, 12, 5, 13, 6, 14, 7, 15));
     }
   }
 }
@@ -35,46 +40,79 @@ THERMITE_INLINE Shorts twice_in_each_lane(Floats values) {
 
 // The weights from `start`, of which there are `count`, of one of a panel's tiles.
 template <Type kType>
-void widen(const std::byte* weights, size_t start, size_t count, size_t tile, WideChunk& out) {
+[[gnu::noinline]] void widen(const Panel& panel, size_t start, size_t count, size_t tile, WideChunk& out) {
   using Tile = TileBlock<kType>;
-  constexpr float kHalfRange = 1 << (Tile::kCode.bits - 1);
-  const auto block_of = [&](size_t index) {
-    return Tile{weights + (start + index) / Tile::kWeights * Tile::kBytes};
+  constexpr float kHalfRange = 1 << (Tile::kValueBits - 1);
+  const auto block_of = [&](size_t run) {
+    return Tile(panel, tile, (start / kRunWeights + run) / Tile::kRuns);
+  };
+  const auto run_of = [&](size_t run) {
+    return TileRun<kType>(block_of(run), (start / kRunWeights + run) % Tile::kRuns);
   };
 
   // Each group's weights lie within `reach` of `middle`.
-  Floats reach[Chunk::kSize / Tile::kCode.group] = {};
-  Floats middle[Chunk::kSize / Tile::kCode.group] = {};
+  Floats reach[Chunk::kSize / kRunWeights][Tile::kRunGroups];
+  Floats middle[Chunk::kSize / kRunWeights][Tile::kRunGroups];
   Floats largest{};
-  for (size_t i = 0; i < count / Tile::kCode.group; ++i) {
-    const Tile block = block_of(i * Tile::kCode.group);
-    const size_t group = start % Tile::kWeights / Tile::kCode.group + i;
-    reach[i] = block.scale() * kHalfRange;
-    if constexpr (Tile::kHasGroups) reach[i] *= block.scales(group);
-    if constexpr (Tile::kCode.has_mins) middle[i] = reach[i] - block.min_scale() * block.mins(group);
-    largest = larger(magnitude(reach[i]) + magnitude(middle[i]), largest);
-  }
-  out.scales[tile] = largest / Chunk::kLargest;
-  const Floats factor = largest > 0 ? Chunk::kLargest / largest : Floats{};
-
-  for (size_t run = 0; run < count / 32; ++run) {
-    const Tile block = block_of(32 * run);
+  THERMITE_KEEP_LOOP
+  for (size_t index = 0; index < count / kRunWeights; ++index) {
+    const Tile block = block_of(index);
+    const TileRun<kType> run = run_of(index);
     THERMITE_UNROLL
     for (int part = 0; part < Tile::kRunGroups; ++part) {
-      const Shorts slope = twice_in_each_lane(reach[run * Tile::kRunGroups + part] * factor);
-      const Shorts level = twice_in_each_lane(middle[run * Tile::kRunGroups + part] * factor);
+      Floats own_reach = block.scale() * kHalfRange;
+      Floats own_middle{};
+      if constexpr (Tile::kHasGroups) own_reach *= run.group_scale(part);
+      if constexpr (Tile::kHasMins)
+        own_middle =
+            own_reach + (Tile::kHasGroups ? -block.min_scale() * run.group_min(part) : block.min_scale());
+      largest = larger(magnitude(own_reach) + magnitude(own_middle), largest);
+      reach[index][part] = own_reach;
+      if constexpr (Tile::kHasMins) middle[index][part] = own_middle;
+    }
+  }
+  out.scales[tile] = largest * (1 / Chunk::kLargest);
+  const Floats factor = largest > 0 ? Chunk::kLargest / largest : Floats{};
+
+  THERMITE_KEEP_LOOP
+  for (size_t index = 0; index < count / kRunWeights; ++index) {
+    const TileRun<kType> run = run_of(index);
+    THERMITE_UNROLL
+    for (int part = 0; part < Tile::kRunGroups; ++part) {
+      const Shorts slope = twice_in_each_lane(reach[index][part] * factor);
+      const Shorts level = Tile::kHasMins ? twice_in_each_lane(middle[index][part] * factor) : Shorts{};
       const auto weight = [&](Words top_bits) {
-        const Shorts scaled = multiply_fractions(as<Shorts>(top_bits ^ 0x8000), slope);
-        return as<Ints>(Tile::kCode.has_mins ? scaled + level : scaled);
+        return as<Ints>(multiply_fractions(as<Shorts>(top_bits ^ 0x8000), slope) + level);
       };
       THERMITE_UNROLL
       for (int i = 0; i < Tile::kGroupQuads; ++i) {
         const int quad = part * Tile::kGroupQuads + i;
-        const auto codes = as<Words>(block.codes((start / 32 + run) % Tile::kLayout.runs, quad));
-        out.pairs[16 * run + 2 * quad][tile] = weight(codes << (16 - Tile::kCode.bits));
-        out.pairs[16 * run + 2 * quad + 1][tile] = weight((codes & 0xff00) << (8 - Tile::kCode.bits));
+        const auto codes = as<Words>(run.codes(quad));
+        out.pairs[16 * index + 2 * quad][tile] = weight(codes << (16 - Tile::kValueBits));
+        out.pairs[16 * index + 2 * quad + 1][tile] = weight((codes & 0xff00) << (8 - Tile::kValueBits));
       }
     }
+  }
+}
+
+template <Type kType>
+[[gnu::noinline]] void widen_floats(const Panel& panel, size_t start, size_t count, size_t tile,
+                                    WideChunk& out) {
+  const FloatPanel<kType> floats{panel.words, panel.plane_bytes};
+  Floats weights[Chunk::kSize];
+  Floats largest{};
+  for (size_t i = 0; i < count; ++i) {
+    if (tile == 0) fetch_ahead(floats.at(start + i));
+    weights[i] = floats.read(floats.at(start + i), tile);
+    largest = larger(magnitude(weights[i]), largest);
+  }
+  out.scales[tile] = largest * (1 / Chunk::kLargest);
+  const Floats factor = largest > 1e-33F ? Chunk::kLargest / largest : Floats{};
+  // The low half of such a sum is the rounded product.
+  const auto rounded = [&](size_t i) { return as<Bits>(fma(weights[i], factor, splat(0x1.8p23F))); };
+  for (size_t pair = 0; pair < count / 2; ++pair) {
+    const size_t i = pair + pair / 8 * 8;
+    out.pairs[pair][tile] = as<Ints>(select_bits(0xffff, rounded(i), rounded(i + 8) << 16));
   }
 }
 
@@ -104,11 +142,11 @@ inline void gemm(const Panel& panel, const Chunk* in, size_t columns, float* sum
   WideChunk weights;
   for (size_t start = 0; start < panel.width; start += Chunk::kSize, in += padded) {
     const size_t count = smaller(Chunk::kSize, panel.width - start);
-    with_type(panel.type, [&]<Type kType>() {
-      const size_t tile_bytes = panel.width / TileBlock<kType>::kWeights * TileBlock<kType>::kBytes;
-      for (size_t tile = 0; tile < 2; ++tile)
-        widen<kType>(panel.weights + tile * tile_bytes, start, count, tile, weights);
-    });
+    for (size_t tile = 0; tile < 2; ++tile) {
+      if (panel.type == Type::f16) widen_floats<Type::f16>(panel, start, count, tile, weights);
+      if (panel.type == Type::bf16) widen_floats<Type::bf16>(panel, start, count, tile, weights);
+      visit_quantised(panel.type, [&]<Type kType>() { widen<kType>(panel, start, count, tile, weights); });
+    }
     for (size_t column = 0; column < padded; column += kGemmColumns)
       add_products(weights, count, in + column, sums + column * kPanelRows);
   }

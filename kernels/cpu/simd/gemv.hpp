@@ -2,9 +2,27 @@
 
 // Quantised weights times a few columns. Memory sets the pace, so each weight is read once, in order.
 
+#include <utility>
+
 #include "cpu/simd/tile.hpp"
 
 namespace thermite::kernels::cpu::THERMITE_ISA {
+
+// The sums of neighbouring lanes, first of `a` and then of `b`.
+template <size_t... kLane>
+THERMITE_INLINE Ints add_neighbours(Ints a, Ints b, std::index_sequence<kLane...>) {
+  return __builtin_shufflevector(a, b, (2 * kLane)...) + __builtin_shufflevector(a, b, (2 * kLane + 1)...);
+}
+
+// Leaves the sum of each sixteen values in the first vectors.
+THERMITE_INLINE void sum_sixteens(Ints (&values)[Span::kSize / kLanes]) {
+  THERMITE_UNROLL
+  for (size_t count = Span::kSize / kLanes / 2; count >= 16 / kLanes; count /= 2) {
+    THERMITE_UNROLL
+    for (size_t i = 0; i < count; ++i)
+      values[i] = add_neighbours(values[2 * i], values[2 * i + 1], std::make_index_sequence<kLanes>());
+  }
+}
 
 inline void make_spans(const float* in, size_t width, Span* out) {
   constexpr float kLargest = 64 * 128;
@@ -15,104 +33,100 @@ inline void make_spans(const float* in, size_t width, Span* out) {
     out->scale = largest / kLargest;
     // A NaN would overflow the sums. The infinite scale still spoils the result, as it should.
     const std::int32_t mask = largest <= __FLT_MAX__ ? -1 : 0;
-    float sums[Span::kSize / 16] = {};
-    for (size_t group = 0; group < count / 16; ++group) {
-      Ints sum{};
-      for (size_t i = 16 * group; i < 16 * (group + 1); i += kLanes) {
-        const Ints whole = round_to_ints(load<Floats>(in + start + i) * factor) & mask;
-        const Ints high = (whole + 64) >> 7;
-        store(out->high + i, __builtin_convertvector(high, LaneBytes));
-        store(out->low + i, __builtin_convertvector(whole - high * 128, LaneBytes));
-        sum += whole;
-      }
-      sums[group] = sum_of(to_floats(sum));
+    Ints wholes[Span::kSize / kLanes];
+    for (size_t i = 0; i < Span::kSize; i += kLanes) {
+      const Ints whole = i < count ? round_to_ints(load<Floats>(in + start + i) * factor) & mask : Ints{};
+      const Ints high = (whole + 64) >> 7;
+      store(out->high + i, __builtin_convertvector(high, LaneBytes));
+      store(out->low + i, __builtin_convertvector(whole - (high << 7), LaneBytes));
+      wholes[i / kLanes] = whole;
     }
-    const auto offset = [](int zero, float sum) {
-      return static_cast<std::int32_t>(static_cast<float>(-zero) * sum);
-    };
-    for (size_t group = 0; group < 16; ++group) {
-      out->q3_k_offsets[group] = offset(TileBlock<Type::q3_k>::kCode.zero, sums[group]);
-      out->q6_k_offsets[group] = offset(TileBlock<Type::q6_k>::kCode.zero, sums[group]);
-    }
-    for (size_t group = 0; group < 8; ++group) {
-      out->sums[group] = sums[2 * group] + sums[2 * group + 1];
-      out->q4_0_offsets[group] = offset(TileBlock<Type::q4_0>::kCode.zero, out->sums[group]);
-      out->q8_0_offsets[group] = offset(TileBlock<Type::q8_0>::kCode.zero, out->sums[group]);
+    sum_sixteens(wholes);
+    for (size_t i = 0; i < 16; i += kLanes) store(out->negated_sums + i, -wholes[i / kLanes]);
+    for (size_t i = 0; i < 8; ++i)
+      out->negated_sums[16 + i] = out->negated_sums[2 * i] + out->negated_sums[2 * i + 1];
+    for (size_t i = 0; i < 24; ++i) out->sums[i] = -static_cast<float>(out->negated_sums[i]);
+    for (size_t i = 0; i < count; i += 16) {
+      using Pairs [[gnu::vector_size(16)]] = std::uint16_t;
+      const auto as_quads = [](std::int8_t* sixteen) {
+        store(sixteen, __builtin_shufflevector(load<Pairs>(sixteen), Pairs{}, 0, 4, 1, 5, 2, 6, 3, 7));
+      };
+      as_quads(out->high + i);
+      as_quads(out->low + i);
     }
   }
 }
 
-template <Type kType>
-THERMITE_INLINE Ints offset_of(const Span& span, size_t group) {
-  if constexpr (kType == Type::q4_0) return splat_word(span.q4_0_offsets + group);
-  if constexpr (kType == Type::q8_0) return splat_word(span.q8_0_offsets + group);
-  if constexpr (kType == Type::q3_k) return splat_word(span.q3_k_offsets + group);
-  if constexpr (kType == Type::q6_k) return splat_word(span.q6_k_offsets + group);
-  return Ints{};
-}
-
 // `sums` has a vector for each column, a panel's rows apart.
 template <Type kType, size_t kColumns>
-[[gnu::noinline]] void gemv_tile(const std::byte* tile, size_t width, const Span* in, float* sums) {
+[[gnu::noinline]] void gemv_tile(const Panel& panel, size_t tile, const Span* in, float* sums) {
   using Tile = TileBlock<kType>;
+  const size_t width = panel.width;
   const size_t spans = (width + Span::kSize - 1) / Span::kSize;
-  Tile block{tile};
+  Tile block(panel, tile, 0);
   Floats total[kColumns] = {};
   for (size_t start = 0; start < width; start += Span::kSize, ++in) {
-    const size_t runs = Tile::kHasGroups ? 8 : smaller(Span::kSize, width - start) / 32;
+    const size_t runs = Tile::kHasGroups ? kBlockRuns : smaller(Span::kSize, width - start) / kRunWeights;
     Floats scaled[kColumns] = {};
     Floats least[kColumns] = {};
-    for (size_t run = 0; run < runs; ++run) {
+    THERMITE_KEEP_LOOP
+    for (size_t index = 0; index < runs; ++index) {
+      const TileRun<kType> run(block, Tile::kHasGroups ? index : 0);
       THERMITE_UNROLL
       for (int part = 0; part < Tile::kRunGroups; ++part) {
-        const size_t group = run * Tile::kRunGroups + part;
+        const size_t group = index * Tile::kRunGroups + part;
+        const size_t sum_at = Tile::kRunGroups == 1 ? 16 + group : group;
         Bits codes[Tile::kGroupQuads];
         THERMITE_UNROLL
         for (int quad = 0; quad < Tile::kGroupQuads; ++quad)
-          codes[quad] = block.codes(Tile::kHasGroups ? run : 0, part * Tile::kGroupQuads + quad);
-        const Floats scale = Tile::kHasGroups ? block.scales(group) : block.scale();
+          codes[quad] = run.codes(part * Tile::kGroupQuads + quad);
+        const Floats scale = Tile::kHasGroups ? run.group_scale(part) : block.scale();
         THERMITE_UNROLL
         for (size_t column = 0; column < kColumns; ++column) {
           const Span& span = in[column * spans];
-          QuadSum<Tile::kCode.bits, Tile::kGroupQuads> sum(offset_of<kType>(span, group));
+          QuadSum<Tile::kValueBits, Tile::kGroupQuads> sum(
+              Tile::kHasMins ? Ints{} : splat_word(span.negated_sums + sum_at) << (Tile::kValueBits - 1));
           THERMITE_UNROLL
           for (int quad = 0; quad < Tile::kGroupQuads; ++quad) {
             const size_t at = group * Tile::kCode.group + 4 * quad;
             sum.add(codes[quad], span.high + at, span.low + at);
           }
           scaled[column] = fma(to_floats(sum.total()), scale, scaled[column]);
-          if constexpr (Tile::kCode.has_mins)
-            least[column] = fma(block.mins(group), splat(span.sums[group]), least[column]);
+          if constexpr (Tile::kHasMins)
+            least[column] = fma(Tile::kHasGroups ? run.group_min(part) : block.min_scale(),
+                                splat(span.sums[sum_at]), least[column]);
         }
       }
-      if constexpr (!Tile::kHasGroups) block.at += Tile::kBytes;
+      if constexpr (!Tile::kHasGroups) block.advance();
     }
     THERMITE_UNROLL
     for (size_t column = 0; column < kColumns; ++column) {
       if constexpr (Tile::kHasGroups) scaled[column] *= block.scale();
-      if constexpr (Tile::kCode.has_mins) scaled[column] -= least[column] * block.min_scale();
+      if constexpr (Tile::kHasMins)
+        scaled[column] += Tile::kHasGroups ? -least[column] * block.min_scale() : least[column];
       total[column] = fma(scaled[column], splat(in[column * spans].scale), total[column]);
     }
-    if constexpr (Tile::kHasGroups) block.at += Tile::kBytes;
+    if constexpr (Tile::kHasGroups) block.advance();
   }
   for (size_t column = 0; column < kColumns; ++column) store(sums + column * kPanelRows, total[column]);
 }
 
-inline void gemv(const Panel& panel, const Span* in, size_t columns, float* sums) {
+// Takes as many columns at once as there is a loop for. Plain C++ gains too little from that to compile it.
+template <Type kType, size_t kColumns = kLanes == 4 ? 1 : 4>
+THERMITE_INLINE void gemv_columns(const Panel& panel, size_t tile, const Span* in, size_t columns,
+                                  float* sums) {
   const size_t spans = (panel.width + Span::kSize - 1) / Span::kSize;
-  with_type(panel.type, [&]<Type kType>() {
-    const size_t tile_bytes = panel.width / TileBlock<kType>::kWeights * TileBlock<kType>::kBytes;
-    for (size_t tile = 0; tile < 2; ++tile) {
-      for (size_t column = 0, step = 0; column < columns; column += step) {
-        step = columns - column >= 4 ? 4 : smaller<size_t>(columns - column, 2);
-        const auto loop = step == 4   ? gemv_tile<kType, 4>
-                          : step == 2 ? gemv_tile<kType, 2>
-                                      : gemv_tile<kType, 1>;
-        loop(panel.weights + tile * tile_bytes, panel.width, in + column * spans,
-             sums + column * kPanelRows + tile * kLanes);
-      }
-    }
-  });
+  for (; columns >= kColumns; columns -= kColumns, in += kColumns * spans, sums += kColumns * kPanelRows)
+    gemv_tile<kType, kColumns>(panel, tile, in, sums);
+  if constexpr (kColumns > 1) gemv_columns<kType, kColumns / 2>(panel, tile, in, columns, sums);
+}
+
+inline void gemv(const Panel& panel, const Span* in, size_t columns, float* sums) {
+  for (size_t tile = 0; tile < 2; ++tile) {
+    visit_quantised(panel.type, [&]<Type kType>() {
+      gemv_columns<kType>(panel, tile, in, columns, sums + tile * kLanes);
+    });
+  }
 }
 
 }  // namespace thermite::kernels::cpu::THERMITE_ISA

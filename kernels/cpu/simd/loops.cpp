@@ -27,14 +27,21 @@ void deliver(const float* sums, const float* second, size_t columns, const Desti
   }
 }
 
-// Several places at once, which reaches more than one does, with or without hints.
+void add_scaled(const float* in, size_t width, float factor, float* sums) {
+  for (size_t i = 0; i < width; i += kLanes)
+    store(sums + i, fma(load<Floats>(in + i), splat(factor), load<Floats>(sums + i)));
+}
+
+// In as many streams as any matrix is read, and fetched ahead in the same way.
 std::uint32_t stream(const std::byte* memory, size_t bytes) {
-  constexpr size_t kStreams = 4;
-  const size_t part = bytes / kStreams / kVectorBytes * kVectorBytes;
+  const size_t part = bytes / kFloatPlanes / kVectorBytes * kVectorBytes;
   Bits seen{};
   for (size_t at = 0; at < part; at += kVectorBytes) {
     THERMITE_UNROLL
-    for (size_t i = 0; i < kStreams; ++i) seen |= load<Bits>(memory + i * part + at);
+    for (size_t i = 0; i < kFloatPlanes; ++i) {
+      fetch_ahead(memory + i * part + at);
+      seen |= load<Bits>(memory + i * part + at);
+    }
   }
   return as<std::uint32_t>(sum_of(as<Floats>(seen)));
 }
@@ -45,6 +52,7 @@ const Loops THERMITE_LOOPS{.name = THERMITE_ISA_NAME,
                            .lanes = kLanes,
                            .gemm_columns = kGemmColumns,
                            .normalise = normalise,
+                           .add_scaled = add_scaled,
                            .make_spans = make_spans,
                            .make_chunks = make_chunks,
                            .gemv = gemv,

@@ -1,66 +1,159 @@
 #pragma once
 
-// Reads one block of a tile, as cpu/layout.hpp describes it.
+// Reads the blocks of a tile, as cpu/layout.hpp describes them.
 
 #include "cpu/simd/maths.hpp"
 
 namespace thermite::kernels::cpu::THERMITE_ISA {
 
+// The loops multiply by values that are not negative: a level plus half of this many bits' range, or with
+// mins the code itself.
+consteval int value_bits(const Coding& code) {
+  int bits = code.has_levels() ? 1 : code.bits;
+  for (const int level : code.levels) {
+    while (level >= 1 << (bits - 1) || -level > 1 << (bits - 1)) ++bits;
+  }
+  return bits;
+}
+
+struct Values {
+  alignas(kVectorBytes) std::uint8_t bytes[kVectorBytes];
+};
+
+consteval Values values_of(const Coding& code) {
+  Values values{};
+  for (size_t i = 0; i < kVectorBytes; ++i)
+    values.bytes[i] = code.levels[i % 16] + (1 << (value_bits(code) - 1));
+  return values;
+}
+
 template <Type kType>
 struct TileBlock {
-  static constexpr TileLayout kLayout = tile_layout(kType);
-  static constexpr Coding kCode = kLayout.code;
-  static constexpr Packing kPacking = packing_of(kCode.bits);
-  static constexpr bool kHasGroups = is_k_quant(kType);
-  static constexpr size_t kBytes = kLayout.block_bytes * kLanes;
-  static constexpr size_t kWeights = 32 * kLayout.runs;
+  static constexpr Coding kCode = coding(kType);
+  static constexpr bool kHasGroups = kCode.has_groups();
+  static constexpr bool kHasMins = kCode.has_mins;
+  static constexpr size_t kRuns = kCode.runs();
+  static constexpr int kRunGroups = kCode.run_groups();
   static constexpr int kGroupQuads = kCode.group / 4;
-  static constexpr int kRunGroups = 32 / kCode.group;
+  static constexpr int kValueBits = value_bits(kCode);
+  static constexpr int kFieldBits = kHasGroups ? kCode.field_bits() : 0;
+  static constexpr size_t kHeadBytes = slice_at(kType, 1) * kLanes;
 
-  THERMITE_INLINE Floats scale() const { return load_halves(at); }
-  THERMITE_INLINE Floats min_scale() const { return load_halves(at + 2 * kLanes); }
-  THERMITE_INLINE Floats scales(size_t group) const {
-    return to_floats(load_bytes(at + (kLayout.scales_at + group) * kLanes));
-  }
-  THERMITE_INLINE Floats mins(size_t group) const {
-    return to_floats(load_bytes(at + (kLayout.mins_at + group) * kLanes));
-  }
-  THERMITE_INLINE const std::byte* words(size_t run) const {
-    return at + kLayout.codes_at * kLanes + run * kCode.bits * kVectorBytes;
+  THERMITE_INLINE TileBlock(const Panel& panel, size_t tile, size_t index)
+      : plane_bytes(panel.plane_bytes), codebook(panel.codebook) {
+    index += tile * (panel.width / (kRuns * kRunWeights));
+    words = panel.words + index * kRuns * kVectorBytes;
+    head = panel.heads + index * kHeadBytes;
   }
 
-  // One code in each byte.
-  THERMITE_INLINE Bits codes(size_t run, int quad) const {
+  THERMITE_INLINE void advance() {
+    words += kRuns * kVectorBytes;
+    head += kHeadBytes;
+  }
+  THERMITE_INLINE Floats scale() const { return load_halves(head) * kCode.unit; }
+  THERMITE_INLINE Floats min_scale() const { return load_halves(head + 2 * kLanes); }
+
+  // The bits above it may hold anything.
+  THERMITE_INLINE Bits field(size_t run) const {
+    constexpr int kWide = kFieldBits & 24;
+    Bits wide{};
+    Bits narrow{};
+    if constexpr (kWide == 16) wide = load_words(head + (slice_at(kType, 16) + 2 * run) * kLanes);
+    if constexpr (kWide == 8) wide = load_unsigned_bytes(head + (slice_at(kType, 8) + run) * kLanes);
+    if constexpr ((kFieldBits & 4) != 0) narrow = load<Bits>(head + slice_at(kType, 4) * kLanes) >> 4 * run;
+    if constexpr ((kFieldBits & 2) != 0)
+      narrow = select_bits(15, narrow, load_words(head + slice_at(kType, 2) * kLanes) >> 2 * run << 4);
+    return wide | narrow << kWide;
+  }
+
+  const std::byte* words;
+  const std::byte* head;
+  size_t plane_bytes;
+  const std::uint16_t* codebook;
+};
+
+template <Type kType>
+class TileRun {
+ public:
+  THERMITE_INLINE TileRun(const TileBlock<kType>& block, size_t run) : field_(block.field(run)) {
+    fetch_ahead(block.head + run * (block.kHeadBytes / block.kRuns));
+    THERMITE_UNROLL
+    for (int word = 0; word < kCode.bits; ++word) {
+      const std::byte* from = block.words + word * block.plane_bytes + run * kVectorBytes;
+      fetch_ahead(from);
+      words_[word] = load<Bits>(from);
+    }
+    if constexpr (kHasCodebook) look_up_codes(block.codebook);
+  }
+
+  // A value in each byte.
+  THERMITE_INLINE Bits codes(int quad) const {
     Bits whole{};
     THERMITE_UNROLL
     for (const Piece& piece : kPacking.pieces[quad]) {
-      const auto word = load<Bits>(words(run) + piece.vector * kVectorBytes);
+      const Bits word = words_[piece.vector];
       whole |= (piece.at < piece.to ? word << (piece.to - piece.at) : word >> (piece.at - piece.to)) &
                piece.mask();
     }
+    if constexpr (kHasLevels) return look_up_bytes(kValues.bytes, whole);
     return whole;
   }
 
-  const std::byte* at;
-};
-
-// Calls work.operator()<type>() for a quantised type.
-template <class Work>
-THERMITE_INLINE void with_type(Type type, const Work& work) {
-  switch (type) {
-    case Type::q4_0:
-      return work.template operator()<Type::q4_0>();
-    case Type::q3_k:
-      return work.template operator()<Type::q3_k>();
-    case Type::q4_k:
-      return work.template operator()<Type::q4_k>();
-    case Type::q5_k:
-      return work.template operator()<Type::q5_k>();
-    case Type::q6_k:
-      return work.template operator()<Type::q6_k>();
-    default:
-      return work.template operator()<Type::q8_0>();
+  THERMITE_INLINE Floats group_scale(int part) const {
+    const Ints stored = item(kCode.has_mins ? 2 * part : part);
+    return to_floats(kHasCodebook ? stored + stored + 1 : stored - kCode.scale_zero);
   }
-}
+  THERMITE_INLINE Floats group_min(int part) const { return to_floats(item(2 * part + 1)); }
+
+ private:
+  static constexpr Coding kCode = coding(kType);
+  static constexpr bool kHasCodebook = kCode.has_codebook();
+  static constexpr bool kHasLevels = kCode.has_levels();
+  static constexpr int kWords = kHasCodebook ? 4 : kCode.bits;
+  static constexpr int kScaleBits = kCode.run_scale_bits();
+  static constexpr int kFieldBits = TileBlock<kType>::kFieldBits;
+  static constexpr Packing kPacking = packing_of(kWords);
+  static constexpr Values kValues = values_of(kCode);
+
+  THERMITE_INLINE Ints item(int index) const {
+    const Bits bits = field_ >> index * kCode.scale_bits;
+    const bool is_top = kFieldBits % 8 == 0 && (index + 1) * kCode.scale_bits == kFieldBits;
+    return as<Ints>(is_top ? bits : bits & ((1 << kCode.scale_bits) - 1));
+  }
+
+  // Replaces the stored words by four words of 4-bit codes.
+  THERMITE_INLINE void look_up_codes(const std::uint16_t* codebook) {
+    constexpr int kHighBits = kCode.index_bits - 8;
+    const Bits indices[] = {words_[0], words_[kCode.entry_size == 4 ? 1 : 0]};
+    Bits signs = words_[kCode.bits - 1];
+    auto sides =
+        as<Words>(select_bits(0xffff, field_ >> kScaleBits, field_ << (16 - kScaleBits - side_bits(kType))));
+    if constexpr (kCode.signs == Signs::even) {
+      sides = as<Words>(signs) >> 14;
+      if constexpr (kFieldBits == 0) field_ = select_bits(3, signs >> 14, signs >> 28);
+      signs = (signs & 0x3fff3fff) ^ as<Bits>(as<Words>(signs) << 2);
+    }
+    if constexpr (kCode.signs == Signs::each_entry) signs = as<Bits>((sides >> 2 * kHighBits & 3) * 0x5555);
+    if constexpr (kCode.signs == Signs::each_run)
+      signs = as<Bits>(as<Ints>(field_ << (32 - kFieldBits)) >> 31);
+    Bits entries{};
+    THERMITE_UNROLL
+    for (int word = 0; word < 4; ++word) {
+      const int turn = kCode.entry_size == 4 ? word : word / 2;
+      if (kCode.entry_size == 4 || word % 2 == 0) {
+        const Bits low = indices[turn / 2] >> turn % 2 * 8;
+        const Bits index =
+            kHighBits == 0 ? low : select_bits(0x00ff00ff, low, as<Bits>(sides << (8 - turn * kHighBits)));
+        entries = as<Bits>(look_up_words<kCode.index_bits>(codebook, as<Words>(index)));
+      } else {
+        entries >>= 2;
+      }
+      words_[word] = select_bits(0x77777777, entries, signs << (3 - word % 2 * 2 - word / 2));
+    }
+  }
+
+  Bits field_;
+  Bits words_[kWords];
+};
 
 }  // namespace thermite::kernels::cpu::THERMITE_ISA

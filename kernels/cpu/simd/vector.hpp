@@ -14,6 +14,7 @@
 
 #define THERMITE_INLINE [[gnu::always_inline]] inline
 #define THERMITE_UNROLL _Pragma("GCC unroll 16")
+#define THERMITE_KEEP_LOOP _Pragma("GCC unroll 1")
 
 namespace thermite::kernels::cpu::THERMITE_ISA {
 
@@ -35,6 +36,7 @@ using Ints [[gnu::vector_size(kVectorBytes)]] = std::int32_t;
 using Bits [[gnu::vector_size(kVectorBytes)]] = std::uint32_t;
 using Shorts [[gnu::vector_size(kVectorBytes)]] = std::int16_t;
 using Words [[gnu::vector_size(kVectorBytes)]] = std::uint16_t;
+using Bytes [[gnu::vector_size(kVectorBytes)]] = std::uint8_t;
 using LaneHalves [[gnu::vector_size(2 * kLanes)]] = std::uint16_t;
 using LaneBytes [[gnu::vector_size(kLanes)]] = std::int8_t;
 
@@ -71,6 +73,14 @@ THERMITE_INLINE Ints splat_word(const void* from) { return load<std::int32_t>(fr
 THERMITE_INLINE Floats to_floats(Ints values) { return __builtin_convertvector(values, Floats); }
 THERMITE_INLINE Floats magnitude(Floats values) { return as<Floats>(as<Ints>(values) & 0x7fffffff); }
 
+THERMITE_INLINE Bits select_bits(std::uint32_t mask, Bits inside, Bits outside) {
+  return (inside & mask) | (outside & ~mask);
+}
+
+// How far ahead each plane is fetched. It goes to the second cache, which can wait for more lines at once.
+inline constexpr size_t kFetchedBytes = 1024;
+THERMITE_INLINE void fetch_ahead(const std::byte* from) { __builtin_prefetch(from + kFetchedBytes, 0, 2); }
+
 // To the nearest, below 2^22.
 THERMITE_INLINE Ints round_to_ints(Floats values) { return as<Ints>(values + 0x1.8p23F) - 0x4b400000; }
 
@@ -90,6 +100,29 @@ THERMITE_INLINE Ints load_bytes(const void* from) {
 }
 THERMITE_INLINE Shorts multiply_fractions(Shorts a, Shorts b) {
   return as<Shorts>(_mm512_mulhrs_epi16(as<__m512i>(a), as<__m512i>(b)));
+}
+THERMITE_INLINE Bits load_words(const void* from) {
+  return as<Bits>(_mm512_maskz_cvtepu16_epi32(kAll, load<__m256i>(from)));
+}
+THERMITE_INLINE Bits load_unsigned_bytes(const void* from) {
+  return as<Bits>(_mm512_maskz_cvtepu8_epi32(kAll, load<__m128i>(from)));
+}
+// `table` has sixteen bytes, repeated to fill a vector.
+THERMITE_INLINE Bits look_up_bytes(const std::uint8_t* table, Bits indices) {
+  return as<Bits>(_mm512_shuffle_epi8(load<__m512i>(table), as<__m512i>(indices)));
+}
+// By the low kBits of each index. A tree of permutations takes a fraction of a gather's time.
+template <int kBits>
+THERMITE_INLINE Words look_up_words(const std::uint16_t* table, Words indices) {
+  if constexpr (kBits == 6) {
+    return as<Words>(
+        _mm512_permutex2var_epi16(load<__m512i>(table), as<__m512i>(indices), load<__m512i>(table + 32)));
+  } else {
+    return as<Words>(
+        _mm512_mask_blend_epi16(_mm512_movepi16_mask(as<__m512i>(indices << (16 - kBits))),
+                                as<__m512i>(look_up_words<kBits - 1>(table, indices)),
+                                as<__m512i>(look_up_words<kBits - 1>(table + (1 << (kBits - 1)), indices))));
+  }
 }
 // In assembly, because GCC 12 copies the sum to another register and back around each intrinsic.
 THERMITE_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
@@ -130,6 +163,24 @@ THERMITE_INLINE Ints load_bytes(const void* from) {
 THERMITE_INLINE Shorts multiply_fractions(Shorts a, Shorts b) {
   return as<Shorts>(_mm256_mulhrs_epi16(as<__m256i>(a), as<__m256i>(b)));
 }
+THERMITE_INLINE Bits load_words(const void* from) {
+  return as<Bits>(_mm256_cvtepu16_epi32(load<__m128i>(from)));
+}
+THERMITE_INLINE Bits load_unsigned_bytes(const void* from) {
+  return as<Bits>(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+}
+THERMITE_INLINE Bits look_up_bytes(const std::uint8_t* table, Bits indices) {
+  return as<Bits>(_mm256_shuffle_epi8(load<__m256i>(table), as<__m256i>(indices)));
+}
+// It reads two bytes beyond the table.
+template <int kBits>
+THERMITE_INLINE Words look_up_words(const std::uint16_t* table, Words indices) {
+  const auto gather = [table](Bits side) {
+    return as<Bits>(_mm256_i32gather_epi32(reinterpret_cast<const int*>(table),
+                                           as<__m256i>(side & ((1 << kBits) - 1)), 2));
+  };
+  return as<Words>((gather(as<Bits>(indices)) & 0xffff) | gather(as<Bits>(indices) >> 16) << 16);
+}
 THERMITE_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
   sum += as<Ints>(_mm256_madd_epi16(as<__m256i>(a), as<__m256i>(b)));
   asm("" : "+x"(sum));  // Or GCC regroups the additions, and runs out of registers.
@@ -161,6 +212,20 @@ THERMITE_INLINE Ints load_bytes(const void* from) {
 THERMITE_INLINE Shorts multiply_fractions(Shorts a, Shorts b) {
   for (size_t i = 0; i < 2 * kLanes; ++i) a[i] = static_cast<std::int16_t>((a[i] * b[i] + 0x4000) >> 15);
   return a;
+}
+THERMITE_INLINE Bits load_words(const void* from) {
+  return __builtin_convertvector(load<LaneHalves>(from), Bits);
+}
+THERMITE_INLINE Bits load_unsigned_bytes(const void* from) { return as<Bits>(load_bytes(from)) & 255; }
+[[gnu::noinline]] inline Bits look_up_bytes(const std::uint8_t* table, Bits indices) {
+  auto bytes = as<Bytes>(indices);
+  for (size_t i = 0; i < kVectorBytes; ++i) bytes[i] = table[bytes[i]];
+  return as<Bits>(bytes);
+}
+template <int kBits>
+[[gnu::noinline]] Words look_up_words(const std::uint16_t* table, Words indices) {
+  for (size_t i = 0; i < 2 * kLanes; ++i) indices[i] = table[indices[i] & ((1 << kBits) - 1)];
+  return indices;
 }
 THERMITE_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
   return sum + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);

@@ -4,10 +4,9 @@
 
 namespace thermite::kernels {
 
-std::unique_ptr<Device> open_emulated_device(ThreadOrder order) {
-  return emulated::make_device(
-      static_cast<int>(order),
-      {"cuda:emulated", "The CUDA kernels, emulated on the CPU", emulated::kMemoryBytes});
+std::unique_ptr<Device> open_emulated_device(ThreadOrder order, std::size_t memory_bytes) {
+  return emulated::make_device(emulated::add_gpu(order, memory_bytes),
+                               {"cuda:emulated", "The CUDA kernels, emulated on the CPU", memory_bytes});
 }
 
 }  // namespace thermite::kernels

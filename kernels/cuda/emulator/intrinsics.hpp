@@ -65,6 +65,15 @@ __forceinline__ unsigned __byte_perm(unsigned low, unsigned high, unsigned choic
   return chosen(0) | chosen(1) | chosen(2) | chosen(3);
 }
 
+__forceinline__ unsigned permute(unsigned low, unsigned high, unsigned choices) {
+  return __byte_perm(low, high, choices);
+}
+
+template <unsigned kAmount>
+__forceinline__ unsigned count_down(unsigned count) {
+  return count - kAmount;
+}
+
 __forceinline__ float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
 __forceinline__ unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
 __forceinline__ int __float2int_rn(float value) { return isnan(value) ? 0 : static_cast<int>(rintf(value)); }

@@ -12,7 +12,7 @@
 namespace thermite::kernels::emulated {
 
 struct Stream {
-  ThreadOrder order;
+  int device;
 };
 
 struct Graph {
@@ -23,11 +23,23 @@ namespace {
 
 constexpr std::size_t kAlignment = 256;
 
-std::mutex machine;  // Guards the allocations, and the one set of fibers.
-std::map<const std::byte*, std::size_t, std::greater<>> allocations;
-std::size_t used_bytes = 0;
+struct Gpu {
+  ThreadOrder order;
+  std::size_t memory_bytes;
+  std::size_t used_bytes;
+};
 
-thread_local ThreadOrder current_device = ThreadOrder::ascending;
+struct Allocation {
+  std::size_t bytes;
+  int device;
+};
+
+std::mutex machine;  // Guards the next three, and the one set of fibers.
+std::vector<Gpu> gpus;
+std::map<const std::byte*, Allocation, std::greater<>> allocations;
+std::size_t launches = 0;
+
+thread_local int current_device = 0;
 thread_local std::unique_ptr<Graph> capture;
 thread_local bool is_capture_spoilt = false;
 thread_local const char* launch_fault = "";
@@ -37,11 +49,12 @@ bool spoils_capture() {
   return capture != nullptr;
 }
 
-bool is_allocated(const void* memory, std::size_t bytes) {
+bool is_allocated(const void* memory, std::size_t bytes, cudaStream_t stream) {
   const std::scoped_lock lock(machine);
   const auto* start = static_cast<const std::byte*>(memory);
   const auto found = allocations.lower_bound(start);
-  return found != allocations.end() && start + bytes <= found->first + found->second;
+  return found != allocations.end() && start + bytes <= found->first + found->second.bytes &&
+         found->second.device == stream->device;
 }
 
 bool is_within_limits(const Launch& launch) {
@@ -50,15 +63,22 @@ bool is_within_limits(const Launch& launch) {
          within(launch.block.x, kMaxThreads) && launch.block.y == 1 && launch.block.z == 1;
 }
 
-cudaError_t execute(const Launch& launch, ThreadOrder order) {
+cudaError_t execute(const Launch& launch, int device) {
   const std::scoped_lock lock(machine);
-  const char* fault = run_grid(launch, order);
+  ++launches;
+  const char* fault = run_grid(launch, gpus[device].order);
   if (fault == nullptr) return cudaSuccess;
   launch_fault = fault;
   return cudaErrorLaunchFailure;
 }
 
 }  // namespace
+
+int add_gpu(ThreadOrder order, std::size_t memory_bytes) {
+  const std::scoped_lock lock(machine);
+  gpus.push_back({order, memory_bytes, 0});
+  return static_cast<int>(gpus.size()) - 1;
+}
 
 const char* cudaGetErrorString(cudaError_t status) {
   switch (status) {
@@ -79,8 +99,9 @@ const char* cudaGetErrorString(cudaError_t status) {
 }
 
 cudaError_t cudaSetDevice(int device) {
-  if (device != 0 && device != 1) return cudaErrorInvalidValue;
-  current_device = static_cast<ThreadOrder>(device);
+  const std::scoped_lock lock(machine);
+  if (device < 0 || device >= std::ssize(gpus)) return cudaErrorInvalidValue;
+  current_device = device;
   return cudaSuccess;
 }
 
@@ -94,12 +115,13 @@ cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
   *memory = nullptr;
   if (bytes == 0) return cudaSuccess;
   const std::scoped_lock lock(machine);
-  if (bytes > kMemoryBytes - used_bytes || posix_memalign(memory, kAlignment, bytes) != 0) {
+  Gpu& gpu = gpus[current_device];
+  if (bytes > gpu.memory_bytes - gpu.used_bytes || posix_memalign(memory, kAlignment, bytes) != 0) {
     return cudaErrorMemoryAllocation;
   }
   std::memset(*memory, 0xff, bytes);
-  allocations[static_cast<std::byte*>(*memory)] = bytes;
-  used_bytes += bytes;
+  allocations[static_cast<std::byte*>(*memory)] = {bytes, current_device};
+  gpu.used_bytes += bytes;
   return cudaSuccess;
 }
 
@@ -108,29 +130,29 @@ cudaError_t cudaFree(void* memory) {
   const std::scoped_lock lock(machine);
   const auto allocation = allocations.extract(static_cast<std::byte*>(memory));
   if (allocation.empty()) return memory == nullptr ? cudaSuccess : cudaErrorInvalidValue;
-  used_bytes -= allocation.mapped();
+  gpus[allocation.mapped().device].used_bytes -= allocation.mapped().bytes;
   std::free(memory);
   return cudaSuccess;
 }
 
 cudaError_t cudaMemGetInfo(std::size_t* available, std::size_t* total) {
   const std::scoped_lock lock(machine);
-  *available = kMemoryBytes - used_bytes;
-  *total = kMemoryBytes;
+  *total = gpus[current_device].memory_bytes;
+  *available = *total - gpus[current_device].used_bytes;
   return cudaSuccess;
 }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
-                            cudaStream_t) {
+                            cudaStream_t stream) {
   if (spoils_capture()) return cudaErrorStreamCaptureUnsupported;
-  if (!is_allocated(kind == cudaMemcpyHostToDevice ? to : from, bytes)) return cudaErrorInvalidValue;
+  if (!is_allocated(kind == cudaMemcpyHostToDevice ? to : from, bytes, stream)) return cudaErrorInvalidValue;
   std::memcpy(to, from, bytes);
   return cudaSuccess;
 }
 
-cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t) {
+cudaError_t cudaMemsetAsync(void* memory, int value, std::size_t bytes, cudaStream_t stream) {
   if (spoils_capture()) return cudaErrorStreamCaptureUnsupported;
-  if (!is_allocated(memory, bytes)) return cudaErrorInvalidValue;
+  if (!is_allocated(memory, bytes, stream)) return cudaErrorInvalidValue;
   std::memset(memory, value, bytes);
   return cudaSuccess;
 }
@@ -169,9 +191,9 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   if (spoils_capture()) return cudaErrorStreamCaptureUnsupported;
-  if (stream->order != current_device) return cudaErrorInvalidValue;
+  if (stream->device != current_device) return cudaErrorInvalidValue;
   for (const Launch& launch : executable->launches) {
-    if (const cudaError_t status = execute(launch, stream->order); status != cudaSuccess) return status;
+    if (const cudaError_t status = execute(launch, stream->device); status != cudaSuccess) return status;
   }
   return cudaSuccess;
 }
@@ -185,10 +207,15 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) { return cudaGraphD
 
 cudaError_t submit(Launch launch, cudaStream_t stream) {
   if (!is_within_limits(launch)) return cudaErrorInvalidConfiguration;
-  if (stream->order != current_device) return cudaErrorInvalidValue;
-  if (!capture) return execute(launch, stream->order);
+  if (stream->device != current_device) return cudaErrorInvalidValue;
+  if (!capture) return execute(launch, stream->device);
   capture->launches.push_back(std::move(launch));
   return cudaSuccess;
 }
 
 }  // namespace thermite::kernels::emulated
+
+std::size_t thermite::kernels::count_emulated_launches() {
+  const std::scoped_lock lock(emulated::machine);
+  return emulated::launches;
+}

@@ -1,11 +1,12 @@
 #pragma once
 
-// The part of the CUDA runtime that the back end uses. Work is done at once, or at a graph's launch. There
-// are two devices, numbered as ThreadOrder.
+// The part of the CUDA runtime that the back end uses. Work is done at once, or at a graph's launch.
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+
+#include "cuda/emulator/emulator.hpp"
 
 #define __host__
 #define __device__
@@ -15,9 +16,10 @@
 
 namespace thermite::kernels::emulated {
 
-// As a P100.
-inline constexpr std::size_t kMemoryBytes = std::size_t{16} << 30;
-inline constexpr int kMultiprocessors = 56;
+inline constexpr int kMultiprocessors = 56;  // As a P100.
+
+// Returns its number.
+int add_gpu(ThreadOrder order, std::size_t memory_bytes);
 
 struct alignas(8) uint2 {
   unsigned x, y;

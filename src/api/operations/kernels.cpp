@@ -85,13 +85,15 @@ std::vector<Operation> kernel_operations() {
       Entry("queue_kernel_job", "POST /api/v1/kernel-jobs", "kernel-job add")
           .about("Check kernels, time them or a model, or generate text, on one device. The judge waits "
                  "while it runs")
-          .takes(
-              {choice<ledger::KernelJobKind>("kind", "What to do").required(),
-               text("device", "Its id, such as cuda:0").by_default("cpu"),
-               text("kernel", "Only those whose names start with this"),
-               path("model", "A GGUF file on the daemon's machine"), text("prompt", "The text to go on from"),
-               integer("tokens", "How many to write. Default: 128").within(1, 4096),
-               integer("drafts", "Guesses to check with each token, from repeats in the text").within(0, 7)})
+          .takes({choice<ledger::KernelJobKind>("kind", "What to do").required(),
+                  text("device", "Its id, such as cuda:0").by_default("cpu"),
+                  text("kernel", "Only those whose names start with this"),
+                  path("model", "A GGUF file on the daemon's machine"),
+                  text("prompt", "The text to go on from"),
+                  integer("tokens", "How many to write. Default: 128").within(1, 4096),
+                  integer("drafts",
+                          "Guesses to check with each token: the model's own, or else repeats in the text")
+                      .within(0, 7)})
           .on(Threads::slow)
           .gives("KernelJob", queue, 202),
       Entry("list_kernel_jobs", "GET /api/v1/kernel-jobs", "kernel-job list")

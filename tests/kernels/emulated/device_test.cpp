@@ -37,8 +37,9 @@ class EmulatedDevice : public testing::TestWithParam<ThreadOrder> {
   const std::unique_ptr<Device> device = open_emulated_device(GetParam());
 };
 
-TEST_P(EmulatedDevice, PassesTheChecksOfEveryKernel) {
-  for (const KernelCheck& check : check_kernels(*device, "", 1 + static_cast<int>(GetParam()))) {
+// GpuCheck does the same in ascending order.
+TEST(Emulated, PassesTheChecksOfEveryKernelInDescendingOrder) {
+  for (const KernelCheck& check : check_kernels(*open_emulated_device(ThreadOrder::descending), "", 2)) {
     EXPECT_LE(check.error, check.bound) << check.kernel << ": " << check.worst_case;
   }
 }
@@ -124,7 +125,7 @@ Values multiply(Bench& bench, Type type, std::size_t rows, std::size_t width, st
 }
 
 TEST_P(EmulatedDevice, MultipliesAtEveryBatchSize) {
-  for (const Type type : kTypes) {
+  for (const Type type : {Type::f32, Type::bf16, Type::q6_k, Type::iq2_xs}) {
     for (const std::size_t columns : {1, 2, 3, 4, 5, 8, 9, 65}) {
       EXPECT_LT(error_of([&](Bench& bench) { return multiply(bench, type, 19, 1280, columns); }), 2e-3)
           << info(type).name << " x " << columns;

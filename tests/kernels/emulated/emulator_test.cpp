@@ -33,7 +33,7 @@ class Emulator : public testing::TestWithParam<ThreadOrder> {
     return "no failure";
   }
 
-  Queue queue{static_cast<int>(GetParam())};
+  Queue queue{add_gpu(GetParam(), 1 << 20)};
 };
 
 template <bool kHasBarrier>
@@ -89,6 +89,12 @@ TEST_P(Emulator, RefusesToAllocateOrWaitInACapture) {
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "capture",
                       failure_of([&] { queue.record([&] { queue.wait(); }); }));
   EXPECT_EQ(run(reverse<true>).back(), 0);
+}
+
+TEST_P(Emulator, RefusesToCopyToAnotherGpu) {
+  const Buffer foreign = Queue(add_gpu(GetParam(), 1 << 20)).allocate(4);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "invalid argument",
+                      failure_of([&] { queue.upload(foreign.get(), "abc", 4); }));
 }
 
 INSTANTIATE_TEST_SUITE_P(Cuda, Emulator, testing::Values(ThreadOrder::ascending, ThreadOrder::descending),

@@ -39,7 +39,7 @@ class EmulatedModel : public ::testing::TestWithParam<const char*> {
     return apart.mean_kl;
   }
 
-  TemporaryFile file_{tiny_model(GetParam(), {std::begin(kTypes), std::end(kTypes)})};
+  TemporaryFile file_{tiny_model(GetParam(), all_types())};
   std::unique_ptr<Device> device_ = open_emulated_device();
   Model model_{file_.path, *device_};
 };
@@ -50,19 +50,64 @@ TEST_P(EmulatedModel, AgreesWithTheReference) {
   EXPECT_LT(divergence_from_reference(TemporaryFile(tiny_model(GetParam(), {Type::f32}))), 1e-5);
 }
 
-TEST_P(EmulatedModel, SpeculationGivesTheTokensOfPlainDecoding) {
-  GenerateOptions options{
-      .tokens = 8, .sampling = {1.5F, 50, 0.95F, 4}, .cache = CacheType::q8, .stops_at_end = false};
-  const Generation plain = generate(model_, prompt(3), options);
-  options.drafts = 4;
-  options.drafter = &model_;
-  const Generation drafted = generate(model_, prompt(3), options);
-  EXPECT_EQ(drafted.tokens, plain.tokens);
-  EXPECT_GT(drafted.accepted, 0);
+INSTANTIATE_TEST_SUITE_P(Cuda, EmulatedModel, ::testing::Values("qwen2", "qwen35"),
+                         [](const auto& architecture) { return architecture.param; });
+
+// The number depends on the layers and their types, and not on their sizes.
+TEST(Emulated, ATokenOfThe27BTakesAtMost450Launches) {
+  const TemporaryFile file(random_model("qwen35",
+                                        {.layers = k27B.layers,
+                                         .hidden = 256,
+                                         .heads = 1,
+                                         .cache_heads = 1,
+                                         .head_size = 256,
+                                         .key_heads = 1,
+                                         .value_heads = 2,
+                                         .delta_size = 128},
+                                        published_mix("UD-Q3_K_XL")));
+  const std::unique_ptr<Device> device = open_emulated_device();
+  const Model model(file.path, *device);
+  Session session(model, {1024});
+  const std::size_t before = count_emulated_launches();
+  session.read(std::vector<Token>{1});
+  const std::size_t launches = count_emulated_launches() - before;
+  std::printf("%zu launches\n", launches);
+  EXPECT_LE(launches, 450);
+  EXPECT_GT(launches, 5 * k27B.layers);
 }
 
-INSTANTIATE_TEST_SUITE_P(Cuda, EmulatedModel, ::testing::ValuesIn(kArchitectures),
-                         [](const auto& architecture) { return architecture.param; });
+TEST(Emulated, GpusOfUnlikeSizesTakeWhatFitPredicts) {
+  for (const char* architecture : {"qwen35", "qwen3moe"}) {
+    const bool is_dense = architecture == std::string("qwen35");
+    const TemporaryFile file(random_model(architecture,
+                                          {.layers = is_dense ? 4U : 2U, .has_drafts = is_dense},
+                                          in_turn({Type::iq4_xs, Type::q4_1, Type::iq2_xxs})));
+    const SessionOptions options{20, CacheType::q8, is_dense};
+    const std::vector<std::uint64_t> sizes =
+        is_dense ? std::vector<std::uint64_t>{3 << 20, 5 << 20} : std::vector<std::uint64_t>{9 << 20};
+    const Fit predicted = fit(file.path, sizes, options);
+    std::vector<std::unique_ptr<Device>> owned;
+    std::vector<Device*> devices;
+    std::vector<std::uint64_t> before;
+    for (const std::uint64_t size : sizes) {
+      devices.push_back(owned.emplace_back(open_emulated_device(ThreadOrder::ascending, size)).get());
+      before.push_back(devices.back()->free_bytes());
+    }
+    const Model model(file.path, devices, options);
+    Session session(model, options);
+    session.read(std::vector<Token>(20, 1));
+    session.clear();
+    session.try_out(std::vector<Token>(kSmallBatch, 1));
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+      const auto taken = static_cast<double>(before[i] - devices[i]->free_bytes());
+      std::printf("%s, %zu layers: predicted %lu bytes, took %.0f\n", architecture,
+                  predicted.devices[i].layers, predicted.devices[i].bytes, taken);
+      EXPECT_GT(predicted.devices[i].layers, 0);
+      EXPECT_GE(static_cast<double>(predicted.devices[i].bytes), taken);
+      EXPECT_LE(static_cast<double>(predicted.devices[i].bytes), 1.02 * taken);
+    }
+  }
+}
 
 }  // namespace
 }  // namespace thermite::kernels::testing
