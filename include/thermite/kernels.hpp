@@ -247,8 +247,8 @@ class Device {
 // The CPU, then each GPU that has a driver and that this build has code for.
 std::vector<DeviceInfo> list_devices();
 
-// `id` is cpu, cpu:avx512, cpu:avx2, cpu:generic, cuda, cuda:N or reference. With no threads given, the CPU
-// takes one for each core that the process may use.
+// `id` is cpu, cpu:avx512vbmi, cpu:avx512, cpu:avx2, cpu:generic, cuda, cuda:N or reference. With no threads
+// given, the CPU takes one for each core that the process may use.
 std::unique_ptr<Device> open_device(std::string_view id, std::size_t threads = 0);
 
 }  // namespace thermite::kernels

@@ -22,8 +22,10 @@ std::vector<const Loops*> usable_loops() {
   std::vector<const Loops*> usable;
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq")) {
+    if (__builtin_cpu_supports("avx512vbmi")) usable.push_back(&avx512vbmi_loops);
     usable.push_back(&avx512_loops);
+  }
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) usable.push_back(&avx2_loops);
 #endif
   usable.push_back(&generic_loops);

@@ -48,6 +48,15 @@ constexpr int sign_place(int weight) {
   return weight / 8 % 2 * 16 + 4 * nibble_place(weight) + weight / 4 % 2 * 2 + weight / 16;
 }
 
+// With the digits where the words of codes have them, as whole entries and as their two bytes.
+struct alignas(64) Codebook {
+  static constexpr size_t kMostEntries = 2048;
+
+  std::uint8_t low_bytes[kMostEntries];
+  std::uint8_t high_bytes[kMostEntries];
+  std::uint16_t words[kMostEntries + 1];  // A gather reads one more.
+};
+
 // Some bits of a code: `bits` of them, which lie from `at` in the bytes of a vector, and from `to` in the
 // code.
 struct Piece {

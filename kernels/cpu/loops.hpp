@@ -14,7 +14,7 @@ struct Panel {
   const std::byte* words;  // In the first plane.
   size_t plane_bytes;      // From there to the next.
   const std::byte* heads;
-  const std::uint16_t* codebook;  // With the digits where the words of codes have them.
+  const Codebook* codebook;
 };
 
 // Where a panel's sums go. `out` and `bias` start at its first row.
@@ -79,5 +79,6 @@ struct Loops {
 extern const Loops generic_loops;
 extern const Loops avx2_loops;
 extern const Loops avx512_loops;
+extern const Loops avx512vbmi_loops;
 
 }  // namespace thermite::kernels::cpu

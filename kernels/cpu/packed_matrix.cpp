@@ -18,25 +18,29 @@ constexpr size_t kLargePlane = 64 << 10;
 
 size_t round_up(size_t count, size_t step) { return (count + step - 1) / step * step; }
 
-const std::uint16_t* lane_codebook(Type type) {
-  struct alignas(kLine) Entries {
-    std::uint16_t all[2048 + 1];  // A gather reads one more.
-  };
-  constexpr auto kFirst = static_cast<size_t>(Type::iq3_s);
+Codebook place_digits(Type type) {
+  const int size = coding(type).entry_size;
+  const std::span<const std::uint16_t> entries = codebook(type);
+  Codebook book{};
+  for (size_t index = 0; index < entries.size(); ++index) {
+    for (int i = 0; i < size; ++i)
+      book.words[index] |= digit_of(entries[index], size, i) << (4 * nibble_place(i) + i / 4 * 2);
+    book.low_bytes[index] = book.words[index] & 255;
+    book.high_bytes[index] = book.words[index] >> 8;
+  }
+  return book;
+}
+
+const Codebook* lane_codebook(Type type) {
   static const auto books = [] {
-    std::array<Entries, static_cast<size_t>(Type::iq1_s) + 1 - kFirst> made{};
-    for (size_t book = 0; book < made.size(); ++book) {
-      const int size = coding(kTypes[kFirst + book]).entry_size;
-      std::ranges::transform(codebook(kTypes[kFirst + book]), made[book].all, [size](std::uint16_t entry) {
-        unsigned placed = 0;
-        for (int i = 0; i < size; ++i)
-          placed |= digit_of(entry, size, i) << (4 * nibble_place(i) + i / 4 * 2);
-        return placed;
-      });
+    std::array<std::unique_ptr<const Codebook>, std::size(kTypes)> made;
+    for (const Type each : kTypes) {
+      if (!codebook(each).empty())
+        made[static_cast<size_t>(each)] = std::make_unique<Codebook>(place_digits(each));
     }
     return made;
   }();
-  return codebook(type).empty() ? nullptr : books[static_cast<size_t>(type) - kFirst].all;
+  return books[static_cast<size_t>(type)].get();
 }
 
 template <int kBits>

@@ -44,7 +44,7 @@ class PackedMatrix : public Matrix {
   size_t bytes_;
   std::byte* words_;
   std::byte* heads_;
-  const std::uint16_t* codebook_;
+  const Codebook* codebook_;
 };
 
 }  // namespace thermite::kernels::cpu

@@ -47,6 +47,36 @@ test("infer writes the same text with drafts, from a file and as a stream, and e
   assert.ok(kl > 0 && kl < 0.01, compared.out);
 });
 
+test("fit reads only a header, a model drafts for itself on two devices, and saved logits stand in for the original", async (t) => {
+  const daemon = new Daemon(t);
+  const model = await tinyModel(daemon);
+  const ask = async (...words) => {
+    const { status, out } = await run(thermited, [...words, "--json"]);
+    return { status, ...JSON.parse(out) };
+  };
+  const header = `${daemon.folder}/header.gguf`;
+  await run(path.join(thermited, "../tests/kernels/write_tiny_model"), ["27b-header", header, "Q4_0"]);
+  const fit = (memory, ...words) => ask("kernel", "fit", "--model", header, "--device-memory", memory, "--context", "32768", ...words);
+  const [one, wide, two] = [await fit("16269MiB", "--kv-cache", "q8"), await fit("16269MiB"), await fit("12GiB,8GiB")];
+  assert.deepEqual([one, wide, two].map(({ status, fits }) => [status, fits]), [[0, true], [1, false], [0, true]]);
+  assert.ok(one.bytes > 15e9 && one.bytes < wide.bytes && two.devices[0].layers > two.devices[1].layers, JSON.stringify(two));
+  assert.match((await fit("16269")).error, /takes sizes such as/);
+
+  const infer = (...words) => ask("infer", "--model", model, "--prompt", "The judge", "--tokens", "24", "--temperature", "6", ...words);
+  const drafted = await infer("--device", "cpu,cpu", "--threads", "1", "--drafts", "2");
+  assert.deepEqual([drafted.text, drafted.accepted > 2], [(await infer("--device", "cpu")).text, true]);
+
+  daemon.write("text", "The judge doesn't trust a claim. ".repeat(20));
+  const original = ["--original", model, "--text", `${daemon.folder}/text`, "--context", "100"];
+  const logits = `${daemon.folder}/logits`;
+  assert.equal((await ask("kernel", "save-logits", ...original, "--device", "cpu", "--output", logits)).context, 100);
+  const compare = (...words) => ask("kernel", "compare", "--model", model, "--kv-cache", "q8", ...words);
+  const [saved, direct] = [await compare("--logits", logits), await compare(...original)];
+  assert.ok(direct.mean_kl > 0 && Math.abs(saved.mean_kl / direct.mean_kl - 1) < 0.01, JSON.stringify([saved, direct]));
+  assert.match((await compare()).error, /--original and --text, or --logits/);
+  assert.match((await compare("--logits", model)).error, /did not write it/);
+});
+
 test("jobs check, time and generate, and their results outlive a restart", async (t) => {
   const daemon = await new Daemon(t).start();
   const model = await tinyModel(daemon);

@@ -13,6 +13,8 @@ target_link_libraries(write_tiny_model PRIVATE tiny_model)
 
 add_test(NAME Kernels.Installed COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed/run.sh ${CMAKE_BINARY_DIR} $<TARGET_FILE:write_tiny_model>)
 
+add_test(NAME Kernels.SetupFetchesCudaWhereItIsNeeded COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/setup_test.sh)
+
 if(THERMITE_SANITIZE)
   set_tests_properties(Kernels.Installed PROPERTIES ENVIRONMENT LDFLAGS=-fsanitize=${THERMITE_SANITIZE})
 endif()

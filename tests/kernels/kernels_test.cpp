@@ -32,7 +32,8 @@ TEST_P(EveryKernel, MatchesTheReference) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, EveryKernel,
-                         ::testing::Values("cpu:avx512", "cpu:avx2", "cpu:generic", "cuda"));
+                         ::testing::Values("cpu:avx512vbmi", "cpu:avx512", "cpu:avx2", "cpu:generic",
+                                           "cuda"));
 
 TEST(Kernels, TheCheckCatchesASlightErrorANanAStrayWriteAndADependenceOnTheBatch) {
   const std::function<void(float*, std::size_t, std::size_t)> spoilers[] = {

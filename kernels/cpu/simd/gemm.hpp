@@ -116,19 +116,25 @@ template <Type kType>
   }
 }
 
-THERMITE_INLINE void add_products(const WideChunk& weights, size_t count, const Chunk* in, float* sums) {
-  Ints first[kGemmColumns] = {};
-  Ints second[kGemmColumns] = {};
-  for (size_t pair = 0; pair < count / 2; ++pair) {
+// It fetches the chunks that follow, which are the next columns', since a prompt's are too many for the
+// caches.
+template <size_t kColumns>
+[[gnu::noinline]] void add_products(const WideChunk& weights, size_t count, const Chunk* in, float* sums) {
+  constexpr size_t kFetchStep = kGemmColumns * sizeof(Chunk) / (Chunk::kSize / 2) + 1;
+  Ints first[kColumns] = {};
+  Ints second[kColumns] = {};
+  size_t pair = 0;
+  do {
+    __builtin_prefetch(reinterpret_cast<const std::byte*>(in + kColumns) + pair * kFetchStep);
     THERMITE_UNROLL
-    for (size_t column = 0; column < kGemmColumns; ++column) {
+    for (size_t column = 0; column < kColumns; ++column) {
       const Ints values = splat_word(in[column].values + 2 * pair);
       first[column] = dot_pairs(first[column], weights.pairs[pair][0], values);
       second[column] = dot_pairs(second[column], weights.pairs[pair][1], values);
     }
-  }
+  } while (++pair < count / 2);
   THERMITE_UNROLL
-  for (size_t column = 0; column < kGemmColumns; ++column) {
+  for (size_t column = 0; column < kColumns; ++column) {
     float* sum = sums + column * kPanelRows;
     store(sum, fma(to_floats(first[column]), weights.scales[0] * in[column].scale, load<Floats>(sum)));
     store(sum + kLanes,
@@ -137,7 +143,7 @@ THERMITE_INLINE void add_products(const WideChunk& weights, size_t count, const 
 }
 
 inline void gemm(const Panel& panel, const Chunk* in, size_t columns, float* sums) {
-  const size_t padded = (columns + kGemmColumns - 1) / kGemmColumns * kGemmColumns;
+  const size_t padded = (columns + kGemmStep - 1) / kGemmStep * kGemmStep;
   __builtin_memset(sums, 0, padded * kPanelRows * sizeof(float));
   WideChunk weights;
   for (size_t start = 0; start < panel.width; start += Chunk::kSize, in += padded) {
@@ -147,8 +153,11 @@ inline void gemm(const Panel& panel, const Chunk* in, size_t columns, float* sum
       if (panel.type == Type::bf16) widen_floats<Type::bf16>(panel, start, count, tile, weights);
       visit_quantised(panel.type, [&]<Type kType>() { widen<kType>(panel, start, count, tile, weights); });
     }
-    for (size_t column = 0; column < padded; column += kGemmColumns)
-      add_products(weights, count, in + column, sums + column * kPanelRows);
+    size_t column = 0;
+    for (; column + kGemmColumns <= padded; column += kGemmColumns)
+      add_products<kGemmColumns>(weights, count, in + column, sums + column * kPanelRows);
+    for (; column < padded; column += kGemmStep)
+      add_products<kGemmStep>(weights, count, in + column, sums + column * kPanelRows);
   }
 }
 

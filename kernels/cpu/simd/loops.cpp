@@ -13,10 +13,12 @@ namespace {
 using namespace THERMITE_ISA;
 
 void deliver(const float* sums, const float* second, size_t columns, const Destination& to) {
+  constexpr size_t kColumnsAhead = 8;  // The processor does not foresee so long a stride.
   for (size_t column = 0; column < columns; ++column) {
     for (size_t row = 0; row < to.rows; row += kLanes) {
       const size_t left = to.rows - row;
       float* out = to.out + column * to.column_stride + row;
+      __builtin_prefetch(out + kColumnsAhead * to.column_stride, 1);
       auto values = load<Floats>(sums + column * kPanelRows + row);
       if (to.bias != nullptr) values += load_some(to.bias + row, left);
       if (to.combine == Multiply::Combine::add) values += load_some(out, left);
@@ -50,7 +52,7 @@ std::uint32_t stream(const std::byte* memory, size_t bytes) {
 
 const Loops THERMITE_LOOPS{.name = THERMITE_ISA_NAME,
                            .lanes = kLanes,
-                           .gemm_columns = kGemmColumns,
+                           .gemm_columns = kGemmStep,
                            .normalise = normalise,
                            .add_scaled = add_scaled,
                            .make_spans = make_spans,

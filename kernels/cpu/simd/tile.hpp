@@ -2,6 +2,7 @@
 
 // Reads the blocks of a tile, as cpu/layout.hpp describes them.
 
+#include "cpu/simd/codebook.hpp"
 #include "cpu/simd/maths.hpp"
 
 namespace thermite::kernels::cpu::THERMITE_ISA {
@@ -69,7 +70,7 @@ struct TileBlock {
   const std::byte* words;
   const std::byte* head;
   size_t plane_bytes;
-  const std::uint16_t* codebook;
+  const Codebook* codebook;
 };
 
 template <Type kType>
@@ -83,7 +84,7 @@ class TileRun {
       fetch_ahead(from);
       words_[word] = load<Bits>(from);
     }
-    if constexpr (kHasCodebook) look_up_codes(block.codebook);
+    if constexpr (kHasCodebook) look_up_codes(*block.codebook);
   }
 
   // A value in each byte.
@@ -122,9 +123,8 @@ class TileRun {
   }
 
   // Replaces the stored words by four words of 4-bit codes.
-  THERMITE_INLINE void look_up_codes(const std::uint16_t* codebook) {
+  THERMITE_INLINE void look_up_codes(const Codebook& codebook) {
     constexpr int kHighBits = kCode.index_bits - 8;
-    const Bits indices[] = {words_[0], words_[kCode.entry_size == 4 ? 1 : 0]};
     Bits signs = words_[kCode.bits - 1];
     auto sides =
         as<Words>(select_bits(0xffff, field_ >> kScaleBits, field_ << (16 - kScaleBits - side_bits(kType))));
@@ -136,20 +136,22 @@ class TileRun {
     if constexpr (kCode.signs == Signs::each_entry) signs = as<Bits>((sides >> 2 * kHighBits & 3) * 0x5555);
     if constexpr (kCode.signs == Signs::each_run)
       signs = as<Bits>(as<Ints>(field_ << (32 - kFieldBits)) >> 31);
-    Bits entries{};
-    THERMITE_UNROLL
-    for (int word = 0; word < 4; ++word) {
-      const int turn = kCode.entry_size == 4 ? word : word / 2;
-      if (kCode.entry_size == 4 || word % 2 == 0) {
-        const Bits low = indices[turn / 2] >> turn % 2 * 8;
-        const Bits index =
-            kHighBits == 0 ? low : select_bits(0x00ff00ff, low, as<Bits>(sides << (8 - turn * kHighBits)));
-        entries = as<Bits>(look_up_words<kCode.index_bits>(codebook, as<Words>(index)));
-      } else {
-        entries >>= 2;
-      }
-      words_[word] = select_bits(0x77777777, entries, signs << (3 - word % 2 * 2 - word / 2));
+    const auto entries_of = [&](int word) __attribute__((always_inline)) {
+      const Bits high = select_bits(0x00ff00ff, as<Bits>(sides) >> 2 * word * kHighBits,
+                                    as<Bits>(sides) << (8 - (2 * word + 1) * kHighBits));
+      return look_up<kCode.index_bits>(codebook, words_[word], high);
+    };
+    const Entries first = entries_of(0);
+    Bits digits[] = {first.even, first.even >> 2, first.odd, first.odd >> 2};
+    if constexpr (kCode.entry_size == 4) {
+      const Entries second = entries_of(1);
+      digits[1] = first.odd;
+      digits[2] = second.even;
+      digits[3] = second.odd;
     }
+    THERMITE_UNROLL
+    for (int word = 0; word < 4; ++word)
+      words_[word] = select_bits(0x77777777, digits[word], signs << (3 - word % 2 * 2 - word / 2));
   }
 
   Bits field_;

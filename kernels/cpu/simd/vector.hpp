@@ -1,6 +1,6 @@
 #pragma once
 
-// All that differs between instruction sets.
+// All that differs between instruction sets, but for codebook.hpp.
 //
 // The files in this folder are compiled with instructions that the machine may lack. The linker keeps one
 // copy of an inline function, perhaps theirs, so they call none from outside this namespace, not even
@@ -28,6 +28,7 @@ inline constexpr size_t kGemmColumns = 5;
 inline constexpr size_t kLanes = 4;
 inline constexpr size_t kGemmColumns = 4;
 #endif
+inline constexpr size_t kGemmStep = kGemmColumns % 4 == 0 ? 4 : kGemmColumns;  // For the last few columns.
 inline constexpr size_t kPanelRows = 2 * kLanes;
 inline constexpr size_t kVectorBytes = 4 * kLanes;
 
@@ -111,19 +112,6 @@ THERMITE_INLINE Bits load_unsigned_bytes(const void* from) {
 THERMITE_INLINE Bits look_up_bytes(const std::uint8_t* table, Bits indices) {
   return as<Bits>(_mm512_shuffle_epi8(load<__m512i>(table), as<__m512i>(indices)));
 }
-// By the low kBits of each index. A tree of permutations takes a fraction of a gather's time.
-template <int kBits>
-THERMITE_INLINE Words look_up_words(const std::uint16_t* table, Words indices) {
-  if constexpr (kBits == 6) {
-    return as<Words>(
-        _mm512_permutex2var_epi16(load<__m512i>(table), as<__m512i>(indices), load<__m512i>(table + 32)));
-  } else {
-    return as<Words>(
-        _mm512_mask_blend_epi16(_mm512_movepi16_mask(as<__m512i>(indices << (16 - kBits))),
-                                as<__m512i>(look_up_words<kBits - 1>(table, indices)),
-                                as<__m512i>(look_up_words<kBits - 1>(table + (1 << (kBits - 1)), indices))));
-  }
-}
 // In assembly, because GCC 12 copies the sum to another register and back around each intrinsic.
 THERMITE_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
   asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
@@ -172,15 +160,6 @@ THERMITE_INLINE Bits load_unsigned_bytes(const void* from) {
 THERMITE_INLINE Bits look_up_bytes(const std::uint8_t* table, Bits indices) {
   return as<Bits>(_mm256_shuffle_epi8(load<__m256i>(table), as<__m256i>(indices)));
 }
-// It reads two bytes beyond the table.
-template <int kBits>
-THERMITE_INLINE Words look_up_words(const std::uint16_t* table, Words indices) {
-  const auto gather = [table](Bits side) {
-    return as<Bits>(_mm256_i32gather_epi32(reinterpret_cast<const int*>(table),
-                                           as<__m256i>(side & ((1 << kBits) - 1)), 2));
-  };
-  return as<Words>((gather(as<Bits>(indices)) & 0xffff) | gather(as<Bits>(indices) >> 16) << 16);
-}
 THERMITE_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
   sum += as<Ints>(_mm256_madd_epi16(as<__m256i>(a), as<__m256i>(b)));
   asm("" : "+x"(sum));  // Or GCC regroups the additions, and runs out of registers.
@@ -221,11 +200,6 @@ THERMITE_INLINE Bits load_unsigned_bytes(const void* from) { return as<Bits>(loa
   auto bytes = as<Bytes>(indices);
   for (size_t i = 0; i < kVectorBytes; ++i) bytes[i] = table[bytes[i]];
   return as<Bits>(bytes);
-}
-template <int kBits>
-[[gnu::noinline]] Words look_up_words(const std::uint16_t* table, Words indices) {
-  for (size_t i = 0; i < 2 * kLanes; ++i) indices[i] = table[indices[i] & ((1 << kBits) - 1)];
-  return indices;
 }
 THERMITE_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
   return sum + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
