@@ -26,6 +26,8 @@ namespace thermite::kernels::cpu {
 using std::size_t;
 
 inline constexpr size_t kFloatPlanes = 8;
+// Between large planes, so that their streams do not fall into the same sets of a cache.
+inline constexpr size_t kPlaneSkew = 9 * 64;
 
 // Where a block's head has the slice of this many bits, in bytes for each row. Slice 1 is its end.
 consteval int slice_at(Type type, int bits) {

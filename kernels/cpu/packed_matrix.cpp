@@ -12,8 +12,6 @@ namespace {
 using std::uint32_t;
 
 constexpr size_t kLine = 64;
-// Between large planes, so that their streams do not fall into the same sets of a cache.
-constexpr size_t kSkew = 9 * kLine;
 constexpr size_t kLargePlane = 64 << 10;
 
 size_t round_up(size_t count, size_t step) { return (count + step - 1) / step * step; }
@@ -180,7 +178,7 @@ Planes::Planes(const Tensor& tensor, size_t lanes) : panel_rows(2 * lanes) {
     panel_words =
         panel_rows * round_up(tensor.width, kFloatPlanes) / kFloatPlanes * info(tensor.type).block_bytes;
   }
-  plane_bytes = panels * panel_words + (panels * panel_words >= kLargePlane ? kSkew : 0);
+  plane_bytes = panels * panel_words + (panels * panel_words >= kLargePlane ? kPlaneSkew : 0);
   heads_at = count * plane_bytes;
   bytes = round_up(heads_at + panels * panel_heads, kLine);
 }

@@ -66,6 +66,7 @@ class GpuDevice final : public Device {
       throw;
     }
     noted_ = nullptr;
+    if (sequence.empty()) return [] {};
     return queue_.record([&] { enqueue_sequence(queue_, sequence); });
   }
 

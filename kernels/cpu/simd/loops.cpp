@@ -34,9 +34,12 @@ void add_scaled(const float* in, size_t width, float factor, float* sums) {
     store(sums + i, fma(load<Floats>(in + i), splat(factor), load<Floats>(sums + i)));
 }
 
-// In as many streams as any matrix is read, and fetched ahead in the same way.
+// As a matrix is read: in several streams that are fetched ahead, and that start at different places in a
+// page.
 std::uint32_t stream(const std::byte* memory, size_t bytes) {
-  const size_t part = bytes / kFloatPlanes / kVectorBytes * kVectorBytes;
+  constexpr size_t kPage = 4096;
+  const size_t pages = bytes / kFloatPlanes / kPage;
+  const size_t part = pages == 0 ? 0 : pages * kPage - kPlaneSkew;
   Bits seen{};
   for (size_t at = 0; at < part; at += kVectorBytes) {
     THERMITE_UNROLL
@@ -45,6 +48,8 @@ std::uint32_t stream(const std::byte* memory, size_t bytes) {
       seen |= load<Bits>(memory + i * part + at);
     }
   }
+  for (size_t at = kFloatPlanes * part; at + kVectorBytes <= bytes; at += kVectorBytes)
+    seen |= load<Bits>(memory + at);
   return as<std::uint32_t>(sum_of(as<Floats>(seen)));
 }
 

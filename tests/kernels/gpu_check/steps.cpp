@@ -1,6 +1,7 @@
 // The steps of scripts/gpu-check. Each runs in a process of its own, since one fault of a GPU spoils all
 // later calls. A step prints its findings, and exits 1 if it failed.
 //   gpu_check gpus | kernels             list them, one on each line
+//   gpu_check hold                       keeps the driver open, with no context, until its input ends
 //   gpu_check check GPU KERNEL
 //   gpu_check time GPU KERNEL
 //   gpu_check model GPU[,GPU] NAME       a tiny model of that architecture, or 27b-layers, against the CPU
@@ -157,13 +158,13 @@ bool time_27b(const Gpus& gpus, const std::string& mix) {
   return true;
 }
 
-// The project is the file `plan`: how many of eight columns are multiplied, and how many at once.
+// The project is the file `plan`: how many of eight columns are multiplied, and how many times.
 bool serve_kit(Device& gpu) {
   constexpr size_t kWidth = 1024;
   const size_t rows = kIsEmulated ? 32 : 131'072;
   size_t columns = 0;
-  size_t at_once = 0;
-  if (!(std::ifstream("plan") >> columns >> at_once) || columns > kSmallBatch || at_once == 0)
+  size_t passes = 0;
+  if (!(std::ifstream("plan") >> columns >> passes) || columns > kSmallBatch)
     throw Error("the plan is wrong");
   Bench bench(gpu, 1);
   const Matrix* matrix = bench.matrix(Type::iq4_xs, rows, kWidth);
@@ -172,9 +173,7 @@ bool serve_kit(Device& gpu) {
   const int status = thermite::serve([&](std::string_view request) {
     gpu.upload(in, Random(std::hash<std::string_view>()(request)).normals(kSmallBatch * kWidth).data(),
                kSmallBatch * kWidth * sizeof(float));
-    for (size_t first = 0; first < columns; first += at_once)
-      gpu.run(Multiply{
-          in + first * kWidth, std::min(at_once, columns - first), {}, {{matrix, out + first * rows}}});
+    for (size_t pass = 0; pass < passes; ++pass) gpu.run(Multiply{in, columns, {}, {{matrix, out}}});
     std::string reply;
     for (size_t column = 0; column < kSmallBatch; ++column) {
       float first = 0;
@@ -193,6 +192,7 @@ bool run_step(const std::vector<std::string>& words) {
                   static_cast<double>(gpu.memory_bytes) / kMiB);
     return true;
   }
+  if (words == std::vector<std::string>{"hold"}) return !list_gpus().empty() && std::getchar() == EOF;
   if (words == std::vector<std::string>{"kernels"}) {
     for (const KernelInfo& kernel : list_kernels()) std::puts(kernel.name.c_str());
     return true;
