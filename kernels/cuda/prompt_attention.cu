@@ -88,7 +88,7 @@ __device__ __forceinline__ void add_slice(float4 (&totals)[kPromptEach], PromptM
   const unsigned own = threadIdx.x % kPromptSide;
   const unsigned four = slice * kPromptSide + own;
   __syncthreads();
-#pragma unroll 2
+#pragma unroll 1
   for (unsigned at = threadIdx.x / kPromptSide; at < kPromptTile; at += kPromptSide) {
     const bool is_there = first + at < length && 4 * four < arguments.queries.head_size;
     memory.values[at][own] =

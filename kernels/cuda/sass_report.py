@@ -36,7 +36,9 @@ LIMITS = {
     for counted, counts in STOCK.items()
     for name in [counted, *RELATIVES.get(counted, "").split()]
     for columns, count in counts.items()
-} | {"gemv Q4_0 1": 2.2, "gemv Q4_0 4": 4.4}
+}
+# What a P100 can issue while it reads the weights is 4.4, and one column should take half of that.
+P100_LIMITS = LIMITS | {"gemv Q4_0 1": 2.2, "gemv Q4_0 4": 4.4}
 
 # A load through the read-only cache, on sm_60 and on sm_70.
 READ_ONLY = {"CI", "CONSTANT"}
@@ -137,6 +139,10 @@ def read_kernels(tools: Path, objects: list[str], architecture: str) -> list[Ker
     return sorted(kernels.values(), key=lambda kernel: kernel.name)
 
 
+def limits_for(architecture: str) -> dict[str, float]:
+    return P100_LIMITS if architecture == "sm_60" else LIMITS
+
+
 def all_counts(kernels: list[Kernel]) -> dict[str, float]:
     return {name: count for kernel in kernels for name, count in kernel.per_weight().items()}
 
@@ -145,18 +151,18 @@ def print_tables(architecture: str, kernels: list[Kernel]) -> None:
     print(f"| {architecture} | Registers | Spills | Shared bytes |\n|---|---|---|---|")
     for kernel in kernels:
         print(f"| {kernel.name} | {kernel.registers} | {kernel.spills()} | {kernel.shared_bytes} |")
-    counts = all_counts(kernels)
+    counts, limits = all_counts(kernels), limits_for(architecture)
     print(f"\n| {architecture} | Instructions per weight: 1 / 2 / 4 columns | Limit: 1 / 4 |\n|---|---|---|")
     for name in filter(TYPES.get, TYPES):
         found = " / ".join(f"{counts.get(f'gemv {name} {columns}', float('nan')):.2f}" for columns in (1, 2, 4))
-        print(f"| {name} | {found} | {LIMITS[f'gemv {name} 1']} / {LIMITS[f'gemv {name} 4']} |")
+        print(f"| {name} | {found} | {limits[f'gemv {name} 1']} / {limits[f'gemv {name} 4']} |")
     print()
 
 
-def find_faults(kernels: list[Kernel]) -> list[str]:
-    counts = all_counts(kernels)
+def find_faults(kernels: list[Kernel], architecture: str = "sm_60") -> list[str]:
+    counts, limits = all_counts(kernels), limits_for(architecture)
     faults = [f"{name} is missing" for name in sorted(LIMITS.keys() - counts.keys())]
-    faults += [f"{name} takes {count:.2f} instructions per weight" for name, count in counts.items() if count > LIMITS.get(name, count)]
+    faults += [f"{name} takes {count:.2f} instructions per weight" for name, count in counts.items() if count > limits.get(name, count)]
     for kernel in kernels:
         if not kernel.code:
             faults.append(f"{kernel.name} has no code")
@@ -178,7 +184,7 @@ def main() -> int:
         for architecture in ARCHITECTURES:
             kernels = read_kernels(arguments.tools, arguments.objects, architecture)
             print_tables(architecture, kernels)
-            faults += [f"{architecture}: {fault}" for fault in find_faults(kernels)]
+            faults += [f"{architecture}: {fault}" for fault in find_faults(kernels, architecture)]
     except (OSError, ValueError, subprocess.CalledProcessError) as error:
         print(f"sass_report: {error}", file=sys.stderr)
         return 2

@@ -166,7 +166,7 @@ TEST(Model, ItsOwnGuessesDoNotDependOnHowTheTextWasRead) {
 
 TEST(Model, ItsOwnDraftsGiveTheSameTokensOnOneDeviceAndOnTwo) {
   const std::unique_ptr<Device> first = best_device();
-  const std::unique_ptr<Device> second = open_device("cpu:generic", 1);
+  const std::unique_ptr<Device> second = open_device("cpu", 1);
   for (const char* architecture : {"qwen35", "qwen35moe"}) {
     const TemporaryFile file(random_model(architecture, {.has_drafts = true}, in_turn(all_types())));
     for (const std::vector<Device*>& devices :
