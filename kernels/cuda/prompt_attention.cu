@@ -118,7 +118,8 @@ __global__ void __launch_bounds__(kPromptThreads, 2) attend_prompt_kernel(Attend
   const Queries& queries = arguments.queries;
   const PromptRows<kType> rows = {arguments};
   const auto place_of = [](unsigned i) { return threadIdx.x / kPromptSide + i * kPromptSide; };
-  const unsigned length = *queries.position + rows.column(kPromptTile - 1) + 1;
+  const unsigned start = *queries.position;
+  const unsigned length = start + arguments.columns;
   const unsigned staged_query = rows.query(threadIdx.x / kStagedFours);
 
   float4 totals[kValueSlices][kPromptEach] = {};
@@ -126,18 +127,23 @@ __global__ void __launch_bounds__(kPromptThreads, 2) attend_prompt_kernel(Attend
 #pragma unroll
   for (Softmax& softmax : softmaxes) softmax = {-INFINITY, 0};
 #pragma unroll 1
-  for (unsigned first = 0; first < length; first += kPromptTile) {
+  for (unsigned first = 0;
+       first <= start || (first - start) * arguments.sharing_heads <= rows.row(kPromptTile - 1);
+       first += kPromptTile) {
     float scores[kPromptEach][kPromptEach] = {};
     score_tile(scores, memory.heads, arguments, queries.values_of(staged_query), first, length);
+    // By how many rows the column of the thread's first position comes after its first query. Earlier tiles
+    // count as the one just before the first column, so that this cannot overflow.
+    const unsigned position = max(first + kPromptTile, start) - start + threadIdx.x % kPromptSide;
+    const int lead = static_cast<int>((position - kPromptTile) * arguments.sharing_heads -
+                                      (blockIdx.x * kPromptTile + place_of(0)));
 #pragma unroll
     for (unsigned i = 0; i < kPromptEach; ++i) {
       float largest = softmaxes[i].largest;
 #pragma unroll
       for (unsigned j = 0; j < kPromptEach; ++j) {
-        // Whether the position's column comes after the query's, without a division.
-        const int column =
-            static_cast<int>(first + threadIdx.x % kPromptSide + j * kPromptSide) - *queries.position;
-        if (column > 0 && column * arguments.sharing_heads > rows.row(place_of(i))) scores[i][j] = -INFINITY;
+        const int gap = static_cast<int>(j * kPromptSide * arguments.sharing_heads - i * kPromptSide);
+        if (lead + gap > 0) scores[i][j] = -INFINITY;
         largest = fmaxf(largest, scores[i][j]);
       }
       largest = lane_max<kPromptSide>(largest);
