@@ -88,7 +88,10 @@ function(thermite_find_nvcc)
     return()
   endif()
 
-  file(REAL_PATH ${found_nvcc} real_nvcc)
+  # It may be a script that starts the real one, which says where it is.
+  execute_process(COMMAND ${found_nvcc} ${common_nvcc_flags} --dryrun -c -x cu /dev/null OUTPUT_QUIET ERROR_VARIABLE plan)
+  string(REGEX MATCH "_HERE_=([^\n]*)" ignored "${plan}")
+  file(REAL_PATH "${CMAKE_MATCH_1}/nvcc" real_nvcc)
   cmake_path(GET real_nvcc PARENT_PATH bin)
   file(GLOB targets ${bin}/../targets/*)
   find_path(found_include cuda_runtime.h HINTS ${bin}/.. ${targets} PATH_SUFFIXES include NO_CACHE REQUIRED)

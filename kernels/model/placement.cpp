@@ -4,7 +4,7 @@
 #include "model/placement.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "cuda/sizes.hpp"
 #include "model/network.hpp"
@@ -95,7 +95,7 @@ class Planner {
     double low = 0;
     double high = 1;
     std::vector<Share> best;
-    for (; (best = fill(high)).empty(); high *= 2) low = high;
+    while ((best = fill(high)).empty()) low = std::exchange(high, 2 * high);
     while (high - low > kBalancingPrecision * high) {
       const double middle = (low + high) / 2;
       std::vector<Share> shares = fill(middle);

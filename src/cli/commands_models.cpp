@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cmath>
+
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/kernel_options.hpp"
@@ -90,7 +92,7 @@ ExitCode tell_fit(const KernelOptions& given) {
   std::vector<std::uint64_t> sizes;
   for (const std::string_view size : split(given.device_memory, ',')) {
     const std::optional<double> bytes = parse_bytes(size);
-    if (!bytes || !(*bytes >= 1 && *bytes <= 0x1p50))
+    if (!bytes || std::isnan(*bytes) || *bytes < 1 || *bytes > 0x1p50)
       throw BadInput("--device-memory takes sizes such as 16269MiB or 16GiB,12GiB, and not {}",
                      in_quotes(size));
     sizes.push_back(static_cast<std::uint64_t>(*bytes));

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <cstring>
 #include <fstream>
-#include <numeric>
 #include <sstream>
 
 #include "format/random_tensor.hpp"
@@ -230,7 +229,7 @@ class Maker {
               std::size_t experts = 1) {
     const Type type = mix_(name);
     rows *= experts;
-    const std::size_t distinct = rows * width > (1 << 20) ? std::gcd(rows, 64) : rows;
+    const std::size_t distinct = rows * width > (1 << 20) && rows % 64 == 0 ? 64 : rows;
     ModelFile::Stored& stored = file_.tensors[name + ".weight"];
     stored = {info(type).number,
               rows,
