@@ -11,7 +11,7 @@ namespace thermite::kernels::cpu::THERMITE_ISA {
 // mins the code itself.
 consteval int value_bits(const Coding& code) {
   int bits = code.has_levels() ? 1 : code.bits;
-  for (const int level : code.levels) {
+  for (const std::int8_t level : code.levels) {
     while (level >= 1 << (bits - 1) || -level > 1 << (bits - 1)) ++bits;
   }
   return bits;
