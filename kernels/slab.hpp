@@ -17,7 +17,7 @@ class Slab {
   // The next bytes, which keep the whole alive, or else what `allocate` gives.
   template <class Allocate>
   std::shared_ptr<void> take(std::size_t bytes, const Allocate& allocate) {
-    const std::shared_ptr<void> whole = memory_.lock();
+    std::shared_ptr<void> whole = memory_.lock();
     if (!whole || bytes > bytes_ - taken_) return allocate(bytes);
     taken_ += bytes;
     return {whole, static_cast<std::byte*>(whole.get()) + (taken_ - bytes)};

@@ -101,28 +101,28 @@ void Multiplier::add_tasks(const Multiply& op, size_t index, size_t count) {
     tasks_.push_back({index, panels * task / tasks, panels * (task + 1) / tasks});
 }
 
-void Multiplier::run(std::span<const Multiply> ops) {
+void Multiplier::run(std::span<const Multiply> operations) {
   // A few columns cost each thread less to prepare for itself than to wait for.
-  const bool is_shared = ops.size() == 1 && ops.front().columns > kSmallBatch;
+  const bool is_shared = operations.size() == 1 && operations.front().columns > kSmallBatch;
   tasks_.clear();
-  for (size_t index = 0; index < ops.size(); ++index) {
-    add_tasks(ops[index], index, ops.size());
+  for (size_t index = 0; index < operations.size(); ++index) {
+    add_tasks(operations[index], index, operations.size());
     for (Desk& desk : desks_) {
-      desk.sums.reserve<float>(2 * padded(ops[index].columns) * 2 * loops_.lanes);
-      if (!is_shared || &desk == desks_.data()) reserve(desk.input, ops[index]);
+      desk.sums.reserve<float>(2 * padded(operations[index].columns) * 2 * loops_.lanes);
+      if (!is_shared || &desk == desks_.data()) reserve(desk.input, operations[index]);
     }
   }
   if (is_shared) {
-    const Multiply& op = ops.front();
+    const Multiply& op = operations.front();
     const size_t parts = std::min(op.columns, 4 * pool_.size());
     pool_.for_each(parts, [&](size_t part, size_t) {
       prepare(desks_[0].input, op, op.columns * part / parts, op.columns * (part + 1) / parts);
     });
   }
-  const std::uint64_t first_number = std::exchange(operations_, operations_ + ops.size());
-  pool_.for_each(tasks_.size(), [&, first_number, ops](size_t index, size_t thread) {
+  const std::uint64_t first_number = std::exchange(operations_, operations_ + operations.size());
+  pool_.for_each(tasks_.size(), [&, first_number, operations](size_t index, size_t thread) {
     const Task task = tasks_[index];
-    const Multiply& op = ops[task.operation];
+    const Multiply& op = operations[task.operation];
     const std::uint64_t number = first_number + task.operation;
     Desk& desk = desks_[thread];
     if (!is_shared && std::exchange(desk.prepared_for, number) != number)
