@@ -1,4 +1,4 @@
-target_sources(thermite_kernels PRIVATE cpu/cpu_device.cpp cpu/multiplier.cpp cpu/repack.cpp cpu/sampler.cpp cpu/thread_pool.cpp)
+target_sources(thermite_kernels PRIVATE cpu/cpu_device.cpp cpu/mixture.cpp cpu/multiplier.cpp cpu/packed_matrix.cpp cpu/sampler.cpp cpu/thread_pool.cpp)
 
 # thermite_cpu_loops(NAME FLAGS...): the inner loops, for one instruction set.
 function(thermite_cpu_loops name)
@@ -14,5 +14,7 @@ endfunction()
 thermite_cpu_loops(generic -O2)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   thermite_cpu_loops(avx2 -mavx2 -mfma -mf16c -mtune=haswell)
-  thermite_cpu_loops(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma -mf16c)
+  set(avx512_flags -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma -mf16c)
+  thermite_cpu_loops(avx512 ${avx512_flags})
+  thermite_cpu_loops(avx512vbmi ${avx512_flags} -mavx512vbmi)
 endif()

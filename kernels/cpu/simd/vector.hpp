@@ -1,6 +1,6 @@
 #pragma once
 
-// All that differs between instruction sets.
+// All that differs between instruction sets, but for codebook.hpp.
 //
 // The files in this folder are compiled with instructions that the machine may lack. The linker keeps one
 // copy of an inline function, perhaps theirs, so they call none from outside this namespace, not even
@@ -14,6 +14,7 @@
 
 #define THERMITE_INLINE [[gnu::always_inline]] inline
 #define THERMITE_UNROLL _Pragma("GCC unroll 16")
+#define THERMITE_KEEP_LOOP _Pragma("GCC unroll 1")
 
 namespace thermite::kernels::cpu::THERMITE_ISA {
 
@@ -27,6 +28,7 @@ inline constexpr size_t kGemmColumns = 5;
 inline constexpr size_t kLanes = 4;
 inline constexpr size_t kGemmColumns = 4;
 #endif
+inline constexpr size_t kGemmStep = kGemmColumns % 4 == 0 ? 4 : kGemmColumns;  // For the last few columns.
 inline constexpr size_t kPanelRows = 2 * kLanes;
 inline constexpr size_t kVectorBytes = 4 * kLanes;
 
@@ -35,6 +37,7 @@ using Ints [[gnu::vector_size(kVectorBytes)]] = std::int32_t;
 using Bits [[gnu::vector_size(kVectorBytes)]] = std::uint32_t;
 using Shorts [[gnu::vector_size(kVectorBytes)]] = std::int16_t;
 using Words [[gnu::vector_size(kVectorBytes)]] = std::uint16_t;
+using Bytes [[gnu::vector_size(kVectorBytes)]] = std::uint8_t;
 using LaneHalves [[gnu::vector_size(2 * kLanes)]] = std::uint16_t;
 using LaneBytes [[gnu::vector_size(kLanes)]] = std::int8_t;
 
@@ -71,6 +74,14 @@ THERMITE_INLINE Ints splat_word(const void* from) { return load<std::int32_t>(fr
 THERMITE_INLINE Floats to_floats(Ints values) { return __builtin_convertvector(values, Floats); }
 THERMITE_INLINE Floats magnitude(Floats values) { return as<Floats>(as<Ints>(values) & 0x7fffffff); }
 
+THERMITE_INLINE Bits select_bits(std::uint32_t mask, Bits inside, Bits outside) {
+  return (inside & mask) | (outside & ~mask);
+}
+
+// How far ahead each plane is fetched. It goes to the second cache, which can wait for more lines at once.
+inline constexpr size_t kFetchedBytes = 1024;
+THERMITE_INLINE void fetch_ahead(const std::byte* from) { __builtin_prefetch(from + kFetchedBytes, 0, 2); }
+
 // To the nearest, below 2^22.
 THERMITE_INLINE Ints round_to_ints(Floats values) { return as<Ints>(values + 0x1.8p23F) - 0x4b400000; }
 
@@ -90,6 +101,16 @@ THERMITE_INLINE Ints load_bytes(const void* from) {
 }
 THERMITE_INLINE Shorts multiply_fractions(Shorts a, Shorts b) {
   return as<Shorts>(_mm512_mulhrs_epi16(as<__m512i>(a), as<__m512i>(b)));
+}
+THERMITE_INLINE Bits load_words(const void* from) {
+  return as<Bits>(_mm512_maskz_cvtepu16_epi32(kAll, load<__m256i>(from)));
+}
+THERMITE_INLINE Bits load_unsigned_bytes(const void* from) {
+  return as<Bits>(_mm512_maskz_cvtepu8_epi32(kAll, load<__m128i>(from)));
+}
+// `table` has sixteen bytes, repeated to fill a vector.
+THERMITE_INLINE Bits look_up_bytes(const std::uint8_t* table, Bits indices) {
+  return as<Bits>(_mm512_shuffle_epi8(load<__m512i>(table), as<__m512i>(indices)));
 }
 // In assembly, because GCC 12 copies the sum to another register and back around each intrinsic.
 THERMITE_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
@@ -130,6 +151,15 @@ THERMITE_INLINE Ints load_bytes(const void* from) {
 THERMITE_INLINE Shorts multiply_fractions(Shorts a, Shorts b) {
   return as<Shorts>(_mm256_mulhrs_epi16(as<__m256i>(a), as<__m256i>(b)));
 }
+THERMITE_INLINE Bits load_words(const void* from) {
+  return as<Bits>(_mm256_cvtepu16_epi32(load<__m128i>(from)));
+}
+THERMITE_INLINE Bits load_unsigned_bytes(const void* from) {
+  return as<Bits>(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+}
+THERMITE_INLINE Bits look_up_bytes(const std::uint8_t* table, Bits indices) {
+  return as<Bits>(_mm256_shuffle_epi8(load<__m256i>(table), as<__m256i>(indices)));
+}
 THERMITE_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
   sum += as<Ints>(_mm256_madd_epi16(as<__m256i>(a), as<__m256i>(b)));
   asm("" : "+x"(sum));  // Or GCC regroups the additions, and runs out of registers.
@@ -161,6 +191,15 @@ THERMITE_INLINE Ints load_bytes(const void* from) {
 THERMITE_INLINE Shorts multiply_fractions(Shorts a, Shorts b) {
   for (size_t i = 0; i < 2 * kLanes; ++i) a[i] = static_cast<std::int16_t>((a[i] * b[i] + 0x4000) >> 15);
   return a;
+}
+THERMITE_INLINE Bits load_words(const void* from) {
+  return __builtin_convertvector(load<LaneHalves>(from), Bits);
+}
+THERMITE_INLINE Bits load_unsigned_bytes(const void* from) { return as<Bits>(load_bytes(from)) & 255; }
+[[gnu::noinline]] inline Bits look_up_bytes(const std::uint8_t* table, Bits indices) {
+  auto bytes = as<Bytes>(indices);
+  for (size_t i = 0; i < kVectorBytes; ++i) bytes[i] = table[bytes[i]];
+  return as<Bits>(bytes);
 }
 THERMITE_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
   return sum + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
