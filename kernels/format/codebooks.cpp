@@ -1,3 +1,5 @@
+// The grids are part of the IQ formats, which ggml defines (MIT licence).
+
 #include "format/codebooks.hpp"
 
 namespace thermite::kernels {

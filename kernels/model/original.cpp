@@ -205,13 +205,14 @@ Comparison compare(const Model& model, const OriginalReading& original, CacheTyp
 size_t save_logits(const OriginalReading& original, const fs::path& saved) {
   const Original opened(original);
   std::error_code failure;
-  if (fs::exists(saved, failure)) {
-    std::ifstream in;
-    if (fs::is_regular_file(saved, failure)) in.open(saved, std::ios::binary);
-    if (Header header; !read_magic(in, header))
-      throw Error(saved.native() + " exists, and is not a file of logits");
-  }
   const fs::path unfinished = saved.native() + ".part";
+  for (const fs::path& file : {saved, unfinished}) {
+    if (!fs::exists(file, failure)) continue;
+    std::ifstream in;
+    if (fs::is_regular_file(file, failure)) in.open(file, std::ios::binary);
+    if (Header header; !read_magic(in, header))
+      throw Error(file.native() + " exists, and is not a file of logits");
+  }
   std::ofstream out(unfinished, std::ios::binary);
   const auto check = [&] {
     if (!out.flush()) throw Error("cannot write " + unfinished.native() + ": " + std::strerror(errno));

@@ -54,6 +54,10 @@ std::vector<std::string> seeds() {
     heads.push_back(head_of(
         kernels::testing::tiny_model(architecture, {Type::q4_0, Type::q3_k, Type::iq2_xs, Type::iq1_m}),
         architecture));
+  heads.push_back(kernels::testing::random_model("qwen35",
+                                                 {.layers = 1, .attention_interval = 1, .has_drafts = true},
+                                                 kernels::testing::in_turn({Type::iq2_xs}))
+                      .bytes(ModelFile::Form::header));
   ModelFile pieces = kernels::testing::tiny_model("llama", {Type::q4_k});
   auto& tokens = std::get<std::vector<std::string>>(pieces.keys["tokenizer.ggml.tokens"]);
   auto& kinds = std::get<std::vector<std::int32_t>>(pieces.keys["tokenizer.ggml.token_type"]);

@@ -54,7 +54,7 @@ bool time_kernel(Device& gpu, const std::string& name) {
 double divergence_from_cpu(const Model& model, const std::filesystem::path& file, size_t prompt) {
   const std::unique_ptr<Device> cpu = open_device("cpu");
   const Model exact(file, *cpu);
-  std::vector<Token> tokens(prompt + 5);
+  std::vector<Token> tokens(prompt + 6);
   Random random(1);
   for (Token& token : tokens) token = static_cast<Token>(random.bits() % 600);
   std::vector<std::vector<float>> expected;
@@ -63,15 +63,18 @@ double divergence_from_cpu(const Model& model, const std::filesystem::path& file
   });
   Session session(model, {400});
   std::vector<double> each;
-  for (const size_t count : {prompt, size_t{3}, size_t{1}, size_t{1}}) {
+  for (const size_t count : {prompt, size_t{3}, size_t{1}, size_t{1}, size_t{1}}) {
     session.read(std::span(tokens).subspan(session.size(), count), [&](std::span<const float> logits) {
       Divergence one;
       one.add(logits, expected[each.size()]);
       each.push_back(std::isnan(one.mean_kl) ? INFINITY : one.mean_kl);
     });
   }
-  // Medians, since rounding may give a token other experts. The last five took another path than the prompt.
-  return std::max(median(each), median({each.end() - 5, each.end()}));
+  // Medians, since rounding may give a token other experts. The prompt's end, the batch and the single tokens
+  // each take a path of their own.
+  double most = median(each);
+  for (const int back : {9, 6, 3}) most = std::max(most, median({each.end() - back, each.end() - back + 3}));
+  return std::ranges::count(each, INFINITY) > 0 ? INFINITY : most;
 }
 
 bool check_model(const Gpus& gpus, const std::string& name) {
@@ -99,7 +102,7 @@ bool check_model(const Gpus& gpus, const std::string& name) {
   std::printf("on %zu of %zu GPUs, KL %.2g of %g from the CPU\n%s the text, with %zu of %zu right\n",
               model.info().devices, gpus.size(), apart, kMostKl, is_same ? "drafts keep" : "DRAFTS CHANGE",
               drafted.accepted, drafted.drafted);
-  return apart <= kMostKl && is_same;
+  return apart <= kMostKl && is_same && (kIsEmulated || drafted.accepted > 0);
 }
 
 double free_bytes(const Gpus& gpus) {
