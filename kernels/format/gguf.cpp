@@ -109,7 +109,8 @@ Gguf::Gguf(const std::filesystem::path& file, Extent extent) {
 void Gguf::add_other_parts(const std::string& first, std::size_t parts, Extent extent) {
   const std::string ending = part_ending(1, parts);
   if (number("split.no", 0) != 0 || !first.ends_with(ending))
-    throw Error("it is one part of several; give the first, whose name ends in " + ending);
+    throw Error("it is one part of several; give the first, whose name ends in " + ending +
+                ", under that name");
   for (std::size_t index = 1; index < parts; ++index) {
     const std::string file = first.substr(0, first.size() - ending.size()) + part_ending(index + 1, parts);
     try {

@@ -125,4 +125,10 @@ Architecture read_architecture(const Gguf& file) {
   return model;
 }
 
+void require_trained_for(const Architecture& model, size_t context) {
+  if (context > model.context)
+    throw Error(std::to_string(context) + " tokens do not fit the model's context of " +
+                std::to_string(model.context));
+}
+
 }  // namespace thermite::kernels

@@ -43,4 +43,7 @@ inline constexpr const char* kEmbedding = "token_embd.weight";
 // Throws Error for what is unknown, or beyond the kernels' limits.
 Architecture read_architecture(const Gguf& file);
 
+// Beyond its context a model still gives figures, but they mean nothing.
+void require_trained_for(const Architecture& model, size_t context);
+
 }  // namespace thermite::kernels

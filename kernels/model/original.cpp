@@ -67,6 +67,7 @@ class Original {
               reading.tokens.size(),
               std::min(reading.context, reading.tokens.size()),
               Network::kBatch};
+    require_trained_for(model_, header.context);
     kMagic.copy(header.magic, kMagic.size());
     if (reading.scored < header.tokens)
       header.scored_in_batch = std::max<size_t>(reading.scored / batches_of(header).size(), 1);

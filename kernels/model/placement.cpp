@@ -211,6 +211,7 @@ Fit fit(const std::filesystem::path& file, std::span<const uint64_t> device_byte
   std::vector<Room> rooms;
   for (const uint64_t bytes : device_bytes) rooms.push_back({bytes - bytes / kDriverShare, nullptr});
   const Planner planner(header, model, rooms, planned);
+  require_trained_for(model, planned.context);
   return planner.assess(planner.balance());
 } catch (const Error& cause) {
   throw Error("cannot tell whether " + file.native() + " fits: " + cause.what());

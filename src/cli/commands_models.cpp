@@ -224,7 +224,7 @@ Commands model_commands(KernelOptions& given) {
                 .required(),
             cache_flag(given),
             flag("--drafts", given.drafts,
-                 "As for infer. Any counts the model's block for multi-token prediction")
+                 "As for infer. Above 0, the model's block for multi-token prediction is counted too")
                 .within(0, 7),
             flag("--json", given.json, "Print the result as JSON")},
            action(given, tell_fit),

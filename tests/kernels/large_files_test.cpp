@@ -39,6 +39,7 @@ TEST(Fit, ThePublishedMixesOfThe27BFitAP100WithALongContext) {
     EXPECT_GT(found.bytes, bytes)
         << "the cache outweighs the embedding and the block for drafts, which stay behind";
     EXPECT_FALSE(fit(file.path, {&kP100, 1}, {131'072, CacheType::f16}).fits) << mix;
+    EXPECT_SAYS(refusal_of([&] { fit(file.path, {&kP100, 1}, {300'000}); }), "the model's context of 262144");
     const Fit drafting = fit(file.path, {&kP100, 1}, {kLong.context, kLong.cache, true});
     EXPECT_GT(drafting.bytes, found.bytes + 250 * kMiB);
     std::printf("%s: %.2f GB, needs %lu MiB, and %lu MiB with drafts\n", mix, bytes / 1e9, found.bytes / kMiB,

@@ -138,7 +138,7 @@ class Maker {
     file_.keys["general.architecture"] = name_;
     key("block_count", sizes_.layers + (sizes_.has_drafts ? 1 : 0));
     if (sizes_.has_drafts) key("nextn_predict_layers", 1U);
-    key("context_length", 1024U);
+    key("context_length", sizes_.context);
     key("embedding_length", sizes_.width);
     key("feed_forward_length", sizes_.hidden);
     key("attention.head_count", sizes_.heads);

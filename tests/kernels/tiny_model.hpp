@@ -51,10 +51,11 @@ struct ModelSizes {
   std::uint32_t delta_size = 64;
   std::uint32_t vocabulary = 603;  // The tokeniser always has 603.
   bool has_drafts = false;
+  std::uint32_t context = 1024;
 };
 
 // Qwen3.8-27B.
-inline constexpr ModelSizes k27B{64, 5120, 17408, 24, 4, 256, 4, 16, 48, 128, 248320, true};
+inline constexpr ModelSizes k27B{64, 5120, 17408, 24, 4, 256, 4, 16, 48, 128, 248320, true, 262144};
 
 // Gives a matrix's type from its name, which lacks ".weight".
 using Mix = std::function<Type(const std::string& name)>;
