@@ -84,7 +84,8 @@ void end_unjudged(DataFolder& data, Id attempt, Verdict verdict, std::string rea
 }
 
 void end_wins_brought_in(DataFolder& data, const Case& promoted) {
-  for (const Attempt& held : held_ancestors(data, promoted))
+  for (const Attempt& held :
+       held_ancestors(data, {promoted.campaign, {}, promoted.champion, promoted.commit}))
     end_unjudged(
         data, held.id, Verdict::unchanged,
         fmt::format("the champion holds this change already, through attempt {}", *promoted.attempt));

@@ -139,8 +139,10 @@ std::vector<Attempt> held_ancestors(DataFolder& data, const Case& change) {
   std::vector<Attempt> held =
       ledger.attempts.find({.campaign = change.campaign, .state = AttemptState::held}, {}, kMostHeldSearched)
           .items;
+  // A twin with the same commit is no ancestor.
+  const std::string own = change.attempt ? ledger.attempt(*change.attempt).commit : "";
   std::erase_if(held, [&](const Attempt& win) {
-    return win.id == change.attempt || std::ranges::count(brought, win.commit) == 0;
+    return win.commit == own || std::ranges::count(brought, win.commit) == 0;
   });
   return held;
 }

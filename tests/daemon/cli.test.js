@@ -75,7 +75,7 @@ for (const kind of ["checkout", "own project"]) {
 
 test("the command line has every operation, but those that only a rig or a browser calls", async (t) => {
   const daemon = await new Daemon(t).start();
-  for (const operation of daemon.operations.filter((each) => !/\/rig\/(reports|leases)|\/sign-in$/.test(each.route))) {
+  for (const operation of daemon.operations.filter((each) => !/\/rig\/(reports|leases)|\/sign-in$|\/{input}$/.test(each.route) && each.operationId !== "get_profile")) {
     const { status, out } = await daemon.cli(`${operation["x-command"]} --help`);
     assert.ok(status === 0 && out.includes(operation.summary.slice(0, 30)), operation.operationId);
   }

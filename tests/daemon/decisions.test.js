@@ -169,15 +169,14 @@ test("decisions", async (t) => {
     assert.deepEqual(String(await ok("download_champion_patch")).match(/(?<=^\+\+\+ b\/src\/).*/gm), ["x.n", "y.n", "z.n"]);
   });
 
-  await scene("a held win that a later one brought along says so", { needs_approval: true }, async ({ campaign, ok, judge }) => {
+  await scene("a held win that a later one brought along ends, and says so", { needs_approval: true }, async ({ campaign, ok, judge }) => {
     const first = await judge("a.n", 1);
     const second = await judge("b.n", 1, { parent: first.id });
     const last = await judge("c.n", 1, { parent: second.id });
     await on("approve_attempt", last);
-    assert.match((await daemon.wait(await on("approve_attempt", first))).reason, new RegExp(`already, through attempt ${last.id}`));
+    for (const earlier of [first, second]) assert.match((await on("get_attempt", earlier)).reason, new RegExp(`already, through attempt ${last.id}`));
     await ok("roll_back_champion", { reason });
     assert.match((await daemon.cli(`champion patch ${campaign}`)).err, /the patch is empty/);
-    assert.match((await daemon.wait(await on("approve_attempt", second))).reason, /undone with it; judging it again/);
     assert.deepEqual((await whole(await daemon.wait(await on("judge_again", second)))).files, ["src/b.n"]);
   });
 

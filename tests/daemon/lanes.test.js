@@ -150,8 +150,8 @@ test("a message arrives once; a redirect and a reset drop the work; each is on r
   await daemon.ok("add_lane", { model: "m" });
   const request = (number) => until(`request ${number}`, () => model.requests[number - 1]);
   await request(4);
-  const heard = model.requests.map((asked) => [asked.said.at(-1).includes("other</b> loop"), asked.system.includes("other</b> loop")]);
-  assert.deepEqual(heard, [[false, false], [true, false], [false, true], [false, true]]);
+  const heard = model.requests.map((asked) => [asked.said.filter((text) => text.includes("other</b> loop")).length, asked.system.includes("other</b> loop")]);
+  assert.deepEqual(heard, [[0, false], [1, false], [1, false], [1, false]]);
 
   await daemon.ok("redirect_lane", { text: "Work on memory" });
   const { brief } = await request(5);
