@@ -68,7 +68,7 @@ test("the packages", async (t) => {
 
   await t.test("each example kit comes out of the binary as it is in the source", async () => {
     const names = (await ok("thermited", ["kit", "example"], user)).match(/^\S+/gm);
-    assert.equal(names.length, 13);
+    assert.equal(names.length, 14);
     for (const name of names) {
       await ok("thermited", ["kit", "example", name], user);
       await ok("diff", ["-r", "--exclude=__pycache__", `${home}/${name}`, path.join(here, "../../kits", name)]);

@@ -158,7 +158,7 @@ for (const [language, program] of Object.entries(programs)) {
     await ended(daemon, 1, 240);
     const brief = await transcriptOf(daemon, 1);
     const [, share, first] = /# Where the time goes\n\nA measured run of the champion takes [^]*?\n- ([\d.]+)% (.*)/.exec(brief) ?? assert.fail(brief);
-    assert.match(first, new RegExp(`^\`(\\w+\\.)?planted\` in \`src/${program.file}\``), brief);
+    assert.match(first, new RegExp(`^\`(\\w+(\\.|::))?planted\` in \`src/${program.file}\``), brief);
     assert.ok(share > 25 && share < 95, brief);
     assert.match(brief, /The hottest lines:\n\n- .* hot`/);
     assert.match(brief, /# Your sandbox\n\nIt has .*git.*no network/);
