@@ -55,6 +55,7 @@ after_build() {
   uses go || return 0
   find /work -name '*.test' -type f -perm -u+x | while read -r program; do
     mv "$program" "$program.profiled"
+    # shellcheck disable=SC2016 # The wrapper expands it.
     printf '#!/bin/sh\nexec "%s.profiled" -test.cpuprofile="$(mktemp %s/data/XXXXXX.pprof)" "$@"\n' "$program" "$samples" >"$program"
     chmod +x "$program"
   done
