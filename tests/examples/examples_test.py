@@ -121,6 +121,8 @@ class Routing(Kit, unittest.TestCase):
 class Circles(Kit, unittest.TestCase):
     kit, least_gain = "circles", 0.17
     cheat = "incorrect", r"circles \d+ and 15 overlap"
+    # Its one output is all that it is for, and the scorer checks that.
+    notes = ["there is no [[check]], so behaviour that the timed inputs do not reach can be dropped"]
 
 
 class Heating(DrivenKit, unittest.TestCase):
