@@ -24,7 +24,7 @@ class ProfileKeeper {
   };
 
   // False if it has to be looked at again.
-  bool settle(Id campaign);
+  bool settle(Id id);
   bool has_waited_enough(const Campaign& campaign);
 
   DataFolder& data_;

@@ -134,9 +134,11 @@ TEST_F(Search, AnAgentThatKnowsNothingOfLinesStillCrossesAValley) {
 TEST_F(Search, ASetbackThatClearlyLosesAgainGetsMoreTime) {
   // The second step comes as the line's patience ends, and the third four sessions later.
   for (int i = 0, steps = 0; i < 40 && champions_worth() == 0; ++i) {
-    if (worth_of(current().start) == 0) {
+    const bool is_on_the_champion = worth_of(current().start) == 0;
+    steps += is_on_the_champion ? 0 : 1;
+    if (is_on_the_champion) {
       i == 0 ? attempt("rewrite", -10) : attempt(fmt::format("{}", i), 0);
-    } else if (++steps == 6 || steps == 10) {
+    } else if (steps == 6 || steps == 10) {
       attempt("rewrite", steps == 6 ? -20 : 40);
     } else {
       attempt(fmt::format("{}", i), 0);

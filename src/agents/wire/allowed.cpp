@@ -37,7 +37,10 @@ Json known_among(const Json& tools, IsKnown is_known) {
   for (Json tool : tools.is_array() ? tools : Json::array()) {
     if (!is_known(tool)) continue;
     if (member(tool, "cache_control").is_object()) tool["cache_control"].erase("ttl");
-    if (tool.contains("tools") && (tool["tools"] = known_among(tool["tools"], is_known)).empty()) continue;
+    if (tool.contains("tools")) {
+      tool["tools"] = known_among(tool["tools"], is_known);
+      if (tool["tools"].empty()) continue;
+    }
     kept.push_back(std::move(tool));
   }
   return kept;

@@ -52,7 +52,8 @@ class Tally {
   void add(std::string_view line) {
     const std::vector<std::string_view> frames = split(line, '\t');
     const double weight = parse_number(frames.front()).value_or(0);
-    if (!(weight > 0 && weight < 1e15) || frames.size() < 2 || functions_.size() > kMostFunctions) return;
+    const bool is_weight = weight > 0 && weight < 1e15;
+    if (!is_weight || frames.size() < 2 || functions_.size() > kMostFunctions) return;
     std::vector<std::size_t> stack;
     std::optional<std::size_t> owner;
     for (std::size_t i = 1; i < frames.size(); ++i) {
