@@ -74,7 +74,7 @@ test("the packages", async (t) => {
       await ok("diff", ["-r", "--exclude=__pycache__", `${home}/${name}`, path.join(here, "../../kits", name)]);
     }
     assert.match((await installed("kit", "example", "drone")).err, /exists already/);
-    assert.match((await installed("kit", "example", "../kits")).err, /no example kit '..\/kits' among drone/);
+    assert.match((await installed("kit", "example", "../kits")).err, /no example kit '..\/kits' among circles, drone/);
   });
 
   await t.test("a worker is built with the harness's CMake package", async () => {
