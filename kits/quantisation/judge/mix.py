@@ -1,0 +1,101 @@
+"""Turns a mix, which is all that a proposal can change, into a type for each tensor."""
+
+import json
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+
+class Refusal(Exception):
+    """Bad input. Its text names the cause."""
+
+
+@dataclass
+class Tensor:
+    name: str  # Without ".weight".
+    start: str
+    sizes: dict[str, int]  # Its bytes in the file for each type on offer, smallest first.
+    losses: dict[str, float]  # The KL divergence that each is estimated to add.
+
+    @property
+    def kind(self) -> str:
+        return re.sub(r"blk\.\d+\.", "", self.name)
+
+
+Types = dict[str, str]  # By the tensor's name, in the order of the file.
+
+
+def read_tensors(path: Path) -> list[Tensor]:
+    return [Tensor(**each) for each in json.loads(path.read_text())]
+
+
+def format_types(types: Types) -> str:
+    return "".join(f"{name} {chosen}\n" for name, chosen in types.items())
+
+
+def spare_bytes(tensors: list[Tensor], types: Types) -> int:
+    """How much smaller than the starting file. The header's size does not depend on the types."""
+    return sum(tensor.sizes[tensor.start] - tensor.sizes[types[tensor.name]] for tensor in tensors)
+
+
+def require_fit(tensors: list[Tensor], types: Types) -> int:
+    spare = spare_bytes(tensors, types)
+    if spare < 0:
+        raise Refusal(f"the mix is {-spare:,} bytes larger than the starting file; lower a type, or make more tensors auto")
+    return spare
+
+
+def read_choices(text: str, tensors: list[Tensor]) -> dict[str, str]:
+    """Gives each tensor a type that it has, or "auto"."""
+    default = "start"
+    choices = {tensor.name: "default" for tensor in tensors}
+    for number, line in enumerate(text.lstrip("\ufeff").split("\n"), 1):
+        rule = line.partition("#")[0].strip()
+        if not rule:
+            continue
+        where = f"line {number} of the mix"
+        parts = re.fullmatch(r"([^\s=]+)\s*=\s*(\w+)", rule)
+        if not parts:
+            raise Refusal(f"{where} is not of the form TENSORS = CHOICE: {rule[:80]!r}")
+        pattern, choice = parts[1].removesuffix(".weight"), parts[2].lower()
+        if pattern == "default":
+            if choice not in ("start", "auto"):
+                raise Refusal(f"{where}: the default is start or auto, not {parts[2]!r}")
+            default = choice
+            continue
+        named = [tensor for tensor in tensors if tensor.kind == pattern or fnmatchcase(tensor.name, pattern)]
+        if not named:
+            raise Refusal(f"{where}: no tensor in tensors.txt matches {parts[1]!r}")
+        for tensor in named:
+            if choice not in ("default", "start", "auto", *tensor.sizes):
+                raise Refusal(f"{where}: {tensor.name} cannot be {parts[2]!r}; it has {', '.join(tensor.sizes)}")
+            choices[tensor.name] = choice
+    for tensor in tensors:
+        choice = default if choices[tensor.name] == "default" else choices[tensor.name]
+        choices[tensor.name] = tensor.start if choice == "start" else choice
+    return choices
+
+
+def resolve(text: str, tensors: list[Tensor]) -> Types:
+    """Tensors that are auto start at their smallest type. The bytes that remain go, step by step, where each saves most."""
+    types = read_choices(text, tensors)
+    free = [tensor for tensor in tensors if types[tensor.name] == "auto"]
+    for tensor in free:
+        types[tensor.name] = next(iter(tensor.sizes))
+    spare = spare_bytes(tensors, types)
+    while True:
+        best: tuple[float, int, str, str] | None = None
+        for tensor in free:
+            now = types[tensor.name]
+            for other, size in tensor.sizes.items():
+                cost, saving = size - tensor.sizes[now], tensor.losses[now] - tensor.losses[other]
+                if cost <= spare and saving > 0:
+                    worth = saving / max(cost, 1)
+                    if best is None or worth > best[0]:
+                        best = worth, cost, tensor.name, other
+        if best is None:
+            return types
+        _, cost, name, better = best
+        types[name] = better
+        spare -= cost
