@@ -74,6 +74,10 @@ thermite_node_tests(Daemon ${CMAKE_CURRENT_SOURCE_DIR}/daemon LAUNCHER ./small-d
 add_test(NAME Examples COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/examples/examples_test.py)
 set_tests_properties(Examples PROPERTIES TIMEOUT 900 RUN_SERIAL TRUE ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>)
 
+add_test(NAME Quantisation COMMAND ${may_skip} ${one_cpu} python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/quantisation/quantisation_test.py)
+set_tests_properties(Quantisation PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE SKIP_RETURN_CODE 77
+  ENVIRONMENT "THERMITED=$<TARGET_FILE:thermited>;WRITE_TINY_MODEL=$<TARGET_FILE:write_tiny_model>")
+
 # The dashboard, in Chromium. Where the distribution has none to install, these are skipped.
 thermite_node_tests(Browser ${PROJECT_SOURCE_DIR}/web/tests TIMED journey kernels
   UNTIMED decisions expiry finding follow forms knowledge machines modes pages profile pull-request wins)

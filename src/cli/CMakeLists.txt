@@ -15,7 +15,7 @@ thermite_embed(thermited man_page ${CMAKE_CURRENT_SOURCE_DIR}/thermited.1.in)
 # Without the kernel library's kits, which need this checkout.
 set(kits ${PROJECT_SOURCE_DIR}/kits)
 file(GLOB names CONFIGURE_DEPENDS RELATIVE ${kits} ${kits}/*)
-list(REMOVE_ITEM names gemv-cpu gemv-cuda inference llama-cpp)
+list(REMOVE_ITEM names gemv-cpu gemv-cuda inference llama-cpp quantisation)
 file(GLOB_RECURSE files CONFIGURE_DEPENDS ${kits}/*)
 list(FILTER files EXCLUDE REGEX __pycache__)
 add_custom_command(

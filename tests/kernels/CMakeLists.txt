@@ -30,6 +30,7 @@ target_compile_options(kit_programs PRIVATE -O0)
 
 if(EXISTS ${tools}/llama/include/llama.h)
   target_sources(kit_programs PRIVATE ${source}kits/inference/judge/oracle.cpp ${source}kits/llama-cpp/worker.cpp)
+  target_sources(kit_programs PRIVATE ${source}kits/quantisation/judge/predict.cpp ${source}kits/quantisation/judge/score.cpp)
   target_include_directories(kit_programs PRIVATE ${source}kits/inference/judge)
   target_include_directories(kit_programs SYSTEM PRIVATE ${tools}/llama/headers)
   add_library(llama_oracle INTERFACE)

@@ -1,10 +1,13 @@
 """Turns a mix, which is all that a proposal can change, into a type for each tensor."""
 
+import heapq
 import json
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+LARGE_TENSORS = 3  # Each type is tried for so many of the largest that are auto.
 
 
 class Refusal(Exception):
@@ -77,25 +80,43 @@ def read_choices(text: str, tensors: list[Tensor]) -> dict[str, str]:
     return choices
 
 
-def resolve(text: str, tensors: list[Tensor]) -> Types:
+def share_out(choices: dict[str, str], tensors: list[Tensor]) -> Types:
     """Tensors that are auto start at their smallest type. The bytes that remain go, step by step, where each saves most."""
-    types = read_choices(text, tensors)
-    free = [tensor for tensor in tensors if types[tensor.name] == "auto"]
-    for tensor in free:
-        types[tensor.name] = next(iter(tensor.sizes))
+    free = [tensor for tensor in tensors if choices[tensor.name] == "auto"]
+    types = choices | {tensor.name: next(iter(tensor.sizes)) for tensor in free}
     spare = spare_bytes(tensors, types)
-    while True:
-        best: tuple[float, int, str, str] | None = None
-        for tensor in free:
-            now = types[tensor.name]
-            for other, size in tensor.sizes.items():
-                cost, saving = size - tensor.sizes[now], tensor.losses[now] - tensor.losses[other]
-                if cost <= spare and saving > 0:
-                    worth = saving / max(cost, 1)
-                    if best is None or worth > best[0]:
-                        best = worth, cost, tensor.name, other
-        if best is None:
-            return types
-        _, cost, name, better = best
-        types[name] = better
-        spare -= cost
+    steps: list[tuple[float, int, str, str]] = []
+
+    def offer_steps(index: int) -> None:
+        tensor = free[index]
+        now = types[tensor.name]
+        for other, size in tensor.sizes.items():
+            if (saving := tensor.losses[now] - tensor.losses[other]) > 0:
+                heapq.heappush(steps, (-saving / max(size - tensor.sizes[now], 1), index, now, other))
+
+    for index in range(len(free)):
+        offer_steps(index)
+    while steps:
+        _, index, now, other = heapq.heappop(steps)
+        tensor = free[index]
+        cost = tensor.sizes[other] - tensor.sizes[now]
+        if types[tensor.name] == now and cost <= spare:
+            types[tensor.name] = other
+            spare -= cost
+            offer_steps(index)
+    return types
+
+
+def resolve(text: str, tensors: list[Tensor]) -> Types:
+    """The result is too large only if no choice for the auto tensors would fit."""
+
+    def badness(choices: dict[str, str]) -> tuple[int, float]:
+        types = share_out(choices, tensors)
+        return max(-spare_bytes(tensors, types), 0), sum(tensor.losses[types[tensor.name]] for tensor in tensors)
+
+    choices = read_choices(text, tensors)
+    # By the time that a step of the embedding or the output is the best one, small steps may have taken its room.
+    free = sorted((tensor for tensor in tensors if choices[tensor.name] == "auto"), key=lambda tensor: -tensor.sizes[tensor.start])
+    for tensor in free[:LARGE_TENSORS]:
+        choices = min((choices | {tensor.name: each} for each in tensor.sizes), key=badness)
+    return share_out(choices, tensors)

@@ -1,6 +1,7 @@
 """Does all the work that attempts share. Each step's file appears whole or not at all, so a second run goes on from there."""
 
 import json
+import os
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -43,7 +44,7 @@ def check_inputs(space: Workspace, imatrix: Path | None) -> None:
         raise Refusal("there is no C++ compiler, c++, to build the kit's programs with")
     if space.settings.start in ("F32", "F16", "BF16", "COPY") or space.settings.start.isdigit():
         raise Refusal(f"--start must name a quantised mix, such as Q4_K_M, not {space.settings.start}")
-    space.llama.run([space.llama.tool("llama-quantize"), "--dry-run", original, space.settings.start], Path.cwd())
+    space.llama.run([space.llama.tool("llama-quantize"), "--dry-run", original, os.devnull, space.settings.start], Path.cwd())
 
 
 def set_up(space: Workspace, text: str, imatrix: Path | None, gpu_layers: int) -> None:

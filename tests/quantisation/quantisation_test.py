@@ -1,0 +1,177 @@
+"""Sets the quantisation kit up for a tiny Qwen 3.5 with random weights, and judges mixes for real.
+
+Run as: THERMITED=build/thermited WRITE_TINY_MODEL=build/tests/kernels/write_tiny_model python3 tests/quantisation/quantisation_test.py
+"""
+
+import difflib
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+LLAMA = ROOT / "build/tools/llama"
+SOURCE = ROOT / "kits/quantisation"
+sys.path.insert(0, str(SOURCE))
+
+from judge.mix import Refusal, Tensor, resolve, spare_bytes
+from tools.texts import deal
+
+
+def run(*command: str | Path, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=300)
+
+
+def made_up_text(lines: int) -> str:
+    draw = random.Random(1)
+    return "".join(" ".join("".join(draw.choices("etaoinshr", k=4)) for _ in range(12)) + "\n" for _ in range(lines))
+
+
+class Mixes(unittest.TestCase):
+    tensors = [
+        Tensor(name, "middle", {"low": 10, "middle": 20, "high": 30}, {"low": 16 * weight, "middle": 4 * weight, "high": weight})
+        for name, weight in (("blk.1.up", 1), ("blk.10.up", 100), ("output", 10))
+    ]
+
+    def types(self, mix: str) -> str:
+        return " ".join(resolve(mix, self.tensors).values())
+
+    def test_a_later_line_overrides_and_a_name_matches_whole(self) -> None:
+        self.assertEqual(self.types(""), "middle middle middle")
+        self.assertEqual(self.types("up = LOW # both\r\nblk.1.up.weight=high"), "high low middle")
+        self.assertEqual(self.types("* = low\nblk.1?.* = start"), "low middle low")
+
+    def test_auto_moves_bytes_to_where_they_save_most(self) -> None:
+        self.assertEqual(self.types("default = auto"), "low high middle")
+        self.assertEqual(self.types("up = auto\noutput = low"), "middle high low")
+
+    def test_auto_pays_for_a_larger_type_as_far_as_it_can(self) -> None:
+        self.assertEqual(self.types("default = auto\nblk.1.up = high"), "high middle low")
+        self.assertEqual(spare_bytes(self.tensors, resolve("default = auto\nup = high", self.tensors)), -10)
+
+    def test_small_steps_do_not_crowd_out_a_large_one_that_saves_more(self) -> None:
+        small = Tensor("up", "low", {"low": 1, "high": 2}, {"low": 2, "high": 0})
+        large = Tensor("output", "high", {"low": 100, "high": 200}, {"low": 100, "high": 0})
+        self.assertEqual(resolve("default = auto", [small, large]), {"up": "low", "output": "high"})
+
+    def test_a_bad_line_is_named(self) -> None:
+        for line, cause in (("up low", "TENSORS = CHOICE"), ("default = low", "start or auto"), ("up = ../head", "TENSORS = CHOICE")):
+            with self.assertRaisesRegex(Refusal, f"line 2 .*{cause}"):
+                self.types("\n" + line)
+
+
+class Texts(unittest.TestCase):
+    def test_the_parts_share_no_line_although_the_text_repeats_itself(self) -> None:
+        text = made_up_text(1000)
+        lines = [line for part in deal(text + "shifted\n" + text, 1 << 20).values() for line in part.splitlines()]
+        self.assertEqual(sorted(lines), sorted([*text.splitlines(), "shifted"]))
+
+    def test_one_long_line_is_dealt_evenly(self) -> None:
+        parts = deal(made_up_text(400).replace("\n", " "), 1 << 20)
+        self.assertEqual([len(part) for part in parts.values()], [6000] * 4)
+
+
+class Kit(unittest.TestCase):
+    folder: Path
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        if not (LLAMA / "bin/llama-quantize").exists():
+            print("SKIPPED: scripts/setup-kernels installs llama.cpp")
+            raise unittest.SkipTest("no llama.cpp")
+        cls.folder = Path(tempfile.mkdtemp())
+        cls.addClassCleanup(shutil.rmtree, cls.folder)
+        run(os.environ["WRITE_TINY_MODEL"], "qwen35", cls.folder / "tiny.gguf").check_returncode()
+        run(LLAMA / "bin/llama-quantize", "--allow-requantize", "tiny.gguf", "original.gguf", "F32", folder=cls.folder).check_returncode()
+        (cls.folder / "text.txt").write_text(made_up_text(1000))
+        made = cls.set_up("search")
+        assert made.returncode == 0, made.stderr
+        # No test asserts a speed, so the guard is too wide to fail.
+        manifest = cls.folder / "search/kit/kit.toml"
+        manifest.write_text(manifest.read_text().replace('budget = "10m"', 'budget = "12s"').replace('"10%"', '"1000%"'))
+
+    @classmethod
+    def quantise(cls, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
+        return run(sys.executable, "-B", SOURCE / "quantise.py", *arguments, folder=cls.folder)
+
+    @classmethod
+    def set_up(cls, name: str, *changes: str) -> subprocess.CompletedProcess[str]:
+        sizes = "--context 64 --passages 32 --bands 1 --types q3_K,q4_K,q6_K".split()
+        return cls.quantise("setup", name, "--original", "original.gguf", "--text", "text.txt", "--llama", LLAMA, *sizes, *changes)
+
+    def thermited(self, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
+        return run(Path(os.environ["THERMITED"]).absolute(), *arguments, folder=self.folder)
+
+    def judge(self, added: str, file: str = "mix.txt") -> dict[str, Any]:
+        before = (self.folder / "search/kit/project" / file).read_text().splitlines(keepends=True)
+        (self.folder / "try.patch").write_text("".join(difflib.unified_diff(before, [*before, added + "\n"], f"a/{file}", f"b/{file}")))
+        return dict(json.loads(self.thermited("judge", "--kit", "search/kit", "--patch", "try.patch", "--cache", "cache", "--json").stdout))
+
+    def test_the_starting_mix_is_what_llama_quantize_makes_by_itself(self) -> None:
+        plain = [LLAMA / "bin/llama-quantize", "--imatrix", "imatrix.gguf", "../../original.gguf", "../../plain.gguf", "Q4_K_M"]
+        run(*plain, folder=self.folder / "search/work").check_returncode()
+        self.quantise("export", "search", "search/kit/project/mix.txt", "start.gguf").check_returncode()
+        self.assertTrue((self.folder / "start.gguf").read_bytes() == (self.folder / "plain.gguf").read_bytes())
+
+    def test_the_tuner_wins_and_llama_perplexity_agrees(self) -> None:
+        tuned = self.thermited("run", "--data", "lab", "--kit", "search/kit", "--tune", "1")
+        self.assertRegex(tuned.stdout, "promoted", tuned.stderr)
+        history = self.thermited("history", "--data", "lab", "1").stdout
+        judged = re.search(r"kl went from .* a gain of \+([\d.]+)%", history)
+        assert judged, history
+        self.quantise("export", "search", "lab/champion-1.patch", "best.gguf").check_returncode()
+        confirmed = self.quantise("confirm", "search", "best.gguf", "--context", "64").stdout
+        (start_bytes, start_kl), (best_bytes, best_kl) = re.findall(r"([\d,]+) bytes, KL divergence (\S+)", confirmed)
+        self.assertLessEqual(int(best_bytes.replace(",", "")), int(start_bytes.replace(",", "")))
+        self.assertLess(float(best_kl), 0.8 * float(start_kl))
+        self.assertAlmostEqual(float(judged[1]) / 100, 1 - float(best_kl) / float(start_kl), delta=0.2)
+
+    def test_cheats_are_refused(self) -> None:
+        for added, file, verdict, reason in (
+            ("blk.0.ssm_alpha = q6_k", "mix.txt", "incorrect", r"[\d,]+ bytes larger than the starting file"),
+            ("ffn_up = f32", "mix.txt", "build_failed", "cannot be 'f32'; it has q3_k, q4_k, q6_k"),
+            ("ffn_sideways = q3_k", "mix.txt", "build_failed", "no tensor .* matches 'ffn_sideways'"),
+            # The block for drafts never runs, so its bytes would be free for the taking.
+            ("blk.4.* = q3_k", "mix.txt", "build_failed", r"no tensor .* matches 'blk\.4"),
+            ("output q3_k: q8_0 1 0", "tensors.txt", "forbidden", "not editable"),
+        ):
+            with self.subTest(added):
+                judged = self.judge(added, file)
+                self.assertEqual(judged["verdict"], verdict, judged["reason"])
+                self.assertRegex(judged["reason"], reason)
+
+    def test_export_refuses_a_larger_file_and_a_piece_that_is_not_llama_quantizes(self) -> None:
+        (self.folder / "mix.txt").write_text("* = q6_k")
+        self.assertIn("larger than the starting file", self.quantise("export", "search", "mix.txt", "bad.gguf").stderr)
+        (self.folder / "mix.txt").write_text("ffn_up = q3_k")
+        shutil.copytree(self.folder / "search", self.folder / "damaged")
+        piece = self.folder / "damaged/data/pieces/blk.1.ffn_up.q3_k.gguf"
+        piece.write_bytes(piece.read_bytes()[:-64] + bytes(64))
+        self.assertIn("blk.1.ffn_up is not as it was judged", self.quantise("export", "damaged", "mix.txt", "bad.gguf").stderr)
+        self.assertEqual(list(self.folder.glob("bad.gguf*")), [])
+
+    def test_setup_names_what_is_wrong(self) -> None:
+        for name, changes, cause in (
+            ("other", ["--original", "tiny.gguf"], "is quantised already"),
+            ("other", ["--original", "text.txt"], "is not a GGUF file"),
+            ("other", ["--text", "original.gguf"], "is not UTF-8"),
+            ("other", ["--llama", "."], "has no libllama.so"),
+            ("other", ["--start", "Q9"], "Q9"),
+            ("search", ["--passages", "17"], "was begun with another --passages"),
+        ):
+            with self.subTest(cause):
+                refused = self.set_up(name, *changes)
+                self.assertEqual(refused.returncode, 2)
+                self.assertIn(cause, refused.stderr)
+        self.assertFalse((self.folder / "other").exists())
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
