@@ -157,12 +157,18 @@ class Kit(unittest.TestCase):
         self.assertIn("blk.1.ffn_up is not as it was judged", self.quantise("export", "damaged", "mix.txt", "bad.gguf").stderr)
         self.assertEqual(list(self.folder.glob("bad.gguf*")), [])
 
+    def test_confirm_refuses_a_file_that_is_not_this_model(self) -> None:
+        self.assertIn("does not have the tensors of", self.quantise("confirm", "search", "search/data/pieces/head.gguf").stderr)
+
     def test_setup_names_what_is_wrong(self) -> None:
+        imatrix = (self.folder / "search/work/imatrix.gguf").read_bytes()
+        (self.folder / "foreign.gguf").write_bytes(imatrix.replace(b"blk.3.", b"blk.9."))
         for name, changes, cause in (
             ("other", ["--original", "tiny.gguf"], "is quantised already"),
             ("other", ["--original", "text.txt"], "is not a GGUF file"),
             ("other", ["--text", "original.gguf"], "is not UTF-8"),
             ("other", ["--llama", "."], "has no libllama.so"),
+            ("other", ["--imatrix", "foreign.gguf"], "is another model's importance matrix"),
             ("other", ["--start", "Q9"], "Q9"),
             ("search", ["--passages", "17"], "was begun with another --passages"),
         ):

@@ -1,6 +1,7 @@
 """Reads a GGUF file's table of tensors, and cuts the file into pieces that llama.cpp loads as one split model."""
 
 import math
+import re
 import struct
 from dataclasses import dataclass
 from pathlib import Path
@@ -104,3 +105,11 @@ class GgufFile:
             for tensor in tensors:
                 file.writelines(self.chunks(tensor))
         draft.rename(path)
+
+
+def tensors_of_model(first: Path) -> list[Stored]:
+    """From all of its parts, if it is split."""
+    paths = [first]
+    if split := re.fullmatch(r"(.*)-00001-of-(\d{5})\.gguf", first.name):
+        paths = [first.with_name(f"{split[1]}-{part:05}-of-{split[2]}.gguf") for part in range(1, int(split[2]) + 1)]
+    return [tensor for path in paths for tensor in GgufFile(path).tensors]

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from judge.mix import Refusal, read_tensors, require_fit, resolve
-from tools.gguf_file import GgufFile
+from tools.gguf_file import GgufFile, tensors_of_model
 from tools.llama_cpp import run
 from tools.workspace import Workspace, short_name
 
@@ -53,7 +53,8 @@ def export(space: Workspace, mix: Path, output: Path) -> None:
 
 
 def confirm(space: Workspace, model: Path, text: Path, context: int, chunks: int, gpu_layers: int) -> None:
-    GgufFile(model)
+    if {(each.name, each.shape) for each in tensors_of_model(model)} != {(each.name, each.shape) for each in GgufFile(space.start).tensors}:
+        raise Refusal(f"{model} does not have the tensors of {space.settings.original}")
     if not text.is_file():
         raise Refusal(f"{text} is not a file")
     llama = space.llama
@@ -70,7 +71,7 @@ def confirm(space: Workspace, model: Path, text: Path, context: int, chunks: int
             kl = re.search(r"^Mean +KLD: +(\S+) ± +(\S+)", printed, re.MULTILINE)
             top = re.search(r"^Same top p: +(\S+)", printed, re.MULTILINE)
             if not kl or not top:
-                raise Refusal(f"llama-perplexity gave no KL divergence for {path}; it needs the original's vocabulary, and over 100 tokens")
+                raise Refusal(f"llama-perplexity gave no KL divergence for {path}; it needs over 100 tokens, so raise --chunks")
             print(f"{name}: {path.stat().st_size:,} bytes, KL divergence {kl[1]} ± {kl[2]}, the same top token {top[1]}%", flush=True)
             divergences.append(float(kl[1]))
     if divergences[0] > 0:

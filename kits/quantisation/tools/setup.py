@@ -9,7 +9,7 @@ from typing import Callable
 
 from judge.mix import Refusal
 from tools.estimates import fill_in_losses
-from tools.gguf_file import GgufFile
+from tools.gguf_file import GgufFile, Stored, tensors_of_model
 from tools.kit_writer import SOURCE, write_kit
 from tools.llama_cpp import run
 from tools.pieces import make_pieces
@@ -31,15 +31,26 @@ def step(result: Path, doing: str, make: Callable[[Path], object]) -> None:
         draft.rename(result)
 
 
+def check_imatrix(path: Path, tensors: list[Stored]) -> None:
+    """llama-quantize passes over entries that name no tensor, so it would take another model's matrix."""
+    widths = {f"{tensor.name}.in_sum2": tensor.shape[0] for tensor in tensors}
+    entries = [entry for entry in GgufFile(path).tensors if entry.name.endswith(".in_sum2")]
+    if not entries:
+        raise Refusal(f"{path} is not an importance matrix")
+    if strangers := [entry.name for entry in entries if widths.get(entry.name) != entry.shape[0]]:
+        raise Refusal(f"{path} is another model's importance matrix: {strangers[0]} fits no tensor of the original")
+
+
 def check_inputs(space: Workspace, imatrix: Path | None) -> None:
     """What can be told before any long step."""
     original = Path(space.settings.original)
-    if quantised := [tensor.name for tensor in GgufFile(original).tensors if tensor.type not in UNQUANTISED]:
+    tensors = tensors_of_model(original)
+    if quantised := [tensor.name for tensor in tensors if tensor.type not in UNQUANTISED]:
         raise Refusal(f"{original} is quantised already, as {quantised[0]} shows; the original must be in F32, F16 or BF16")
     if imatrix is None:
         space.llama.tool("llama-imatrix")
-    elif not any(tensor.name.endswith(".in_sum2") for tensor in GgufFile(imatrix).tensors):
-        raise Refusal(f"{imatrix} is not an importance matrix")
+    else:
+        check_imatrix(imatrix, tensors)
     if not shutil.which("c++"):
         raise Refusal("there is no C++ compiler, c++, to build the kit's programs with")
     if space.settings.start in ("F32", "F16", "BF16", "COPY") or space.settings.start.isdigit():

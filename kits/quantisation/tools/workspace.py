@@ -53,12 +53,15 @@ class Workspace:
     def create(self) -> None:
         """Or takes up what an earlier run with the same settings left."""
         record = self.work / "settings.json"
-        if record.exists() and any(self.work.glob("*.pool")):
+        if record.exists() and (self.work / "held-out.pool").exists():
             before = json.loads(record.read_text())
             if changed := [name for name, value in asdict(self.settings).items() if before.get(name) != value]:
                 names = sorted({name.partition("_")[0] for name in changed})
                 raise Refusal(f"{self.folder} was begun with another --{', --'.join(names)}; use the same again, or a new folder")
-        elif not record.exists() and self.folder.exists() and any(self.folder.iterdir()):
+        elif record.exists():
+            # Nothing slow is done yet, so the settings may change, and with them llama.cpp.
+            (self.data / "predict").unlink(missing_ok=True)
+        elif self.folder.exists() and any(self.folder.iterdir()):
             raise Refusal(f"{self.folder} is not empty")
         self.work.mkdir(parents=True, exist_ok=True)
         record.write_text(json.dumps(asdict(self.settings), indent=2))
