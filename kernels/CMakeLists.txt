@@ -21,8 +21,8 @@ cmake_path(GET PROJECT_SOURCE_DIR PARENT_PATH root)
 add_library(thermite_kernels STATIC
   devices.cpp
   format/blocks.cpp format/codebooks.cpp format/gguf.cpp format/half.cpp format/random_tensor.cpp
-  model/architecture.cpp model/assess.cpp model/drafter.cpp model/generate.cpp model/model.cpp model/network.cpp
-  model/original.cpp model/placement.cpp model/session.cpp model/weights.cpp
+  model/architecture.cpp model/assess.cpp model/batch.cpp model/drafter.cpp model/generate.cpp model/model.cpp
+  model/network.cpp model/original.cpp model/placement.cpp model/session.cpp model/weights.cpp
   reference/host_device.cpp reference/reference_device.cpp
   text/splitter.cpp text/tokeniser.cpp
   trials/cases.cpp trials/catalogue.cpp trials/checks.cpp trials/timings.cpp)

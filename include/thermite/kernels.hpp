@@ -216,6 +216,8 @@ class Device {
 
   // Zeroed. This and `load` throw Error when the device is full.
   virtual Buffer allocate(std::size_t bytes) = 0;
+  // The same, for memory that may never be filled. The host takes it from the system only as it is written.
+  virtual Buffer allocate_sparse(std::size_t bytes) { return allocate(bytes); }
   virtual std::unique_ptr<Matrix> load(const Tensor& tensor) = 0;
   virtual std::size_t cache_bytes(const CacheShape& shape) const = 0;
   // What `load` takes. The tensor need not have data.

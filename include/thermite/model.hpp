@@ -8,6 +8,7 @@
 //   std::string text = model.decode(reply.tokens);
 
 #include <filesystem>
+#include <optional>
 
 #include "thermite/kernels.hpp"
 
@@ -28,7 +29,8 @@ struct ModelInfo {
 struct SessionOptions {
   std::size_t context = 4096;  // The most tokens that it will hold.
   CacheType cache = CacheType::f16;
-  bool drafts = false;  // Lets Session::guess use the model's block for multi-token prediction.
+  bool drafts = false;    // Lets Session::guess use the model's block for multi-token prediction.
+  std::size_t texts = 1;  // Of a Batch, each with that context. A Session has one.
 };
 
 class Model {
@@ -49,9 +51,12 @@ class Model {
   std::vector<Token> encode(std::string_view text) const;
   // Bytes, which may end within a character. Control tokens have none.
   std::string decode(std::span<const Token> tokens) const;
+  // As the vocabulary writes it, which for a control token is the text that `encode` reads as it.
+  std::string_view spelling(Token token) const;
   bool ends_text(Token token) const;
 
  private:
+  friend class Batch;
   friend class Session;
   struct Parts;
   std::unique_ptr<Parts> parts_;
@@ -59,6 +64,27 @@ class Model {
 
 // As Model::encode, without loading any weights.
 std::vector<Token> encode(const std::filesystem::path& file, std::string_view text);
+
+// What a file's header says of conversations with its model.
+struct ChatInfo {
+  std::string chat_template;  // Jinja. Empty if it has none.
+  std::string tool_template;  // If it has another for conversations with tools.
+  std::string start_text;     // The spellings of its start and end tokens.
+  std::string end_text;
+  bool adds_start = false;  // `encode` puts the start token first.
+  std::size_t context = 0;
+  // How its makers would have it sampled.
+  std::optional<double> temperature;
+  std::optional<double> top_k;
+  std::optional<double> top_p;
+  std::optional<double> min_p;
+};
+
+// Throws Error for a file that Model would refuse for its header, its size or its tokeniser.
+ChatInfo read_chat_info(const std::filesystem::path& file);
+
+// As a device's Sample does, for logits on the host.
+Token pick(std::span<const float> logits, const Sampling& sampling, std::uint32_t position);
 
 struct Fit {
   struct Part {

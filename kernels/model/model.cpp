@@ -1,3 +1,4 @@
+#include "cpu/sampler.hpp"
 #include "model/parts.hpp"
 #include "model/placement.hpp"
 
@@ -48,6 +49,37 @@ std::vector<Token> encode(const std::filesystem::path& file, std::string_view te
   }
 }
 
+ChatInfo read_chat_info(const std::filesystem::path& file) try {
+  const Gguf header(file);
+  const Architecture model = read_architecture(header);
+  check_tensors(header, model, false);
+  const Tokeniser tokeniser(header);
+  const auto spelling = [&](std::optional<Token> token) {
+    return std::string(tokeniser.spelling(token.value_or(-1)));
+  };
+  const auto advice = [&](const std::string& name) {
+    const std::string key = "general.sampling." + name;
+    return header.has(key) ? std::optional(header.number(key)) : std::nullopt;
+  };
+  return {std::string(header.text("tokenizer.chat_template", "")),
+          std::string(header.text("tokenizer.chat_template.tool_use", "")),
+          spelling(tokeniser.start()),
+          spelling(tokeniser.end()),
+          tokeniser.adds_start(),
+          model.context,
+          advice("temp"),
+          advice("top_k"),
+          advice("top_p"),
+          advice("min_p")};
+} catch (const Error& cause) {
+  throw cannot_load(file, cause);
+}
+
+Token pick(std::span<const float> logits, const Sampling& sampling, std::uint32_t position) {
+  if (logits.empty()) throw Error("there are no logits to pick from");
+  return cpu::pick_token(logits, sampling, position);
+}
+
 Model::Model(const std::filesystem::path& file, Device& device) : Model(file, {&device}, {.context = 0}) {}
 
 Model::Model(const std::filesystem::path& file, const std::vector<Device*>& devices,
@@ -68,6 +100,8 @@ std::string Model::decode(std::span<const Token> tokens) const {
   for (const Token token : tokens) text += parts_->tokeniser().decode(token);
   return text;
 }
+
+std::string_view Model::spelling(Token token) const { return parts_->tokeniser().spelling(token); }
 
 bool Model::ends_text(Token token) const { return parts_->tokeniser().ends_text(token); }
 

@@ -195,7 +195,8 @@ std::vector<Share> share_out(const Gguf& file, const Architecture& model, const 
   if (devices.size() == 1 || planned.drafts || !model.has_draft_block) return shares;
   try {
     // Unlike devices round differently, so drafts would change the text if they moved a layer.
-    std::vector<Share> same = share_out(file, model, devices, {planned.context, planned.cache, true});
+    std::vector<Share> same =
+        share_out(file, model, devices, {planned.context, planned.cache, true, planned.texts});
     for (Share& share : same) share.has_drafts = false;
     return same;
   } catch (const Error&) {

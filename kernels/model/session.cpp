@@ -20,14 +20,7 @@ class Session::State {
   Network& last() { return networks.back(); }
 
   void admit(std::span<const Token> tokens, size_t positions) {
-    if (positions == 0) throw Error("there are no tokens to read");
-    if (positions > context - size)
-      throw Error(to_string(size + positions) + " tokens do not fit a context of " + to_string(context));
-    for (const Token token : tokens) {
-      if (token < 0 || static_cast<size_t>(token) >= model.info.vocabulary)
-        throw Error("the token " + to_string(token) + " is beyond the model's " +
-                    to_string(model.info.vocabulary));
-    }
+    check_tokens(tokens, model.info.vocabulary, size, positions, context);
     tried.clear();
     has_picked = false;
   }
@@ -41,19 +34,8 @@ class Session::State {
     last().sample_with(wanted);
   }
 
-  // The stream goes from one device to the next through the host, so the devices need no link of their own.
   void run(Step step, std::span<const Token> tokens) {
-    Network* before = nullptr;
-    for (Network& network : networks) {
-      float* staged = network.stage(tokens.size());
-      if (before == nullptr)
-        embed(model.embedding, tokens, staged);
-      else
-        before->download_stream(0, tokens.size(), staged);
-      network.feed(size);
-      network.run(step, tokens.size());
-      before = &network;
-    }
+    run_in_turn(networks, model.embedding, step, tokens, [this](Network& network) { network.feed(size); });
   }
 
   // The first tokens of the last step are read for good. This may overwrite the stream.
@@ -79,6 +61,7 @@ class Session::State {
 
 Session::Session(const Model& model, const SessionOptions& options) {
   check_context(options.context);
+  if (options.texts != 1) throw Error("a session has one text; a Batch has several");
   if (options.drafts && !model.info().has_drafts)
     throw Error("the model has no block for multi-token prediction, or was loaded without it");
   state_ = std::make_unique<State>(*model.parts_, options);

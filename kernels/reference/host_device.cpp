@@ -1,6 +1,7 @@
 #include "reference/host_device.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -47,6 +48,16 @@ Buffer HostDevice::allocate(std::size_t bytes) {
     throw no_room_for(bytes);
   if (bytes >= kHugePage) madvise(memory, bytes, MADV_HUGEPAGE);
   return {std::memset(memory, 0, bytes), std::free};
+}
+
+Buffer HostDevice::allocate_sparse(std::size_t bytes) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const std::size_t size = (bytes / page + 1) * page;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, page, size) != 0) throw no_room_for(bytes);
+  // Pages that are given back read as zeros.
+  if (madvise(memory, size, MADV_DONTNEED) != 0) std::memset(memory, 0, size);
+  return {memory, std::free};
 }
 
 std::shared_ptr<void> HostDevice::allocate_untouched(std::size_t bytes) const {

@@ -9,6 +9,7 @@ class HostDevice : public Device {
  public:
   std::uint64_t free_bytes() const override;
   Buffer allocate(std::size_t bytes) override;
+  Buffer allocate_sparse(std::size_t bytes) override;
   void upload(void* to, const void* host, std::size_t bytes) override;
   void download(void* host, const void* from, std::size_t bytes) override;
   void clear(void* memory, std::size_t bytes) override;

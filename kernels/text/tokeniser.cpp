@@ -99,23 +99,25 @@ Tokeniser::Tokeniser(const Gguf& file)
     return id >= 0 && id < static_cast<double>(texts_.size()) ? std::optional(static_cast<Token>(id))
                                                               : std::nullopt;
   };
-  if (file.number("tokenizer.ggml.add_bos_token", is_pieces || splitter_->is_llama3() ? 1 : 0) != 0)
-    first_ = named("bos", 1);
-  if (file.number("tokenizer.ggml.add_eos_token", 0) != 0) last_ = named("eos", 2);
-  for (const std::optional<Token> ending : {named("eos", 2), named("eot", -1), named("eom", -1)}) {
+  start_ = named("bos", 1);
+  end_ = named("eos", 2);
+  adds_start_ = file.number("tokenizer.ggml.add_bos_token", is_pieces || splitter_->is_llama3() ? 1 : 0) != 0;
+  adds_end_ = file.number("tokenizer.ggml.add_eos_token", 0) != 0;
+  for (const std::optional<Token> ending : {end_, named("eot", -1), named("eom", -1)}) {
     if (ending) endings_.push_back(*ending);
   }
   // Many files name only one of their endings.
-  for (const string_view ending : {"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|end_of_text|>"}) {
+  for (const string_view ending :
+       {"<|im_end|>", "<|endoftext|>", "<|eot_id|>", "<|eom_id|>", "<|end_of_text|>"}) {
     if (tokens_.contains(ending)) endings_.push_back(tokens_.at(ending));
   }
 }
 
 std::vector<Token> Tokeniser::encode(string_view text) const {
   std::vector<Token> out;
-  if (first_) out.push_back(*first_);
+  if (adds_start_ && start_) out.push_back(*start_);
   encode_from(text, 0, out);
-  if (last_) out.push_back(*last_);
+  if (adds_end_ && end_) out.push_back(*end_);
   return out;
 }
 
@@ -188,6 +190,10 @@ std::string Tokeniser::decode(Token token) const {
     text.remove_prefix(character.size());
   }
   return out;
+}
+
+string_view Tokeniser::spelling(Token token) const {
+  return token < 0 || token >= std::ssize(texts_) ? string_view() : texts_[token];
 }
 
 bool Tokeniser::ends_text(Token token) const { return std::ranges::count(endings_, token) > 0; }

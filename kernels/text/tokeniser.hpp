@@ -16,6 +16,11 @@ class Tokeniser {
   std::vector<Token> encode(std::string_view text) const;
   std::string decode(Token token) const;
   bool ends_text(Token token) const;
+  // Empty for a token beyond the vocabulary.
+  std::string_view spelling(Token token) const;
+  std::optional<Token> start() const { return start_; }
+  std::optional<Token> end() const { return end_; }
+  bool adds_start() const { return adds_start_ && start_; }
 
  private:
   enum Kind : std::uint8_t { kNormal = 1, kUnknown, kControl, kUserDefined, kUnused, kByte };
@@ -30,8 +35,10 @@ class Tokeniser {
   std::unordered_map<std::string_view, Token> tokens_;
   std::vector<Token> specials_;  // The longest first.
   std::vector<Token> endings_;
-  std::optional<Token> first_;
-  std::optional<Token> last_;
+  std::optional<Token> start_;
+  std::optional<Token> end_;
+  bool adds_start_ = false;
+  bool adds_end_ = false;
 
   std::optional<Splitter> splitter_;  // Only for BPE, as the ranks.
   std::unordered_map<std::string_view, std::size_t> ranks_;

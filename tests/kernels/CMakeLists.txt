@@ -3,7 +3,7 @@ include(GoogleTest)
 cmake_path(SET source NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 set(tools ${source}build/tools)
 
-add_library(tiny_model STATIC tiny_model.cpp)
+add_library(tiny_model STATIC batch_trial.cpp tiny_model.cpp)
 target_include_directories(tiny_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(tiny_model PUBLIC SOURCE_FOLDER="${source}" TOOLS_FOLDER="${tools}")
 target_link_libraries(tiny_model PUBLIC thermite_kernels)

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "batch_trial.hpp"
 #include "format/random_tensor.hpp"
 #include "refusals.hpp"
 #include "spoiled_device.hpp"
@@ -61,6 +62,42 @@ TEST_P(EachArchitecture, AgreesWithTheReferenceAcrossBatchesAndWindows) {
   parted.read({tokens.data(), 1}, [&](std::span<const float> logits) { apart.add(logits, expected); });
   EXPECT_EQ(apart.tokens, 1);
   EXPECT_LT(apart.mean_kl, 2e-4);
+}
+
+TEST_P(EachArchitecture, TextsOfABatchGetTheBitsThatEachWouldAlone) {
+  const BatchTrial trial = try_batch(model_, 5, 150);
+  EXPECT_EQ(trial.wrong, 0);
+  EXPECT_GT(trial.compared, 200);
+  EXPECT_GT(trial.reused, 100);
+}
+
+TEST(Batch, GoesBackToItsNearestCheckpointAndKeepsThoseThatSaveMost) {
+  const TemporaryFile file(tiny_model("qwen35", {Type::q4_0}));
+  const std::unique_ptr<Device> first = open_device("cpu", 1);
+  const std::unique_ptr<Device> second = open_device("cpu", 1);
+  const SessionOptions options{.context = 700, .texts = 2};
+  const Model model(file.path, {first.get(), second.get()}, options);
+  ASSERT_EQ(model.info().devices, 2);
+  EXPECT_EQ(try_batch(model, 3, 40).wrong, 0);
+
+  Batch batch(model, options);
+  for (const std::size_t count : {300, 1, 20, 20, 20, 20, 20, 20, 20}) {
+    batch.advance(1, std::vector<Token>(count, 7));
+    batch.checkpoint(1);
+  }
+  const auto shared_of = [&](std::size_t same) {
+    std::vector<Token> prompt(same, 7);
+    prompt.push_back(8);
+    return batch.shared(1, prompt);
+  };
+  EXPECT_EQ(shared_of(299), 0);
+  EXPECT_EQ(shared_of(320), 300);
+  EXPECT_EQ(shared_of(321), 321);
+  EXPECT_EQ(shared_of(600), 441);
+  EXPECT_EQ(batch.shared(1, batch.tokens(1)), 421);
+  EXPECT_EQ(refusal_of([&] { batch.advance(1, std::vector<Token>(260, 7)); }),
+            "701 tokens do not fit a context of 700");
+  EXPECT_EQ(batch.tokens(1).size(), 441);
 }
 
 TEST_P(EachArchitecture, SpeculationGivesTheSameTokensWhateverItGuesses) {

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "batch_trial.hpp"
 #include "cuda/emulator/emulator.hpp"
 #include "tiny_model.hpp"
 
@@ -52,6 +53,15 @@ TEST_P(EmulatedModel, AgreesWithTheReference) {
 
 INSTANTIATE_TEST_SUITE_P(Cuda, EmulatedModel, ::testing::Values("qwen2", "qwen35"),
                          [](const auto& architecture) { return architecture.param; });
+
+TEST(Emulated, TextsOfABatchGetTheBitsThatEachWouldAlone) {
+  const TemporaryFile file(
+      random_model("qwen35", {.layers = 2, .attention_interval = 2}, in_turn({Type::q4_0})));
+  const std::unique_ptr<Device> device = open_emulated_device();
+  const BatchTrial trial = try_batch(Model(file.path, *device), 3, 4);
+  EXPECT_EQ(trial.wrong, 0);
+  EXPECT_GT(trial.compared, 5);
+}
 
 // The number depends on the layers and their types, and not on their sizes.
 TEST(Emulated, ATokenOfThe27BTakesAtMost450Launches) {

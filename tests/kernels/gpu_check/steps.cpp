@@ -17,6 +17,7 @@
 #include <numeric>
 #include <sstream>
 
+#include "batch_trial.hpp"
 #include "gpus.hpp"
 #include "spoiled_device.hpp"
 #include "stopwatch.hpp"
@@ -102,7 +103,9 @@ bool check_model(const Gpus& gpus, const std::string& name) {
   std::printf("on %zu of %zu GPUs, KL %.2g of %g from the CPU\n%s the text, with %zu of %zu right\n",
               model.info().devices, gpus.size(), apart, kMostKl, is_same ? "drafts keep" : "DRAFTS CHANGE",
               drafted.accepted, drafted.drafted);
-  return apart <= kMostKl && is_same && (kIsEmulated || drafted.accepted > 0);
+  const BatchTrial batch = kIsEmulated ? BatchTrial() : try_batch(model, kSmallBatch, 100);
+  std::printf("%zu of %zu predictions in a batch differ from those alone\n", batch.wrong, batch.compared);
+  return apart <= kMostKl && is_same && batch.wrong == 0 && (kIsEmulated || drafted.accepted > 0);
 }
 
 double free_bytes(const Gpus& gpus) {
