@@ -23,7 +23,7 @@ if(NOT CMAKE_CUDA_COMPILER AND EXISTS ${PROJECT_SOURCE_DIR}/build/tools/cuda/ins
   set(CMAKE_CUDA_COMPILER ${PROJECT_SOURCE_DIR}/build/tools/cuda/bin/nvcc)
 endif()
 add_subdirectory(kernels)
-foreach(folder base stats kit repo sandbox layout hardware quotes judge setup ledger rig campaign http agents api cli)
+foreach(folder base stats kit repo sandbox layout hardware quotes judge setup ledger rig campaign http serving agents api cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -21,7 +21,7 @@ if(THERMITE_PRECOMPILE)
 endif()
 function(thermite_precompile target)
   # These mostly wait for other programs, and take a third less time to compile so. GCC then doubts every std::optional.
-  if(target MATCHES "^thermite(d|_agents|_hardware|_judge|_kit|_rig|_setup)$")
+  if(target MATCHES "^thermite(d|_agents|_hardware|_judge|_kit|_rig|_serving|_setup)$")
     target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-O1;-Wno-maybe-uninitialized>")
   endif()
   if(THERMITE_PRECOMPILE)

@@ -36,13 +36,15 @@ include(judge/gpus.cmake)
 thermite_tests(quotes SOURCES quotes_test.cpp)
 thermite_tests(ledger SOURCES ledger_test.cpp listing_test.cpp)
 thermite_tests(rig SOURCES devices_test.cpp)
-thermite_tests(campaign SOURCES faults_test.cpp fleet_test.cpp large_lab_test.cpp pool_test.cpp scheduler_test.cpp)
+thermite_tests(campaign SOURCES faults_test.cpp fleet_test.cpp large_lab_test.cpp lending_test.cpp pool_test.cpp scheduler_test.cpp)
 thermite_tests(agents SOURCES lanes_test.cpp search_test.cpp simulation_test.cpp wire_test.cpp)
 target_link_libraries(agents_tests PRIVATE thermite_agents)
 thermite_tests(cli ON_DEVICE SOURCES cli_test.cpp)
 thermite_tests(setup ON_ONE_CPU SOURCES ecosystems_test.cpp toolchain_test.cpp workload_test.cpp)
 add_subdirectory(kernels)
 add_subdirectory(fuzz)
+thermite_tests(serving SOURCES reply_test.cpp)
+target_link_libraries(serving_tests PRIVATE thermite_serving)
 thermite_tests(http SOURCES message_test.cpp)
 target_link_libraries(http_tests PRIVATE thermite_http)
 
@@ -67,9 +69,10 @@ add_test(NAME Skipping.NeverHidesAFailure COMMAND sh -c
 
 # The daemon is tested from outside, in Node, where the official MCP client is. scripts/test installs their packages.
 thermite_node_tests(Daemon ${CMAKE_CURRENT_SOURCE_DIR}/daemon LAUNCHER ./small-disk
-  TIMED abuse kernels package rigs running small-model
+  TIMED abuse kernels package rigs running served-agents small-model
   UNTIMED access campaigns cli clis crash dashboard decisions follow gate gateway goals importing knowledge kubernetes lanes mcp
-          profiles promises providers pull-request research review revisions roles runpod slurm ssh worth)
+          profiles promises providers pull-request research review revisions roles runpod serving slurm ssh templates
+          worth)
 
 add_test(NAME Examples COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/examples/examples_test.py)
 set_tests_properties(Examples PROPERTIES TIMEOUT 900 RUN_SERIAL TRUE ENVIRONMENT THERMITED=$<TARGET_FILE:thermited>)
@@ -80,7 +83,7 @@ set_tests_properties(Quantisation PROPERTIES TIMEOUT 600 RUN_SERIAL TRUE SKIP_RE
 
 # The dashboard, in Chromium. Where the distribution has none to install, these are skipped.
 thermite_node_tests(Browser ${PROJECT_SOURCE_DIR}/web/tests TIMED journey kernels
-  UNTIMED decisions expiry finding follow forms knowledge machines modes pages profile pull-request wins)
+  UNTIMED decisions expiry finding follow forms knowledge machines modes pages profile pull-request served wins)
 
 if(THERMITE_SANITIZE)
   add_test(NAME Sanitizer.NoReports COMMAND sh -c [[! grep -r '' "$0"]] ${sanitizer_reports})

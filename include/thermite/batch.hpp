@@ -34,6 +34,7 @@ class Batch {
   std::size_t shared(std::size_t text, std::span<const Token> prompt) const;
   // Drops all the others.
   void keep_shared(std::size_t text, std::span<const Token> prompt);
+  bool needs_checkpoints() const;
   // A recurrent layer cannot unread a token, so a text goes back only to its start or to such a copy on the
   // host. Beyond the limit, the one that saves the least reading goes. Other models need none, and get none.
   void checkpoint(std::size_t text);

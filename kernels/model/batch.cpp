@@ -104,6 +104,8 @@ void Batch::keep_shared(size_t text, std::span<const Token> prompt) {
   }
 }
 
+bool Batch::needs_checkpoints() const { return state_->is_recurrent(); }
+
 void Batch::checkpoint(size_t text) {
   State::Text& own = state_->text(text);
   if (!state_->is_recurrent() || own.tokens.empty() || own.checkpoints.contains(own.tokens.size())) return;

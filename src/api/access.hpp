@@ -12,7 +12,7 @@ namespace thermite::api {
 using ledger::Id;
 
 // An operation allows a set of these. They are in the order of ledger::TokenRole.
-enum Role : unsigned { kOwner = 1, kViewer = 2, kAgent = 4, kRig = 8, kStranger = 16 };
+enum Role : unsigned { kOwner = 1, kViewer = 2, kAgent = 4, kRig = 8, kChat = 16, kStranger = 32 };
 inline constexpr unsigned kPeople = kOwner | kViewer;
 inline constexpr unsigned kReaders = kPeople | kAgent;
 inline constexpr unsigned kAllTokens = kReaders | kRig;

@@ -84,8 +84,8 @@ void serve(const Settings& settings, const std::stop_token& stop, const OnListen
   const std::stop_callback end_transfers(stop, cancel_programs);
   sandbox::choose_isolation(settings.isolation);
   Service service(settings, answer_lane);
-  Router router(service);
   http::Server server(settings.server);
+  Router router(service, server);
   service.on_change([&] { server.wake(); });
   service.set_port(server.port());
   announce(service, server.port(), on_listening);

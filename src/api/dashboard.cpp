@@ -20,7 +20,7 @@ constexpr const char* kPolicy =
 // The first part of each path that web/src/app.tsx routes.
 constexpr auto kPages =
     std::to_array<std::string_view>({"", "campaigns", "attempts", "sessions", "new", "kernels", "settings",
-                                     "sign-in", "knowledge", "machines"});
+                                     "sign-in", "knowledge", "machines", "models"});
 
 struct File {
   const char* media_type;

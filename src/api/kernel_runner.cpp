@@ -1,9 +1,7 @@
 #include "api/kernel_runner.hpp"
 
-#include <unistd.h>
-
+#include "api/own_program.hpp"
 #include "api/service.hpp"
-#include "base/process.hpp"
 #include "base/text.hpp"
 #include "judge/device.hpp"
 
@@ -12,19 +10,6 @@ namespace {
 
 constexpr double kMostJobSeconds = 2 * 3600;
 constexpr double kMostListingSeconds = 60;
-
-// Throws Error with the child's own words.
-Json ask_ourselves(std::vector<std::string> words, double seconds, const std::stop_token& stop = {}) {
-  words.insert(words.begin(), fmt::format("/proc/{}/exe", getpid()));
-  words.emplace_back("--json");
-  const Finished child = run_program(std::move(words), {}, seconds, stop);
-  for (const std::string_view line : split_lines(child.output)) {
-    Json answer = parse_object(line);
-    if (answer.contains("error")) throw Error("{}", text_in(answer, "error"));
-    if (answer.is_object()) return answer;
-  }
-  throw Error("its process ended without an answer: {}", one_line(child.output, 400));
-}
 
 // With an equals sign, a value that starts with a dash stays a value.
 std::vector<std::string> words_for(const ledger::KernelJob& job) {

@@ -65,6 +65,7 @@ Json view_device(const Call& call, const Sighting& seen, const DeviceTable::Rig&
              {"watts", or_null(use.state.watts ? use.state.watts : use.mean_watts)},
              {"watts_source", nullptr},
              {"noise", with_noise ? noise_on(call, rig.name + "/" + device.name) : Json::array()}};
+  if (!use.model.empty()) shown["activity"] = "lent to the model " + use.model;
   if (use.mean_watts) shown["watts_source"] = use.is_estimate ? "estimate" : "last_job";
   if (use.state.watts) shown["watts_source"] = "meter";
   for (const campaign::Activity::Entry& job : call.service.scheduler().activity().on(rig.name)) {

@@ -180,15 +180,17 @@ std::vector<Derived<ledger::Lane>> derived() {
 
 template <>
 std::vector<Derived<ledger::Model>> derived() {
-  return {{{"key_file", "string?"}, VALUE(key_place_if(r, ledger::KeySource::file))},
-          {{"key_env", "string?"}, VALUE(key_place_if(r, ledger::KeySource::environment))},
-          {{"login_file", "string?"}, VALUE(key_place_if(r, ledger::KeySource::login))},
-          {{"retry_at", "string?"}, VALUE(or_null(r.trouble.empty() ? "" : format_time(r.not_before_ms)))},
-          {{"needs_owner", "boolean", "Its trouble will not pass by itself"}, VALUE(r.needs_owner)},
-          {{"max_output_tokens", "integer", "Of one reply"}, VALUE(r.reply_tokens())},
-          {{"chosen_output_tokens", "integer?", "What max_output_tokens was set to, if it was"},
-           VALUE(r.most_output_tokens > 0 ? Json(r.most_output_tokens) : Json())},
-          REVISION};
+  return {
+      {{"key_file", "string?"}, VALUE(key_place_if(r, ledger::KeySource::file))},
+      {{"key_env", "string?"}, VALUE(key_place_if(r, ledger::KeySource::environment))},
+      {{"login_file", "string?"}, VALUE(key_place_if(r, ledger::KeySource::login))},
+      {{"serving", "Serving?", "Of a model with gguf"}, VALUE(call.service.served_models().describe(r.name))},
+      {{"retry_at", "string?"}, VALUE(or_null(r.trouble.empty() ? "" : format_time(r.not_before_ms)))},
+      {{"needs_owner", "boolean", "Its trouble will not pass by itself"}, VALUE(r.needs_owner)},
+      {{"max_output_tokens", "integer", "Of one reply"}, VALUE(r.reply_tokens())},
+      {{"chosen_output_tokens", "integer?", "What max_output_tokens was set to, if it was"},
+       VALUE(r.most_output_tokens > 0 ? Json(r.most_output_tokens) : Json())},
+      REVISION};
 }
 
 template <>

@@ -27,7 +27,7 @@ std::string revision_of(const ledger::Machine& machine) {
 
 // Never the key itself, since viewers read revisions.
 std::string revision_of(const ledger::Model& model) {
-  return hash_settings(model, fmt::format("{} {} {}", model.name, model.key, model.key_place));
+  return hash_settings(model, fmt::format("{} {} {} {}", model.name, model.key, model.key_place, model.gguf));
 }
 
 }  // namespace thermite::api

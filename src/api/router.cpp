@@ -7,6 +7,7 @@
 #include "api/dashboard.hpp"
 #include "api/mcp.hpp"
 #include "base/text.hpp"
+#include "http/openai.hpp"
 #include "judge/device.hpp"
 
 namespace thermite::api {
@@ -93,8 +94,9 @@ Response wrong_method(const Request& request, const std::vector<std::string>& al
 
 }  // namespace
 
-Router::Router(Service& service)
+Router::Router(Service& service, http::Server& server)
     : service_(service),
+      openai_(service, server),
       hosts_(service.settings().hosts),
       per_token_(static_cast<double>(service.settings().requests_per_second),
                  kBurstSeconds * static_cast<double>(service.settings().requests_per_second)),
@@ -186,6 +188,7 @@ Response Router::dispatch(const Request& request, Context& context) {
   if (std::optional<Response> file = dashboard_file(request)) return std::move(*file);
   if (request.path() != "/healthz") context.caller = identify(request, context.base_url);
   check_rate(context.caller);
+  if (!openai_path(request).empty()) return openai_.admit(request, context.caller);
   if (request.path() != "/mcp") {
     context.wants_events = request.header("Accept").find("text/event-stream") != std::string_view::npos;
     return route(request, context);
@@ -203,7 +206,8 @@ Response Router::admit(const Request& request) try {
   response.account = {context.caller.name, context.caller.role == kOwner};
   return response;
 } catch (const Problem& problem) {
-  return http::problem(problem.status(), problem.what());
+  return !openai_path(request).empty() ? http::openai_error(problem.status(), problem.what())
+                                       : http::problem(problem.status(), problem.what());
 }
 
 }  // namespace thermite::api

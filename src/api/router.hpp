@@ -4,13 +4,14 @@
 // token and rate. On the I/O thread.
 
 #include "api/call.hpp"
+#include "api/openai_routes.hpp"
 #include "http/quota.hpp"
 
 namespace thermite::api {
 
 class Router {
  public:
-  explicit Router(Service& service);
+  Router(Service& service, http::Server& server);
 
   http::Response admit(const http::Request& request);
 
@@ -24,6 +25,7 @@ class Router {
   http::Response route(const http::Request& request, const Context& context);
 
   Service& service_;
+  OpenAiRoutes openai_;
   std::vector<std::string> hosts_;
   std::vector<std::vector<std::string_view>> paths_;  // Each operation's, in parts.
   http::RateLimiter per_token_;

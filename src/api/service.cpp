@@ -66,7 +66,8 @@ Service::Service(Settings settings, AnswerLane answer_lane)
                         },
                         [this](Id campaign, const std::shared_ptr<campaign::Loan>& loan) {
                           write([&](DataFolder&) { scheduler_.lend(campaign, loan); });
-                        }}) {
+                        },
+                        std::bind_front(&ServedModels::send, &served_models_)}) {
   for (const ledger::Campaign& campaign : data_.ledger().campaigns.list(0, -1, false))
     scheduler_.add_campaign(campaign.id);
   scheduler_.measure_champions();
@@ -76,6 +77,7 @@ Service::Service(Settings settings, AnswerLane answer_lane)
       {rig_.name(), rig_.name(), rig_.devices(), rig_.name(), name_of(sandbox::isolation())});
   fleet_.tick();
   reload_tokens(data_, true);
+  served_models_.follow(data_.ledger());
 }
 
 void Service::run(const std::stop_token& stop) {
@@ -89,6 +91,7 @@ void Service::run(const std::stop_token& stop) {
       if (!disk_.is_low() && !settings_.is_batch) kernel_runner_.run_next(done);
     });
   });
+  const std::jthread models([this](const std::stop_token& done) { served_models_.run(done); });
   const std::jthread lane_scheduler([this](const std::stop_token& done) {
     session_threads_.run({[this] { return disk_trouble(); },
                           [this](const std::exception& failure) { report_failure(failure); }},

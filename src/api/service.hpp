@@ -14,6 +14,7 @@
 #include "api/loans.hpp"
 #include "api/machine_keeper.hpp"
 #include "api/metrics.hpp"
+#include "api/served_models.hpp"
 #include "api/settings.hpp"
 #include "campaign/disk.hpp"
 #include "campaign/dispatcher.hpp"
@@ -48,6 +49,7 @@ class Service {
   MachineKeeper& machines() { return machines_; }
   const sandbox::CpuSet& cpus() const { return rig_.cpus(); }
   KernelRunner& kernel_runner() { return kernel_runner_; }
+  ServedModels& served_models() { return served_models_; }
   Keyring& keyring() { return keyring_; }
   campaign::KitSetups& kit_setups() { return kit_setups_; }
   Loans& loans() { return loans_; }
@@ -96,6 +98,7 @@ class Service {
   campaign::Scheduler scheduler_;
   campaign::Fleet fleet_;
   campaign::Dispatcher dispatcher_;
+  ServedModels served_models_{*this, scheduler_.device_table(), rig_.name()};
   agents::SessionThreads session_threads_;
   Keyring keyring_;
   campaign::KitSetups kit_setups_{data_.folder() / campaign::kSetupsFolder,

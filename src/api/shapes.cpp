@@ -187,6 +187,20 @@ std::map<std::string, Fields> all_shapes() {
   all["Branch"] = {{"branch", "string"}, {"commit", "string"}};
   all["Event"] = shape_of<ledger::Event>();
   all["Model"] = shape_of<ledger::Model>();
+  all["Serving"] = {{"state", join(names_of<ServingState>(), "|"),
+                     "`waiting` is for its devices, and `unloaded` has left its GPUs until the next request"},
+                    {"devices", "string?"},
+                    {"has_devices", "boolean", "It is their turn to serve it, and not the judge's"},
+                    {"processor", "string?"},
+                    {"memory_bytes", "integer?", "Of its GPUs, or else of the machine"},
+                    {"conversations", "integer?", "As many as fit"},
+                    {"has_tools", "boolean?", "Its chat template shows it a request's tools"},
+                    {"prefill_tps", "number?", "Tokens of prompts in a second of its latest work"},
+                    {"decode_tps", "number?", "The same for all replies together"},
+                    {"running", "integer", "Requests"},
+                    {"queued", "integer"},
+                    {"restarts", "integer", "Since the daemon started"},
+                    {"trouble", "string?", "Why its process last ended"}};
   all["Lane"] = shape_of<ledger::Lane>();
   all["Usage"] = shape_of<ledger::Usage>();
   all["Session"] = shape_of<ledger::Session>();

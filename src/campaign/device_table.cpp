@@ -6,7 +6,8 @@ namespace thermite::campaign {
 
 bool DeviceTable::Rig::is_ready(std::size_t device) const {
   const Use& use = uses.at(device);
-  return !deadline_ms && use.campaign == 0 && !use.is_clearing && use.state.trouble.empty();
+  return !deadline_ms && use.campaign == 0 && use.model.empty() && !use.is_clearing &&
+         use.state.trouble.empty();
 }
 
 bool DeviceTable::Rig::is_idle() const {
@@ -54,6 +55,12 @@ bool DeviceTable::can_judge(const kit::Measure& needs) const {
   return any_placement(needs, [](const Placement&) { return true; });
 }
 
+bool DeviceTable::is_lent(const Placement& placement) const {
+  const Rig& rig = rigs_.at(placement.rig);
+  return std::ranges::any_of(placement.members,
+                             [&](std::size_t device) { return !rig.uses[device].model.empty(); });
+}
+
 bool DeviceTable::is_free(const Placement& placement, Id campaign) const {
   const Rig& rig = rigs_.at(placement.rig);
   return std::ranges::all_of(placement.members, [&](std::size_t device) {
@@ -84,7 +91,7 @@ void DeviceTable::reserve(const Placement& placement, Id campaign) {
     return uses[device].reserved_for == 0 &&
            (uses[device].campaign != 0 || uses[device].state.trouble.empty());
   });
-  if (!will_come_free) return;
+  if (!will_come_free || is_lent(placement)) return;
   reservations_[campaign] = placement;
   for (const std::size_t device : placement.members) uses[device].reserved_for = campaign;
 }
@@ -101,7 +108,7 @@ void DeviceTable::take(const Placement& placement, Id campaign) {
   for (const std::size_t device : placement.members) {
     Use& use = rigs_.at(placement.rig).uses[device];
     use.campaign = use.last_campaign = campaign;
-    use.is_owed = false;
+    use.is_owed = use.is_handed_over = false;
     ++taken_[campaign];
   }
 }

@@ -29,6 +29,8 @@ class DeviceTable {
     Id last_campaign = 0;
     bool is_owed = false;  // To its last campaign, which has only calibrated it.
     Id reserved_for = 0;
+    std::string model;            // The served model that has it, or will once its job ends.
+    bool is_handed_over = false;  // By a model to the judge, which has not started yet.
     hardware::GpuState state;
     bool is_clearing = false;          // Its rig is still stopping a job.
     std::optional<double> mean_watts;  // In its last job.
@@ -63,6 +65,7 @@ class DeviceTable {
   // Among the rigs that take jobs.
   bool any_placement(const kit::Measure& needs, const std::function<bool(const Placement&)>& matches) const;
   bool can_judge(const kit::Measure& needs) const;
+  bool is_lent(const Placement& placement) const;
   bool is_free(const Placement& placement, Id campaign) const;
   std::optional<Placement> find_free_placement(
       const kit::Measure& needs, Id campaign,

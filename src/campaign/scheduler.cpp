@@ -299,6 +299,7 @@ std::optional<Assignment> Scheduler::comparison(const Campaign& campaign, State&
 }
 
 bool Scheduler::is_needed(const Placement& placement) const {
+  if (device_table_.is_lent(placement)) return true;
   return std::ranges::any_of(states_, [&](const auto& entry) {
     const Id campaign = entry.first;
     try {

@@ -4,10 +4,10 @@ add_executable(thermited
   commands_manual.cpp commands_mcp.cpp commands_operation.cpp commands_pull_request.cpp commands_rig.cpp
   commands_run.cpp commands_submit.cpp commands_watch.cpp commands_worth.cpp example_kits.cpp held_wins.cpp main.cpp
   options.cpp own_daemon.cpp render.cpp report.cpp research.cpp settings.cpp summary.cpp terminal.cpp weighing.cpp
-  command_line.cpp commands_models.cpp kernel_options.cpp)
+  command_line.cpp commands_models.cpp commands_model_server.cpp kernel_options.cpp)
 # Optimising CLI11 takes far longer than it could ever save.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -Og SKIP_PRECOMPILE_HEADERS ON)
-target_link_libraries(thermited PRIVATE thermite_api thermite_kernels CLI11::CLI11)
+target_link_libraries(thermited PRIVATE thermite_api thermite_serving CLI11::CLI11)
 thermite_precompile(thermited)
 set_target_properties(thermited PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 thermite_embed(thermited man_page ${CMAKE_CURRENT_SOURCE_DIR}/thermited.1.in)

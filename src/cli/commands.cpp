@@ -31,7 +31,7 @@ Command gather_commands() {
                            reproduce_command(), import_command()});
   add("Without a daemon", kernel_commands());
   // What Thermite's own parts call, and nobody else may rely on.
-  add("", {agent_command(), complete_command(), manual_command()});
+  add("", {agent_command(), model_server_command(), complete_command(), manual_command()});
   return program;
 }
 

@@ -34,6 +34,7 @@ Command import_command();
 Commands kernel_commands();
 
 Command agent_command();
+Command model_server_command();
 Command complete_command();
 Command manual_command();
 

@@ -35,7 +35,8 @@ Row columns_of(const std::string& shape) {
   if (shape == "Knowledge") return {"attempt", "campaign", "kind", "basis", "title"};
   if (shape == "Claim") return {"id", "question", "support", "source", "claim"};
   if (shape == "Ruling") return {"time", "verdict", "reason"};
-  if (shape == "Model") return {"id", "name", "model", "api", "base_url", "key", "fallback", "trouble"};
+  if (shape == "Model")
+    return {"id", "name", "model", "api", "base_url", "key", "fallback", "serving", "trouble"};
   if (shape == "Lane") return {"id", "role", "runtime", "model", "state", "activity"};
   if (shape == "Session") return {"id", "lane", "role", "started", "outcome", "attempt", "task", "detail"};
   if (shape == "Machine") return {"id", "name", "kind", "state", "devices", "trouble"};
@@ -93,6 +94,11 @@ std::string table_cell(const Json& item, const std::string& name) {
   if (name == "verdict" && item.value("stale", false)) return "held, stale";
   if (name == "reason" && !member(item, "withdrawn").is_null()) return cell(item, "withdrawn");
   if (name == "reason" && !member(item, "undo_reason").is_null()) return cell(item, "undo_reason");
+  if (const Json& serving = member(item, "serving"); serving.is_object()) {
+    const std::string devices = text_in(serving, "devices");
+    if (name == "serving") return text_in(serving, "state") + (devices.empty() ? "" : " on " + devices);
+    if (name == "trouble" && serving["state"] == "failed") return cell(serving, name);
+  }
   if (name == "verdict" && item[name].is_null()) return cell(item, "state");
   if (name == "state" && !item.value("blocked_by", Json()).is_null() && item[name] == "running")
     return "blocked";

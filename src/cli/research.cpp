@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/glob.hpp"
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "cli/batch.hpp"
 #include "cli/render.hpp"
@@ -23,6 +24,13 @@ using ledger::Id;
 using ledger::LaneRole;
 
 constexpr const char* kKitFolder = "thermite-kit";
+
+std::string as_model_name(const std::string& given) {
+  std::string name = given.substr(0, 64);
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '_'; }, '-');
+  return name;
+}
 
 class Research {
  public:
@@ -131,6 +139,23 @@ class Research {
     return true;
   }
 
+  // Under the file's name, unless another model has that.
+  std::string serve_file(const fs::path& given) const {
+    const std::string file = kit::resolve_path(".", given);
+    std::string name = as_model_name(given.stem());
+    for (const Json models = client_.call("list_models"); const Json& model : models["items"]) {
+      if (model["gguf"] == file) return set_served(model["name"], file);
+    }
+    if (!find_model(name).is_null()) name = name.substr(0, 55) + "-" + sha256(file).substr(0, 8);
+    return set_served(name, file);
+  }
+
+  std::string set_served(const std::string& name, const std::string& file) const {
+    Json arguments = arguments_for("set_model");
+    arguments.update({{"name", name}, {"gguf", file}});
+    return client_.call("set_model", arguments)["name"];
+  }
+
   std::string choose_model() const {
     const std::string& given = options_.model;
     Json arguments = arguments_for("set_model");
@@ -139,20 +164,19 @@ class Research {
       if (arguments.size() == 1) return given;
       if (!arguments.contains("base_url")) arguments["model"] = model["model"];
     }
+    if (lowered(given).ends_with(".gguf") && !arguments.contains("base_url")) return serve_file(given);
     const std::string provider = given.substr(0, given.find('/'));
     const std::vector<std::string>& providers = api::find_operation("set_model")->find("provider")->choices;
-    std::string name = given.substr(0, 64);
-    std::ranges::replace_if(
-        name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '_'; }, '-');
     if (!arguments.contains("base_url") && std::ranges::count(providers, provider) > 0) {
       arguments.update({{"provider", provider}, {"model", given.substr(given.find('/') + 1)}});
     } else if (!arguments.contains("base_url") && arguments.size() == 1) {
       throw BadInput(
-          "--model {} needs --base-url, unless it is one of `thermited model list`, or PROVIDER/MODEL with "
+          "--model {} needs --base-url, unless it is one of `thermited model list`, a .gguf file, or "
+          "PROVIDER/MODEL with "
           "one of {}",
           in_quotes(given), join(providers, ", "));
     }
-    arguments["name"] = name;
+    arguments["name"] = as_model_name(given);
     return client_.call("set_model", arguments)["name"];
   }
 
@@ -392,7 +416,8 @@ Flags research_flags(ResearchOptions& options, std::optional<std::string>& liste
                 .excludes("--patch")
                 .excludes("--tune"),
             flag("--model", options.model,
-                 "One of `model list` or several with commas, PROVIDER/MODEL, or with --base-url the "
+                 "One of `model list` or several with commas, a .gguf file, PROVIDER/MODEL, or with "
+                 "--base-url the "
                  "server's name for it"),
             flag("-C,--folder", options.project, "The project (default: this folder)"),
             inputs_flag(options.inputs).excludes("--kit"),

@@ -1,6 +1,6 @@
 thermite_library(http
-  SOURCES blocking_server.cpp client.cpp codec.cpp fetch.cpp message.cpp quota.cpp
-          server.cpp url.cpp
+  SOURCES blocking_server.cpp client.cpp codec.cpp fetch.cpp message.cpp openai.cpp
+          quota.cpp server.cpp url.cpp
   USES base
   LINKS Boost::headers CURL::libcurl OpenSSL::SSL Threads::Threads nlohmann_json::nlohmann_json)
 # Boost 1.74 does not recognise coroutines under clang.

@@ -33,6 +33,12 @@ class Connection {
   // Since when it has waited for a request's headers, or for a client without a quota to take its answer.
   std::optional<Time::time_point> idle_since() const { return idle_since_; }
 
+  void wake(std::uint64_t topic) {
+    if (topic != topic_) return;
+    is_woken_ = true;
+    link_.ring();
+  }
+
   asio::awaitable<void> serve() {
     idle_since_ = Time::now();
     link_.set_deadline(Time::now() + kHeaderTime);
@@ -76,6 +82,7 @@ class Connection {
     bool is_whole = co_await read(now, false);
     idle_since_.reset();
     if (is_whole) admit(now);
+    topic_ = now.response.topic;
     if (is_whole && now.response.then) is_whole = co_await read(now, true);
     link_.clear_deadline();
     if (input_.empty()) input_.shrink_to_fit();
@@ -135,13 +142,14 @@ class Connection {
   }
 
   asio::awaitable<bool> wait(const Exchange& now) {
-    if (now.wakes_seen != commons_.wakes || commons_.is_closing) co_return true;
+    if (now.wakes_seen != commons_.wakes || is_woken_ || commons_.is_closing) co_return true;
     co_return co_await link_.doze(std::chrono::seconds(1));
   }
 
   // False if the work threw.
   asio::awaitable<bool> in_group(Exchange& now, const std::function<void()>& work) {
     now.wakes_seen = commons_.wakes;
+    is_woken_ = false;
     asio::thread_pool* group = commons_.groups.at(static_cast<std::size_t>(now.response.group));
     const auto start = [group, &work](auto resume) {
       asio::post(*group, [&work, resume = std::move(resume)]() mutable {
@@ -189,6 +197,8 @@ class Connection {
   Commons& commons_;
   std::string input_;  // Read, but not yet parsed.
   std::optional<Time::time_point> idle_since_;
+  std::uint64_t topic_ = 0;
+  bool is_woken_ = false;  // For its topic, since its last work began.
 };
 
 }  // namespace thermite::http

@@ -2,6 +2,7 @@
 
 // HTTP as plain values, so that no user of this folder sees Beast or libcurl.
 
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -63,6 +64,8 @@ struct Response {
   // With `then`: first wait for the next wake, or a second at most. With `source`: it may never end.
   bool waits = false;
   Account account;
+  // In the first answer to a request: if not 0, a wake for this topic ends its waits too.
+  std::uint64_t topic = 0;
 };
 
 inline Response later(Threads group, std::function<Response()> then, bool waits = false) {

@@ -74,6 +74,12 @@ class Server::Listener {
     });
   }
 
+  void wake(std::uint64_t topic) {
+    asio::post(io_, [this, topic] {
+      for (Connection& connection : connections_) connection.wake(topic);
+    });
+  }
+
  private:
   using Connections = std::list<Connection>;
 
@@ -159,5 +165,7 @@ int Server::port() const { return listener_->port(); }
 void Server::run(Handler handler, const std::stop_token& stop) { listener_->run(std::move(handler), stop); }
 
 void Server::wake() { listener_->wake(); }
+
+void Server::wake(std::uint64_t topic) { listener_->wake(topic); }
 
 }  // namespace thermite::http

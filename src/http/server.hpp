@@ -36,6 +36,8 @@ class Server {
   void run(Handler handler, const std::stop_token& stop);
   // From any thread: something has changed, so whoever waits should look again.
   void wake();
+  // The same for only the request with this topic, for news that comes many times a second.
+  void wake(std::uint64_t topic);
 
  private:
   class Listener;

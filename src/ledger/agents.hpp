@@ -9,6 +9,7 @@
 namespace thermite::ledger {
 
 THERMITE_ENUM(ModelApi, chat, responses, messages, ollama);
+THERMITE_ENUM(KvCache, f16, q8);
 THERMITE_ENUM(KeySource, none, stored, file, environment, login);
 THERMITE_ENUM(LaneRole, worker, planner, supervisor, auditor, drafter);
 THERMITE_ENUM(LaneState, running, paused, removed);
@@ -63,11 +64,17 @@ struct Model {
   std::int64_t most_output_tokens = 0;  // As the owner set it. See reply_tokens().
   std::int64_t silence_seconds = 600;
 
+  std::string gguf;  // A path. These four are for a model that the daemon serves itself.
+  std::string device;
+  std::int64_t conversations = 4;
+  KvCache kv_cache = KvCache::f16;
+
   std::string trouble;
   bool needs_owner = false;
   std::int64_t failures = 0;  // In a row.
   std::int64_t not_before_ms = 0;
 
+  bool is_served() const { return !gguf.empty(); }
   // The longest reply. Unless the owner has set one that fits the context, it follows the context.
   std::int64_t reply_tokens() const {
     const bool fits = most_output_tokens > 0 && most_output_tokens < context_tokens;
@@ -96,7 +103,9 @@ struct Model {
                    .setting(0, 1'000'000),
                Field("cache_write_price", cache_write_price, "Without it, 1.25 times the input's")
                    .setting(0, 1'000'000),
-               Field("context_tokens", context_tokens, "At first, 128000").setting(2048, 100'000'000),
+               Field("context_tokens", context_tokens,
+                     "At first, 128000. With gguf, the file's own, up to 32768")
+                   .setting(2048, 100'000'000),
                Field("max_output_tokens", most_output_tokens,
                      "Of one reply. With 0, as at first: 16000, or a quarter of the context if less")
                    .stored_as("most_output_tokens")
@@ -104,6 +113,17 @@ struct Model {
                Field("silence_seconds", silence_seconds,
                      "Cut and retry a reply that brings no data for this long; at first, 600")
                    .setting(1, 86'400),
+               Field("gguf", gguf, "Its file, if the daemon serves it").or_null(),
+               Field("device", device,
+                     "With gguf: cpu, or as `machine list` names them, such as gpu0,gpu1. Empty: the daemon "
+                     "chooses")
+                   .or_null()
+                   .setting(),
+               Field("conversations", conversations,
+                     "With gguf: how many it keeps and answers at once, if they fit; at first, 4")
+                   .setting(1, 8),
+               Field("kv_cache", kv_cache, "With gguf: how keys and values are kept; at first, f16")
+                   .setting(),
                Field("trouble", trouble, "Why its last request failed").or_null()} +
            hidden(THERMITE_FIELDS(key_place, needs_owner, failures, not_before_ms));
   }

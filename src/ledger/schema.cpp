@@ -700,6 +700,11 @@ CREATE TABLE profiles (
 ) STRICT;
 CREATE INDEX profiles_by_campaign ON profiles (campaign, epoch);
 CREATE INDEX profiles_by_commit ON profiles (campaign, epoch, commit_id);
+
+ALTER TABLE models ADD COLUMN gguf TEXT NOT NULL DEFAULT '';
+ALTER TABLE models ADD COLUMN device TEXT NOT NULL DEFAULT '';
+ALTER TABLE models ADD COLUMN conversations INTEGER NOT NULL DEFAULT 4;
+ALTER TABLE models ADD COLUMN kv_cache TEXT NOT NULL DEFAULT 'f16';
 )sql"});
 
 std::size_t format_of(const Database& database, const fs::path& file, std::size_t newest_known) {

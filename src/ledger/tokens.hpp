@@ -4,7 +4,7 @@
 
 namespace thermite::ledger {
 
-THERMITE_ENUM(TokenRole, owner, viewer, agent, rig);
+THERMITE_ENUM(TokenRole, owner, viewer, agent, rig, chat);
 
 struct Token {
   Id id = 0;

@@ -24,7 +24,7 @@ const trying = "profile sample_input measure get_sample_input";
 const judging = "download_program report_rig download_job_files download_job_commits answer_job";
 const signingIn = "create_sign_in_link sign_in sign_out";
 const researching = "read_source submit_claim raise_question";
-const allowed = { none: "get_health", rig: `${anyToken} ${judging}`, viewer: `${reading} ${watching} ${signingIn} get_metrics`, agent: `${reading} submit_attempt submit_finding ${researching} ${trying}` };
+const allowed = { none: "get_health", chat: "get_health", rig: `${anyToken} ${judging}`, viewer: `${reading} ${watching} ${signingIn} get_metrics`, agent: `${reading} submit_attempt submit_finding ${researching} ${trying}` };
 
 function everythingIn(folder) {
   const entries = fs.readdirSync(folder, { recursive: true }).map((name) => `${folder}/${name}`);
@@ -54,7 +54,7 @@ test("every operation, with every role and with no token, over REST and MCP", as
   await daemon.submit("queued.n", 1);
   await daemon.ok("create_campaign", { kit: daemon.kit });
   await daemon.ok("queue_kernel_job", { kind: "check", kernel: "rope" });
-  const tokens = { none: null, rig: await daemon.tokenFor("rig"), viewer: await daemon.tokenFor("viewer"), agent: await daemon.tokenFor("agent", 1) };
+  const tokens = { none: null, chat: await daemon.tokenFor("chat"), rig: await daemon.tokenFor("rig"), viewer: await daemon.tokenFor("viewer"), agent: await daemon.tokenFor("agent", 1) };
   const outsider = await daemon.tokenFor("agent", 2);
   await daemon.ok("create_campaign", { kit: `${here}/../../kits/research-question` });
   const [research, source, researcher] = [{ campaign: 3 }, "leaflet.md", await daemon.tokenFor("agent", 3)];

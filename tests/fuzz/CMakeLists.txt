@@ -1,6 +1,6 @@
-add_library(fuzz_targets STATIC gguf.cpp importers.cpp metrics.cpp patches.cpp quotes.cpp worker.cpp)
+add_library(fuzz_targets STATIC gguf.cpp importers.cpp metrics.cpp patches.cpp quotes.cpp replies.cpp worker.cpp)
 target_include_directories(fuzz_targets PUBLIC ..)
-target_link_libraries(fuzz_targets PUBLIC thermite_quotes thermite_setup tiny_model)
+target_link_libraries(fuzz_targets PUBLIC thermite_quotes thermite_serving thermite_setup tiny_model)
 
 add_executable(fuzz_tests replay_test.cpp)
 target_link_libraries(fuzz_tests PRIVATE fuzz_targets test_support)

@@ -17,8 +17,9 @@ struct Target {
   std::vector<std::string> (*seeds)();
 };
 
-extern const Target kGguf, kImporters, kMetrics, kPatches, kQuotes, kWorker;
-inline const Target* const kTargets[] = {&kGguf, &kImporters, &kMetrics, &kPatches, &kQuotes, &kWorker};
+extern const Target kGguf, kImporters, kMetrics, kPatches, kQuotes, kReplies, kWorker;
+inline const Target* const kTargets[] = {&kGguf,   &kImporters, &kMetrics, &kPatches,
+                                         &kQuotes, &kReplies,   &kWorker};
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(promise);

@@ -1,21 +1,59 @@
 // Writes a model with random weights, for the tests and benchmarks that are not in C++.
-//   write_tiny_model ARCHITECTURE FILE          a tiny one, with a block for drafts if the architecture has
-//   that write_tiny_model 27b-layers FILE TYPE       one recurrent and one attending layer of the 27B, all in
-//   this type write_tiny_model 27b-header FILE MIX        only the 27B's header, as Q4_0, UD-IQ4_XS or
-//   UD-Q3_K_XL
+//
+//   ARCHITECTURE FILE      A tiny one, with a block for drafts if the architecture has that.
+//   27b-layers FILE TYPE   One recurrent and one attending layer of the 27B, all in this type.
+//   27b-header FILE MIX    Only the 27B's header, as Q4_0, UD-IQ4_XS or UD-Q3_K_XL.
+//   chat FILE ARCHITECTURE TEMPLATE [VOCABULARY]
+//                          A tiny one with a long context, this file as its chat template, and that GGUF's
+//                          tokeniser.
 
 #include <algorithm>
 #include <fstream>
+#include <sstream>
 
+#include "format/gguf.hpp"
 #include "tiny_model.hpp"
 
+using namespace thermite::kernels;
+using namespace testing;
+
+namespace {
+
+ModelFile chat_model(const char* architecture, const char* template_file, const char* vocabulary) {
+  ModelSizes sizes{.layers = 2, .attention_interval = 2, .context = 16'384};
+  std::map<std::string, ModelFile::Value> keys;
+  if (vocabulary != nullptr) {
+    const Gguf given(vocabulary, Gguf::Extent::header);
+    const std::string at = "tokenizer.ggml.";
+    for (const char* name : {"tokens", "merges"}) {
+      const std::vector<std::string_view> texts = given.texts(at + name);
+      keys[at + name] = std::vector<std::string>(texts.begin(), texts.end());
+    }
+    const std::vector<double> kinds = given.numbers(at + "token_type");
+    keys[at + "token_type"] = std::vector<std::int32_t>(kinds.begin(), kinds.end());
+    keys[at + "pre"] = std::string(given.text(at + "pre"));
+    for (const char* name : {"bos_token_id", "eos_token_id"})
+      keys[at + name] = static_cast<std::uint32_t>(given.number(at + name));
+    sizes.vocabulary = kinds.size();
+  }
+  std::ostringstream text;
+  text << std::ifstream(template_file).rdbuf();
+  keys["tokenizer.chat_template"] = text.str();
+  ModelFile model = random_model(architecture, sizes, in_turn({Type::q4_0}));
+  keys.merge(model.keys);
+  model.keys = std::move(keys);
+  return model;
+}
+
+}  // namespace
+
 int main(int argc, char** argv) try {
-  using namespace thermite::kernels;
-  using namespace testing;
   const std::string kind = argc > 1 ? argv[1] : "";
-  if (argc != (kind.starts_with("27b-") ? 4 : 3)) return 2;
+  if (kind == "chat" ? argc != 5 && argc != 6 : argc != (kind.starts_with("27b-") ? 4 : 3)) return 2;
   std::ofstream out(argv[2], std::ios::binary);
-  if (kind == "27b-header") {
+  if (kind == "chat") {
+    chat_model(argv[3], argv[4], argv[5]).write(out);
+  } else if (kind == "27b-header") {
     random_model("qwen35", k27B, published_mix(argv[3])).write(out, ModelFile::Form::header);
   } else if (kind == "27b-layers") {
     const Type* type = std::ranges::find(kTypes, argv[3], [](Type each) { return info(each).name; });

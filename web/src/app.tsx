@@ -14,6 +14,7 @@ import { KnowledgePage } from "./pages/knowledge/knowledge";
 import { SessionPage } from "./pages/lanes/session";
 import { MachinePage } from "./pages/machines/machine";
 import { MachinesPage } from "./pages/machines/machines";
+import { ServedModelPage } from "./pages/models/served-model";
 import { NewCampaignPage } from "./pages/new-campaign/new-campaign";
 import { OverviewPage } from "./pages/overview/overview";
 import { SettingsPage } from "./pages/settings/settings";
@@ -48,6 +49,7 @@ function SignedIn(): VNode {
           <Route path="/knowledge" component={KnowledgePage} />
           <Route path="/machines" component={MachinesPage} />
           <Route path="/machines/:id" component={MachinePage} />
+          <Route path="/models/:name" component={ServedModelPage} />
           <Route path="/settings" component={SettingsPage} />
           <Route path="/campaigns/:id/:tab?" component={CampaignPage} />
           <Route path="/attempts/:id" component={AttemptPage} />

@@ -36,7 +36,10 @@ std::vector<Model> fallback_chain(const Ledger& ledger, const std::string& name)
 std::vector<std::string> models_of(const Lane& lane);
 // Those, and all that they fall back to.
 std::vector<Model> models_within_reach(const Ledger& ledger, const Lane& lane);
-inline bool has_prices(const Model& model) { return model.input_price && model.output_price; }
+// One that the daemon serves is free unless it has some.
+inline bool has_prices(const Model& model) {
+  return model.is_served() || (model.input_price && model.output_price);
+}
 
 // The first of the chain that is not being left alone.
 Route choose_model(DataFolder& data, const Campaign& campaign, const std::string& name);

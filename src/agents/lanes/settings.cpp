@@ -30,7 +30,7 @@ void check_model(const Ledger& ledger, const Model& model) {
   if (model.model.empty() || model.model != one_line(model.model))
     throw BadInput("give `model`, the provider's name for it, in one line");
   // A log-in tells its provider.
-  if ((model.key != KeySource::login || !model.url.empty()) &&
+  if (!model.is_served() && (model.key != KeySource::login || !model.url.empty()) &&
       (http::host_of(model.url).empty() || model.url.find_first_of("?# \t\r\n") != std::string::npos)) {
     throw BadInput("the url must be the API's base, such as http://127.0.0.1:8080/v1, not {}",
                    in_quotes(model.url));

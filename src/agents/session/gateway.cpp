@@ -109,6 +109,11 @@ class Gateway::Relay {
              .stop = context_.stop,
              .on_event = [this](std::string_view event, const Reply& reply) { pass_on(event, reply); },
              .on_wait = [this] { keep_alive(); }};
+    if (model.is_served()) {
+      call_.model.url = "/v1";
+      call_.send = std::bind_front(context_.daemon.ask_served, model.name,
+                                   fmt::format("campaign {}", context_.order.lane.campaign));
+    }
     try {
       if (model.key == KeySource::login) call_.model = read_login(model).model;
     } catch (const BadInput&) {
@@ -187,7 +192,7 @@ class Gateway::Relay {
       const std::scoped_lock lock(gateway_.mutex_);
       context_.daemon.with_data([&](DataFolder& data) {
         charge(data, context_.id(), model, answer.reply.usage, route.reserved,
-               answer.reply.is_whole ? 0 : asking_.seconds());
+               answer.reply.is_whole || model.is_served() ? 0 : asking_.seconds());
         if (answer.fault) record_fault(data, model.name, *answer.fault);
         if (went_well) clear_fault(data, model.name);
       });

@@ -147,7 +147,10 @@ class ReplyReader {
   }
 
   bool has_begun() const { return is_stream_.has_value(); }
-  bool is_silent() const { return silence_.seconds() > static_cast<double>(call_.model.silence_seconds); }
+  // A served model may be waiting for its device, and the daemon watches its process.
+  bool is_silent() const {
+    return !call_.model.is_served() && silence_.seconds() > static_cast<double>(call_.model.silence_seconds);
+  }
 
  private:
   void take_events(std::string_view bytes) {
@@ -197,10 +200,10 @@ Answer ask(const ModelCall& call) {
   };
   try {
     const http::Response response =
-        http::send(request, {.silence_seconds = 0,
-                             .stop = call.stop,
-                             .on_bytes = [&](std::string_view bytes) { reader.take(bytes); },
-                             .on_wait = on_wait});
+        call.send(request, {.silence_seconds = 0,
+                            .stop = call.stop,
+                            .on_bytes = [&](std::string_view bytes) { reader.take(bytes); },
+                            .on_wait = on_wait});
     if (response.status / 100 != 2) {
       classify(answer, response.status, error_in(response.body), response.body, response.headers);
       // Then it is about this request, such as its content, and no reason to stop other lanes.

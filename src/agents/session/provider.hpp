@@ -7,7 +7,7 @@
 
 #include "agents/lanes/model_routing.hpp"
 #include "agents/wire/dialect.hpp"
-#include "http/message.hpp"
+#include "http/client.hpp"
 
 namespace thermite::agents {
 
@@ -22,6 +22,7 @@ struct ModelCall {
   // Each event of a stream as it came, with the reply so far. May throw Cancelled, like `on_wait`.
   std::function<void(std::string_view event, const Reply&)> on_event;
   std::function<void()> on_wait;
+  std::function<http::Response(const http::Request&, const http::ClientOptions&)> send = http::send;
 };
 
 // What a provider's error is about, beyond its status.

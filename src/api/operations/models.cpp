@@ -12,8 +12,8 @@ namespace {
 
 constexpr std::int64_t kLeastOutputTokens = 16;
 constexpr int kOllamaPort = 11434;
-// Ollama sets aside memory for the whole context, so the usual default would push a model off its GPU.
-constexpr std::int64_t kOllamaContextTokens = 32'768;
+// Memory is set aside for the whole context, so the usual default would push a model off its GPU.
+constexpr std::int64_t kLocalContextTokens = 32'768;
 
 struct Provider {
   ledger::ModelApi api;
@@ -66,7 +66,7 @@ ledger::Model with_arguments(ledger::Model model, const Call& call) {
     model.api = ledger::ModelApi::ollama;
   if (!was_ollama && model.api == ledger::ModelApi::ollama && !call.has("context_tokens") &&
       model.context_tokens == ledger::Model().context_tokens)
-    model.context_tokens = kOllamaContextTokens;
+    model.context_tokens = kLocalContextTokens;
   if (const std::int64_t most = call.optional_integer("max_output_tokens").value_or(0);
       most != 0 && (most < kLeastOutputTokens || most >= model.context_tokens))
     throw BadInput(
@@ -76,6 +76,46 @@ ledger::Model with_arguments(ledger::Model model, const Call& call) {
   choose_key(model, call);
   // A server that was named for a key must not get a subscription's tokens.
   if (model.key == ledger::KeySource::login && !was_login && !call.has("base_url")) model.url.clear();
+  return model;
+}
+
+// Before the change, since it starts a program. Nothing if the model is not to be served.
+std::optional<std::int64_t> context_of_file(const Call& call) {
+  const bool is_elsewhere = call.has("provider") || call.has("base_url") || call.has("login_file");
+  const std::string known = call.ledger().agents.find_model(call.text("name")).value_or(ledger::Model()).gguf;
+  const std::string file = call.has("gguf") ? kit::resolve_path(".", call.text("gguf")).native()
+                           : is_elsewhere   ? ""
+                                            : known;
+  if (call.has("gguf") && call.text("gguf").empty())
+    throw BadInput("gguf is empty; to use a server instead, give base_url");
+  return file.empty() ? std::nullopt
+                      : std::optional(trained_context(file, call.service.rig().workplace().cache));
+}
+
+ledger::Model with_serving(ledger::Model model, const Call& call, std::optional<std::int64_t> trained) {
+  const auto refuse = [&](std::initializer_list<const char*> names, const char* why) {
+    for (const char* name : names) {
+      if (!call.text(name).empty()) throw BadInput("{} is {}", name, why);
+    }
+  };
+  const bool was_served = model.is_served();
+  if (!trained) {
+    refuse({"device"}, "only for a model with gguf");
+    if (was_served && !call.has("context_tokens")) model.context_tokens = ledger::Model().context_tokens;
+    model.gguf = model.device = "";
+    return model;
+  }
+  refuse({"provider", "base_url", "key", "key_file", "key_env", "login_file"},
+         "not for a model with gguf, which the daemon serves itself");
+  if (call.has("api") && call.text("api") != "chat") throw BadInput("the api of a model with gguf is chat");
+  if (call.has("gguf")) model.gguf = kit::resolve_path(".", call.text("gguf"));
+  if (call.optional_integer("context_tokens") > trained)
+    throw BadInput("context_tokens can be at most {}, which is what the model was trained for", *trained);
+  model.context_tokens = std::min(was_served ? model.context_tokens : kLocalContextTokens, *trained);
+  if (!was_served) model.model = call.text("name");
+  model.api = ledger::ModelApi::chat;
+  model.key = ledger::KeySource::none;
+  model.url = model.key_place = "";
   return model;
 }
 
@@ -102,15 +142,19 @@ ledger::Model model_to_set(const Call& call, const ledger::Ledger& ledger) {
 }
 
 Result set(Call& call) {
+  const std::optional<std::int64_t> trained = context_of_file(call);
   Id id = 0;
   call.service.write([&](DataFolder& data) {
-    const ledger::Model model = with_arguments(model_to_set(call, data.ledger()), call);
+    const ledger::Model model =
+        with_arguments(with_serving(model_to_set(call, data.ledger()), call, trained), call);
+    named_devices(model, call.service.rig().devices());
     data.ledger().atomically([&] {
       id = agents::set_model(data, model, call.caller.name);
       require_key(model, call);
       if (call.has("key") || model.key != ledger::KeySource::stored)
         agents::store_key(data.folder(), model.name, call.text("key"));
     });
+    call.service.served_models().follow(data.ledger(), model.name);
   });
   return show<ledger::Model>(call, id);
 }
@@ -121,6 +165,7 @@ Result remove_model(Call& call) {
     model = require_revision(call, data.ledger().get<ledger::Model>(call.integer("id")));
     agents::remove_model(data, model.id, call.caller.name);
     agents::store_key(data.folder(), model.name, "");
+    call.service.served_models().follow(data.ledger());
   });
   return {view(call, model)};
 }
@@ -133,6 +178,7 @@ std::vector<Operation> model_operations() {
   return {Entry("set_model", "POST /api/v1/models", "model set")
               .about("Add a model for lanes to use, or change what is given of one. Any wait for it ends")
               .takes({text("name", "What lanes call it").required(),
+                      path("gguf", "A model's file, which the daemon then serves itself"),
                       text("provider", "Fills in the usual base_url, api and key_env").one_of(provider_names),
                       text("key", "Its key, to be kept in the data folder. Empty for none"),
                       path("key_file", "A file with the key, read for each request"),
@@ -141,6 +187,7 @@ std::vector<Operation> model_operations() {
               .takes(settings_of(ledger::Model().fields()))
               .takes({flag("drop_prices", "Drop its prices, except those given here"),
                       flag("only_new", "Refuse this if a model has the name already"), revision_parameter()})
+              .on(Threads::slow)
               .gives("Model", set),
           Entry("list_models", "GET /api/v1/models", "model list")
               .about("List the models and any trouble with them, without their keys")

@@ -31,8 +31,9 @@ async function answerTo(path: string, options: RequestInit): Promise<Response> {
     throw new ApiError(0, "the daemon does not answer; check that `thermited serve` is running");
   });
   if (response.ok) return response;
-  const problem = (await response.json().catch(() => ({}))) as { detail?: string };
-  throw new ApiError(response.status, problem.detail ?? `the answer was ${response.status}, and not from the daemon`);
+  const problem = (await response.json().catch(() => ({}))) as { detail?: string; error?: { message: string } };
+  const detail = problem.detail ?? problem.error?.message;
+  throw new ApiError(response.status, detail ?? `the answer was ${response.status}, and not from the daemon`);
 }
 
 export async function request(

@@ -12,6 +12,7 @@ import { Field, Select } from "../../ui/form";
 import { Loaded, Paged } from "../../ui/loaded";
 import { PageHead, useAddressQuery } from "../../ui/page";
 import { Table } from "../../ui/table";
+import { ServedModelsCard } from "../models/serving";
 import { JobCard, JobState, titleOf } from "./job";
 
 const TASKS: [string, string][] = [
@@ -102,6 +103,7 @@ export function KernelsPage(): VNode {
       <PageHead title="Kernels" actions={add}>
         Language models on the CPU and on GPUs from the P100 up.
       </PageHead>
+      <ServedModelsCard />
       {chosen !== undefined && <JobCard key={chosen} id={chosen} />}
       <Card title="Jobs">
         <Paged

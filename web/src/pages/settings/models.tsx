@@ -14,6 +14,8 @@ import { Loaded } from "../../ui/loaded";
 import { useAddressQuery } from "../../ui/page";
 import { Table } from "../../ui/table";
 import { toast } from "../../ui/toasts";
+import { ServedFields } from "../models/served-fields";
+import { ServingSummary } from "../models/serving";
 
 const APIS: [string, string][] = [
   ["chat", "Chat Completions"],
@@ -126,7 +128,8 @@ function ModelFields({ model }: { model?: Model }): VNode {
 function save({ source, ...values }: Values): Promise<unknown> {
   const cleared = {
     fallback: "",
-    drop_prices: true,
+    ...("gguf" in values && { device: "" }),
+    drop_prices: !("gguf" in values),
     ...(source === "none" && { key: "" }),
   };
   return send("POST", "models", { ...cleared, ...values });
@@ -141,6 +144,20 @@ export function AddModel(): VNode {
       onSubmit={(values) => save({ ...values, only_new: true })}
     >
       <ModelFields />
+    </FormButton>
+  );
+}
+
+function ServeFile(): VNode {
+  return (
+    <FormButton
+      label="Serve a file"
+      submit="Serve"
+      about="The daemon keeps the model loaded, and takes turns with the judge where they need the same device."
+      done="The model is added"
+      onSubmit={(values) => save({ ...values, only_new: true })}
+    >
+      <ServedFields />
     </FormButton>
   );
 }
@@ -175,7 +192,7 @@ function ChangeModel({ models }: { models: Model[] }): VNode | null {
             <Sentence text={`it ${model.trouble}`} />
           </Notice>
         )}
-        <ModelFields model={model} />
+        {model.gguf ? <ServedFields model={model} /> : <ModelFields model={model} />}
         <OpenedFor what="The model" state={{ revision: model.revision }} />
       </Form>
     </Dialog>
@@ -203,7 +220,8 @@ function ModelActions({ model }: { model: Model }): VNode | null {
   );
 }
 
-function describePrice({ input_price, output_price }: Model): string {
+function describePrice({ input_price, output_price, gguf }: Model): string {
+  if (gguf && input_price === null) return "Free";
   return input_price === null
     ? "Not set"
     : `${format.dollars(input_price)} in, ${format.dollars(output_price ?? 0)} out`;
@@ -214,8 +232,15 @@ export function ModelsCard(): VNode {
   return (
     <Card
       title="Models"
-      about="What agents think with: a hosted service, or a server of your own."
-      actions={useIsOwner() && <AddModel />}
+      about="What agents think with: a hosted service, a server of your own, or a file that the daemon serves."
+      actions={
+        useIsOwner() && (
+          <>
+            <ServeFile />
+            <AddModel />
+          </>
+        )
+      }
     >
       <Loaded query={models}>
         {({ items }) =>
@@ -229,10 +254,11 @@ export function ModelsCard(): VNode {
                 {
                   name: "Model",
                   kind: "main",
-                  cell: ({ name, model, base_url, trouble }) => (
+                  cell: ({ name, model, base_url, gguf, serving, trouble }) => (
                     <>
-                      <strong>{name}</strong>
-                      <p class="faint">{base_url ? `${model} at ${base_url}` : model}</p>
+                      <strong>{gguf ? <a href={`/models/${name}`}>{name}</a> : name}</strong>
+                      <p class="faint">{gguf ?? (base_url ? `${model} at ${base_url}` : model)}</p>
+                      {serving && <ServingSummary serving={serving} />}
                       {trouble && (
                         <Notice tone="doubt">
                           <Sentence text={trouble} />

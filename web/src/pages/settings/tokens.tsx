@@ -16,6 +16,7 @@ const ROLES: [string, string][] = [
   ["viewer", "Viewer: reads every campaign"],
   ["agent", "Agent: reads one campaign, and submits to it"],
   ["owner", "Owner: may do everything"],
+  ["chat", "Chat: talks to the models that the daemon serves"],
   ["rig", "Rig: a machine that judges"],
 ];
 
