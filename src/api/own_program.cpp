@@ -1,5 +1,6 @@
 #include "api/own_program.hpp"
 
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/error.hpp"
@@ -9,6 +10,14 @@
 namespace thermite::api {
 
 std::vector<std::string> own_command(std::vector<std::string> words) {
+  // A packed program starts as its loader, whose two options come before the program (rig/program.cpp).
+  if (getauxval(AT_BASE) == 0) {
+    constexpr std::ptrdiff_t kLoaderWords = 6;
+    const std::string line = try_read("/proc/self/cmdline").value_or("");
+    const std::vector<std::string_view> own = split(line, '\0');
+    if (std::ssize(own) >= kLoaderWords)
+      words.insert(words.begin(), own.begin() + 1, own.begin() + kLoaderWords);
+  }
   words.insert(words.begin(), fmt::format("/proc/{}/exe", getpid()));
   return words;
 }

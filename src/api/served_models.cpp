@@ -14,6 +14,7 @@ namespace {
 using Turn = campaign::Lending::Turn;
 
 constexpr std::chrono::milliseconds kServingStep{100};
+constexpr double kDoubtSeconds = 0.5;
 constexpr double kLongestRetrySeconds = 300;
 constexpr double kSoundSeconds =
     60;  // A process that lived so long had no fault that a restart would meet again.
@@ -27,8 +28,8 @@ std::string recipe_of(const ledger::Model& model) {
 
 }  // namespace
 
-bool ServedModels::Served::has_room() const {
-  return turn == Turn::own && !is_stale && process && process->is_ready() &&
+bool ServedModels::Served::has_room(double now) const {
+  return turn == Turn::own && now >= doubted_until && !is_stale && process && process->is_ready() &&
          running < count_in(process->report(), "conversations");
 }
 
@@ -198,7 +199,7 @@ std::optional<http::Response> ServedModels::await_room(Served& served, Lock& loc
     changed_.notify_all();
   });
   if (served.turn != Turn::own) ask_for_step();
-  while (served.queue.begin() != ticket || !served.has_room()) {
+  while (served.queue.begin() != ticket || !served.has_room(clock_.seconds())) {
     if (served.is_removed)
       return http::openai_error(503, fmt::format("the model {} is no longer served", name));
     if (served.cannot_load && clock_.seconds() < served.retry_seconds)
@@ -236,6 +237,8 @@ http::Response ServedModels::send(const std::string& model, const std::string& o
   try {
     return http::send(request, options);
   } catch (const http::Unreachable&) {
+    const std::scoped_lock again(mutex_);
+    served->doubted_until = clock_.seconds() + kDoubtSeconds;
     throw http::Unreachable("the process of the model {} ended before its reply did; ask again", model);
   }
 }

@@ -52,13 +52,14 @@ class ServedModels {
     std::int64_t running = 0;
     bool was_used = false;  // Since the last step.
 
+    double doubted_until = 0;  // A reply broke off, and the next steps will show whether the process lives.
     std::string trouble;
     bool cannot_load = false;
     int failures = 0;  // In a row.
     double retry_seconds = 0;
     std::int64_t restarts = 0;
 
-    bool has_room() const;
+    bool has_room(double now) const;
     ServingState state() const;
   };
   using Lock = std::unique_lock<std::mutex>;

@@ -133,9 +133,9 @@ test("a bad request, a bad setting and a wrong token are refused with their caus
   assert.equal((await daemon.ok("list_models")).items.length, 2);
 });
 
-test("a template cannot reach Python, and one that never ends costs only its request", async (t) => {
+test("a template cannot reach Python, and one that takes too much costs only its request", async (t) => {
   const template = `{% if messages[0].content == "out" %}{{ cycler.__init__.__globals__ }}{% endif %}
-{% if messages[0].content == "large" %}{{ "x" * 2000000000 }}{% endif %}{{ messages[0].content }}`;
+{% if messages[0].content == "large" %}{{ messages[0].content * 400000000 }}{% endif %}{{ messages[0].content }}`;
   const { ask } = await withTiny(t, {}, { template });
   assert.match(await refusal(ask({ messages: [user("out")] })), /^400 .*SecurityError/);
   assert.match(await refusal(ask({ messages: [user("large")] })), /^400 .*chat template.*memory/i);

@@ -25,11 +25,15 @@ ModelFile chat_model(const char* architecture, const char* template_file, const 
   if (vocabulary != nullptr) {
     const Gguf given(vocabulary, Gguf::Extent::header);
     const std::string at = "tokenizer.ggml.";
-    for (const char* name : {"tokens", "merges"}) {
-      const std::vector<std::string_view> texts = given.texts(at + name);
-      keys[at + name] = std::vector<std::string>(texts.begin(), texts.end());
-    }
-    const std::vector<double> kinds = given.numbers(at + "token_type");
+    std::vector<std::string_view> tokens = given.texts(at + "tokens");
+    std::vector<double> kinds = given.numbers(at + "token_type");
+    // llama.cpp's samples lack these, which the real models have.
+    constexpr int kUserDefined = 4;
+    tokens.insert(tokens.end(), {"<think>", "</think>", "<tool_call>", "</tool_call>"});
+    kinds.resize(tokens.size(), kUserDefined);
+    const std::vector<std::string_view> merges = given.texts(at + "merges");
+    keys[at + "tokens"] = std::vector<std::string>(tokens.begin(), tokens.end());
+    keys[at + "merges"] = std::vector<std::string>(merges.begin(), merges.end());
     keys[at + "token_type"] = std::vector<std::int32_t>(kinds.begin(), kinds.end());
     keys[at + "pre"] = std::string(given.text(at + "pre"));
     for (const char* name : {"bos_token_id", "eos_token_id"})

@@ -101,7 +101,8 @@ class Template:
         tool = {"type": "function", "function": {"name": "probe", "description": "", "parameters": {}}}
         call = {"type": "function", "function": {"name": "tool", "arguments": {"probe": 1}}, "id": "123456789"}
         self.takes_system = self.shows([{"role": "system", "content": "probe"}, user])
-        self.takes_parts = self.shows([{"role": "user", "content": [{"type": "text", "text": "probe"}]}])
+        self.needs_parts = not self.shows([{"role": "user", "content": "probe"}]) and self.shows(
+            [{"role": "user", "content": [{"type": "text", "text": "probe"}]}])
         self.takes_objects = self.shows([user, {"role": "assistant", "content": "", "tool_calls": [call]}])
         self.takes_tools = self.shows([user], tools=[tool])
 
@@ -122,16 +123,17 @@ class Template:
             return False
         return "probe" in prompt and "'probe'" not in prompt
 
-    def read_content(self, message: Object, where: str) -> str | list[Object]:
+    @staticmethod
+    def read_content(message: Object, where: str) -> str:
         if not isinstance(message.get("content"), list):
             return field(message, where, "content", str, "" if message["role"] == "assistant" else None)
-        texts = []
+        text = ""
         for index, part in enumerate(message["content"]):
             place = f"{where}.content[{index}]"
             if field(part, place, "type", str) != "text":
                 refuse(f"{place} is of the type {part['type'][:40]!r}, and this model reads only text")
-            texts.append(field(part, place, "text", str))
-        return [{"type": "text", "text": text} for text in texts] if self.takes_parts and texts else "\n".join(texts)
+            text += ("\n" if text else "") + field(part, place, "text", str)
+        return text
 
     def read_call(self, call: Any, where: str) -> Object:
         function = field(call, where, "function", dict)
@@ -161,6 +163,8 @@ class Template:
         if not self.takes_system and messages[0]["role"] == "system" and len(messages) > 1:
             system = messages.pop(0)["content"]
             messages[0]["content"] = system + "\n" + messages[0]["content"]
+        for message in messages if self.needs_parts else []:
+            message["content"] = [{"type": "text", "text": message["content"]}]
         return messages
 
     def answer(self, request: Object, tools: list[Object]) -> Object:
