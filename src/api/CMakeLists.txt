@@ -9,7 +9,7 @@ thermite_library(api
           operations/machines.cpp operations/models.cpp operations/pull_request.cpp operations/rigs.cpp
           operations/sessions.cpp operations/sign_in.cpp operations/submissions.cpp operations/tokens.cpp
           operations/returns.cpp operations/loans.cpp operations/worth.cpp
-          model_process.cpp openai_routes.cpp own_program.cpp served_models.cpp
+          model_placement.cpp model_process.cpp openai_routes.cpp own_program.cpp served_models.cpp
   USES agents
   LINKS Threads::Threads)
 target_link_libraries(thermite_api PUBLIC nlohmann_json::nlohmann_json)

@@ -5,7 +5,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "api/own_program.hpp"
@@ -14,23 +14,6 @@
 
 namespace thermite::api {
 namespace {
-
-constexpr double kMostInspectingSeconds = 60;
-
-std::vector<std::string> server_words(const char* command, const ledger::Model& model) {
-  return {"model-server",
-          command,
-          "--gguf=" + model.gguf,
-          fmt::format("--context={}", model.context_tokens),
-          fmt::format("--conversations={}", model.conversations),
-          fmt::format("--kv-cache={}", model.kv_cache)};
-}
-
-std::vector<std::string> sandbox_words(const fs::path& scratch) {
-  return {"--scratch=" + scratch.native(), "--isolation=" + name_of(sandbox::isolation())};
-}
-
-bool is_nvidia(const rig::Device& device) { return device.gpu && device.gpu->vendor == "nvidia"; }
 
 Fd listen_at(const std::string& path) {
   Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -52,56 +35,17 @@ std::string describe_end(int status) {
 
 }  // namespace
 
-std::int64_t trained_context(const std::string& gguf, const fs::path& scratch) {
-  const std::vector<std::string> words{"model-server", "inspect", "--gguf=" + gguf};
-  return count_in(ask_ourselves(words + sandbox_words(scratch), kMostInspectingSeconds), "context");
+std::vector<std::string> server_words(const char* command, const ledger::Model& model) {
+  return {"model-server",
+          command,
+          "--gguf=" + model.gguf,
+          fmt::format("--context={}", model.context_tokens),
+          fmt::format("--conversations={}", model.conversations),
+          fmt::format("--kv-cache={}", model.kv_cache)};
 }
 
-rig::Members named_devices(const ledger::Model& model, const rig::Devices& devices) {
-  rig::Members members;
-  std::vector<std::string> names;
-  for (std::size_t index = 0; index < devices.size(); ++index) {
-    names.push_back(devices[index].name);
-    if (model.device == "cpu" && !devices[index].gpu) members = {index};
-  }
-  if (!members.empty() || model.device.empty()) return members;
-  // The name of a set of CPUs may hold a comma.
-  for (const std::string_view name : split(model.device, model.device.starts_with("cpu") ? '+' : ',')) {
-    const auto index = static_cast<std::size_t>(std::ranges::find(names, trim(name)) - names.begin());
-    if (index == names.size())
-      throw BadInput("this machine has no device {}; it has {}", in_quotes(name), join(names, " and "));
-    if (std::ranges::count(members, index) > 0) throw BadInput("device names {} twice", names[index]);
-    members.push_back(index);
-  }
-  const bool are_gpus =
-      std::ranges::all_of(members, [&](std::size_t index) { return is_nvidia(devices[index]); });
-  if (!are_gpus && (members.size() > 1 || devices[members.front()].gpu))
-    throw BadInput("a model runs on one set of CPUs or on NVIDIA's GPUs, and {} is neither",
-                   in_quotes(model.device));
-  return members;
-}
-
-rig::Members choose_devices(const ledger::Model& model, const rig::Devices& devices,
-                            const rig::Members& avoided, const std::stop_token& stop) {
-  if (!model.device.empty()) return named_devices(model, devices);
-  // The last ones first, since jobs take GPUs in groups from the first on.
-  rig::Members gpus;
-  for (std::size_t index = devices.size(); index-- > 0;) gpus.push_back(index);
-  std::ranges::stable_partition(gpus, [&](std::size_t index) {
-    return std::ranges::count(avoided, index) == 0 &&
-           (!devices[index].gpu || hardware::probe(*devices[index].gpu).trouble.empty());
-  });
-  const auto cpus = std::ranges::find_if(gpus, [&](std::size_t index) { return !devices[index].gpu; });
-  const rig::Members fallback = cpus == gpus.end() ? rig::Members() : rig::Members{*cpus};
-  std::erase_if(gpus, [&](std::size_t index) { return !is_nvidia(devices[index]); });
-
-  std::vector<std::string> words = server_words("place", model);
-  for (const std::size_t index : gpus)
-    words.push_back(fmt::format("--gpu-bytes={}", devices[index].gpu->memory_bytes));
-  if (!gpus.empty()) gpus.resize(count_in(ask_ourselves(words, kMostInspectingSeconds, stop), "gpus"));
-  if (gpus.empty() && fallback.empty())
-    throw BadInput("it does not fit this machine's GPUs, and cpu_devices is 0");
-  return gpus.empty() ? fallback : gpus;
+std::vector<std::string> sandbox_words(const fs::path& scratch) {
+  return {"--scratch=" + scratch.native(), "--isolation=" + name_of(sandbox::isolation())};
 }
 
 ModelProcess::ModelProcess(const ledger::Model& model, const rig::Devices& devices,
@@ -133,7 +77,7 @@ std::string ModelProcess::socket() const {
 void ModelProcess::take(std::string_view line) {
   const Json said = parse_object(line);
   silence_ = {};
-  is_held_up_ = said.contains("held_up");
+  if (said.is_object()) state_ = said;
   if (said.contains("memory_bytes")) report_ = said;
   if (said.contains("error") && child_) trouble_ = text_in(said, "error");
   if (said.is_null()) last_words_ = one_line(line, 300);

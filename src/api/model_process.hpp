@@ -11,15 +11,9 @@
 
 namespace thermite::api {
 
-// These three start a program, and throw BadInput for a file or a device that cannot work.
-
-// Also tries its chat template.
-std::int64_t trained_context(const std::string& gguf, const fs::path& scratch);
-// Those of its `device`.
-rig::Members named_devices(const ledger::Model& model, const rig::Devices& devices);
-// Without that setting, the fewest GPUs that hold it, or else CPUs. It takes those of `avoided` last.
-rig::Members choose_devices(const ledger::Model& model, const rig::Devices& devices,
-                            const rig::Members& avoided, const std::stop_token& stop);
+// The start of a command for this model's process, and what tells it of the daemon's sandbox.
+std::vector<std::string> server_words(const char* command, const ledger::Model& model);
+std::vector<std::string> sandbox_words(const fs::path& scratch);
 
 // For one thread at a time, but for `socket`.
 class ModelProcess {
@@ -40,9 +34,11 @@ class ModelProcess {
   const std::string& trouble() const { return trouble_; }
   const Json& report() const { return report_; }
   double age_seconds() const { return age_.seconds(); }
-  // Since it last showed progress, or had no reason to.
-  double silent_seconds() const { return is_held_up_ ? 0 : silence_.seconds(); }
-  void excuse_silence() { silence_ = {}; }
+  // It holds its CPUs, perhaps for a request whose client has left.
+  bool is_busy() const { return output_ && member(state_, "busy") == true; }
+  bool is_awaited() const { return member(state_, "awaited") == true; }
+  // It speaks after its passes and while it rests, but not while it waits for another process's job.
+  double silent_seconds() const { return state_.contains("held_up") ? 0 : silence_.seconds(); }
 
   std::string socket() const;
 
@@ -58,7 +54,7 @@ class ModelProcess {
   std::string last_words_;
   std::string trouble_;
   Json report_;
-  bool is_held_up_ = false;  // By another Thermite process that measures.
+  Json state_;  // Its last line.
   Stopwatch age_;
   Stopwatch silence_;
 };

@@ -6,6 +6,8 @@
 namespace thermite::api {
 namespace {
 
+// Clients and proxies give up on a silent stream, and the judge may have the model's device for minutes.
+constexpr double kMostQuietSeconds = 15;
 constexpr std::string_view kModelsPath = "/v1/models";
 
 std::vector<ledger::Model> served_in(const ledger::Ledger& ledger) {
@@ -36,19 +38,19 @@ std::string_view openai_path(const http::Request& request) {
 
 // One request on its way to a model, on a thread of its own, and the answer on its way back. The server's
 // threads only look at what has come, so they never wait for a model.
-class OpenAiRoutes::Relay : public std::enable_shared_from_this<Relay> {
+class OpenAiRoutes::Forwarder : public std::enable_shared_from_this<Forwarder> {
  public:
-  Relay(Service& service, Caller caller, std::function<void()> wake)
-      : service_(service), caller_(std::move(caller)), wake_(std::move(wake)) {}
+  Forwarder(Service& service, Caller caller, bool streams, std::function<void()> wake)
+      : service_(service), caller_(std::move(caller)), streams_(streams), wake_(std::move(wake)) {}
 
   void cancel() { stop_.request_stop(); }
 
-  void run(const std::string& model, http::Request request, bool streams) {
+  void run(const std::string& model, http::Request request) {
     http::ClientOptions options{.stop = stop_.get_token()};
     options.on_wait = [this] {
       if (!service_.keyring().is_current(caller_)) throw Problem(401, "the token was revoked");
     };
-    if (streams) options.on_bytes = [this](std::string_view bytes) { note([&] { events_ += bytes; }); };
+    if (streams_) options.on_bytes = [this](std::string_view bytes) { note([&] { events_ += bytes; }); };
     http::Response answer;
     try {
       answer = service_.served_models().send(model, fmt::format("token {}", caller_.token),
@@ -65,7 +67,7 @@ class OpenAiRoutes::Relay : public std::enable_shared_from_this<Relay> {
   // `client` lives for as long as the server holds the request.
   http::Response look(const std::shared_ptr<void>& client) {
     const std::scoped_lock lock(mutex_);
-    if (!events_.empty()) {
+    if (!events_.empty() || (streams_ && !answer_ && quiet_.seconds() >= kMostQuietSeconds)) {
       return {.headers = {{"Content-Type", "text/event-stream"}},
               .source = [self = shared_from_this(), client] { return self->take_events(); },
               .waits = true};
@@ -92,21 +94,25 @@ class OpenAiRoutes::Relay : public std::enable_shared_from_this<Relay> {
     http::Chunk chunk{events_.substr(0, whole), answer_.has_value()};
     events_.erase(0, whole);
     if (answer_ && answer_->status != 200) chunk.bytes += "data: " + answer_->body + "\n\n";
+    if (chunk.bytes.empty() && quiet_.seconds() >= kMostQuietSeconds) chunk.bytes = ": waiting\n\n";
+    if (!chunk.bytes.empty()) quiet_ = {};
     return chunk;
   }
 
   Service& service_;
   const Caller caller_;
+  const bool streams_;
   const std::function<void()> wake_;
   std::stop_source stop_;
 
   std::mutex mutex_;  // Guards all below.
   std::string events_;
+  Stopwatch quiet_;
   std::optional<http::Response> answer_;
 };
 
-http::Response OpenAiRoutes::start_relay(const http::Request& request, const Caller& caller,
-                                         std::uint64_t topic) {
+http::Response OpenAiRoutes::start_forwarder(const http::Request& request, const Caller& caller,
+                                             std::uint64_t topic) {
   const Json body = parse_object(request.body);
   if (body.is_null())
     return http::openai_error(400, "the body must be a JSON object in UTF-8, nested at most 64 deep");
@@ -117,20 +123,21 @@ http::Response OpenAiRoutes::start_relay(const http::Request& request, const Cal
       std::ranges::count(served, model, &ledger::Model::name) == 0)
     return no_such_model(served, model);
 
-  const auto relay = std::make_shared<Relay>(service_, caller, [this, topic] { server_.wake(topic); });
   const bool streams = member(body, "stream") == true && openai_path(request) == http::kCompletionsPath;
+  const auto forwarder =
+      std::make_shared<Forwarder>(service_, caller, streams, [this, topic] { server_.wake(topic); });
   const std::scoped_lock lock(mutex_);
   std::erase_if(errands_, [](const Errand& errand) { return errand.is_over.load(); });
   Errand& errand = errands_.emplace_back();
   errand.thread =
-      std::jthread([&errand, relay, streams, model = std::move(model),
+      std::jthread([&errand, forwarder, model = std::move(model),
                     passed = http::Request{"POST", std::string(openai_path(request)), {}, request.body}](
                        const std::stop_token& closing) mutable {
-        const std::stop_callback with_daemon(closing, [&] { relay->cancel(); });
-        relay->run(model, std::move(passed), streams);
+        const std::stop_callback with_daemon(closing, [&] { forwarder->cancel(); });
+        forwarder->run(model, std::move(passed));
         errand.is_over = true;
       });
-  return relay->look(std::shared_ptr<void>(nullptr, [relay](void*) { relay->cancel(); }));
+  return forwarder->look(std::shared_ptr<void>(nullptr, [forwarder](void*) { forwarder->cancel(); }));
 }
 
 // All of them, or the one that is named.
@@ -161,11 +168,12 @@ http::Response OpenAiRoutes::admit(const http::Request& request, const Caller& c
     return http::later(http::Threads::read, [this, name] { return list_models(name); });
   }
   if (request.method != "POST" || (path != http::kCompletionsPath && path != http::kTokenizePath))
-    throw Problem(404, "of OpenAI's API, here are GET {}, POST {} and POST {}", kModelsPath,
-                  http::kCompletionsPath, http::kTokenizePath);
+    throw Problem(404, "there is no such route; beneath /v1 are only GET {}, POST {} and POST {}",
+                  kModelsPath, http::kCompletionsPath, http::kTokenizePath);
   const std::uint64_t topic = ++topics_;
-  http::Response response = http::later(
-      http::Threads::upload, [this, &request, caller, topic] { return start_relay(request, caller, topic); });
+  http::Response response = http::later(http::Threads::upload, [this, &request, caller, topic] {
+    return start_forwarder(request, caller, topic);
+  });
   response.topic = topic;
   return response;
 }

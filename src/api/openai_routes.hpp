@@ -21,14 +21,14 @@ class OpenAiRoutes {
   http::Response admit(const http::Request& request, const Caller& caller);
 
  private:
-  class Relay;
+  class Forwarder;
   struct Errand {
     std::atomic<bool> is_over = false;
     std::jthread thread;
   };
 
   http::Response list_models(const std::string& name);
-  http::Response start_relay(const http::Request& request, const Caller& caller, std::uint64_t topic);
+  http::Response start_forwarder(const http::Request& request, const Caller& caller, std::uint64_t topic);
 
   Service& service_;
   http::Server& server_;

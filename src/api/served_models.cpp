@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "api/model_placement.hpp"
 #include "api/service.hpp"
 #include "base/log.hpp"
 #include "http/openai.hpp"
@@ -56,7 +57,9 @@ void ServedModels::follow(const ledger::Ledger& ledger, const std::string& named
     if (model.name != named && !served.recipe.empty()) continue;
     const std::string recipe = recipe_of(model);
     served.is_stale = std::exchange(served.recipe, recipe) != recipe || served.is_stale || served.cannot_load;
-    served.wants_loading = served.is_stale || !served.process;
+    // A command's own daemon would load every file that was ever tried in its data folder.
+    const bool is_wanted = model.name == named || !service_.settings().is_for_one_command;
+    served.wants_loading = is_wanted && (served.is_stale || !served.process);
     served.trouble.clear();
     served.cannot_load = false;
     served.retry_seconds = served.failures = 0;
@@ -108,10 +111,10 @@ void ServedModels::watch(Served& served) {
   if (process.is_ready()) {
     served.wants_loading = served.wants_loading && served.is_stale;
     served.cannot_load = false;
-    if (served.running == 0) process.excuse_silence();
     if (process.age_seconds() > kSoundSeconds) served.failures = 0;
   }
-  const auto patience = static_cast<double>(served.model.silence_seconds);
+  const auto patience = std::max(static_cast<double>(served.model.silence_seconds),
+                                 2.0);  // At rest it speaks only twice a second.
   if (process.silent_seconds() > patience)
     process.stop(fmt::format("it made no progress for {} (silence_seconds)", format_seconds(patience)));
   const bool leaves_gpus = served.turn == Turn::ending && served.running == 0 && process.has_gpus();
@@ -121,7 +124,7 @@ void ServedModels::watch(Served& served) {
   served.process.reset();
 }
 
-void ServedModels::take_turn(Served& served, const std::vector<campaign::Demand>& demand) {
+void ServedModels::take_turn(Served& served) {
   if ((served.is_stale || served.is_removed) && !served.process) {
     lending_.leave(served.model.name);
     served.turn = Turn::none;
@@ -130,14 +133,18 @@ void ServedModels::take_turn(Served& served, const std::vector<campaign::Demand>
     is_step_asked_ = true;
   }
   if (served.members.empty()) return;
-  const bool is_loading = served.process && !served.process->was_ready();
+  const ModelProcess* process = served.process.get();
+  const bool is_working = std::exchange(served.was_used, false) || served.running > 0 ||
+                          (process != nullptr && process->is_busy());
+  if (is_working) served.used_seconds = clock_.seconds();
   served.turn = lending_.update(served.model.name,
                                 {.members = served.members,
                                  .is_waiting = is_due(served),
-                                 .is_loading = is_loading,
-                                 .is_working = std::exchange(served.was_used, false) || served.running > 0,
-                                 .is_on_gpus = served.process && served.process->has_gpus()},
-                                demand, clock_.seconds());
+                                 .is_loading = process != nullptr && !process->was_ready(),
+                                 .is_working = is_working,
+                                 .is_on_gpus = process != nullptr && process->has_gpus(),
+                                 .is_awaited = process != nullptr && process->is_awaited()},
+                                clock_.seconds());
   if (served.turn != Turn::own || served.process || !is_due(served)) return;
   try {
     served.process = std::make_shared<ModelProcess>(served.model, service_.rig().devices(), served.members,
@@ -147,16 +154,24 @@ void ServedModels::take_turn(Served& served, const std::vector<campaign::Demand>
   }
 }
 
+campaign::Scheduler::Asking ServedModels::what_to_ask() const {
+  using enum campaign::Scheduler::Asking;
+  // A comparison gives way to the next request, so a busy model would leave its GPUs for nothing.
+  constexpr double kRestSeconds = 60;
+  const auto has_rested = [&](const auto& entry) {
+    return clock_.seconds() - entry.second->used_seconds > kRestSeconds;
+  };
+  if (!service_.may_judge()) return nothing;
+  return std::ranges::all_of(served_, has_rested) ? comparisons_too : jobs;
+}
+
 void ServedModels::step() {
   service_.write([&](DataFolder&) {
     const std::scoped_lock lock(mutex_);
-    const bool has_devices =
-        std::ranges::any_of(served_, [](const auto& entry) { return entry.second->turn != Turn::none; });
-    const std::vector<campaign::Demand> demand =
-        has_devices ? service_.scheduler().demand() : std::vector<campaign::Demand>();
+    if (!served_.empty()) service_.scheduler().ask_for_lent_devices(what_to_ask());
     for (const auto& [name, served] : served_) {
       watch(*served);
-      take_turn(*served, demand);
+      take_turn(*served);
     }
     std::erase_if(served_,
                   [](const auto& entry) { return entry.second->is_removed && !entry.second->process; });
@@ -186,20 +201,21 @@ void ServedModels::run(const std::stop_token& stop) {
 }
 
 // Gives a refusal, or returns with the lock when it is this request's turn.
-std::optional<http::Response> ServedModels::await_room(Served& served, Lock& lock,
+std::optional<http::Response> ServedModels::await_room(Served& served, const std::string& client, Lock& lock,
                                                        const http::ClientOptions& options) {
   const std::string name = served.model.name;
-  if (served.queue.size() >= kMostWaiting)
+  if (served.queue.count(client) >= kMostWaiting)
     return http::openai_error(
-        429, fmt::format("{} requests wait for the model {}, which is the limit", kMostWaiting, name));
-  const auto ticket = served.queue.insert(served.queue.end(), &options);
+        429, fmt::format("{} of your requests wait for the model {}, which is the limit", kMostWaiting, name),
+        "rate_limit_exceeded");
+  const auto ticket = served.queue.add(client);
   const std::shared_ptr<void> leaves(nullptr, [&](void*) {
     if (!lock.owns_lock()) lock.lock();
-    served.queue.erase(ticket);
+    served.queue.remove(ticket);
     changed_.notify_all();
   });
   if (served.turn != Turn::own) ask_for_step();
-  while (served.queue.begin() != ticket || !served.has_room(clock_.seconds())) {
+  while (!served.queue.is_next(ticket) || !served.has_room(clock_.seconds())) {
     if (served.is_removed)
       return http::openai_error(503, fmt::format("the model {} is no longer served", name));
     if (served.cannot_load && clock_.seconds() < served.retry_seconds)
@@ -210,18 +226,21 @@ std::optional<http::Response> ServedModels::await_room(Served& served, Lock& loc
     if (options.on_wait) options.on_wait();
     lock.lock();
   }
+  served.queue.note_served(client);
   return std::nullopt;
 }
 
-http::Response ServedModels::send(const std::string& model, const std::string& owner, http::Request request,
+http::Response ServedModels::send(const std::string& model, const std::string& client, http::Request request,
                                   http::ClientOptions options) {
   Lock lock(mutex_);
   if (!served_.contains(model))
     return http::openai_error(404, fmt::format("the model {} is not served", in_quotes(model)),
                               "model_not_found");
   const std::shared_ptr<Served> served = served_.at(model);
-  if (std::optional<http::Response> refusal = await_room(*served, lock, options)) return std::move(*refusal);
+  if (std::optional<http::Response> refusal = await_room(*served, client, lock, options))
+    return std::move(*refusal);
   const std::shared_ptr<const ModelProcess> process = served->process;
+  const std::string recipe = served->recipe;
   ++served->running;
   lock.unlock();
   const std::shared_ptr<void> ends(nullptr, [&](void*) {
@@ -231,7 +250,7 @@ http::Response ServedModels::send(const std::string& model, const std::string& o
     changed_.notify_all();
   });
   request.target = "http://localhost" + request.target;
-  request.headers = {{"Content-Type", "application/json"}, {"Expect", ""}, {http::kOwnerHeader, owner}};
+  request.headers = {{"Content-Type", "application/json"}, {"Expect", ""}, {http::kClientHeader, client}};
   options.socket = process->socket();
   options.silence_seconds = 0;  // `watch` ends a process that hangs.
   try {
@@ -239,6 +258,10 @@ http::Response ServedModels::send(const std::string& model, const std::string& o
   } catch (const http::Unreachable&) {
     const std::scoped_lock again(mutex_);
     served->doubted_until = clock_.seconds() + kDoubtSeconds;
+    if (served->is_removed)
+      throw http::Unreachable("the daemon stopped serving the model {} during the reply", model);
+    if (served->recipe != recipe)
+      throw http::Unreachable("the settings of the model {} changed during the reply; ask again", model);
     throw http::Unreachable("the process of the model {} ended before its reply did; ask again", model);
   }
 }

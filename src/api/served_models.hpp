@@ -4,11 +4,12 @@
 // it has its devices. For any thread.
 
 #include <condition_variable>
-#include <list>
 #include <mutex>
 
 #include "api/model_process.hpp"
+#include "api/turn_queue.hpp"
 #include "campaign/lending.hpp"
+#include "campaign/scheduler.hpp"
 #include "http/client.hpp"
 
 namespace thermite::api {
@@ -19,7 +20,7 @@ THERMITE_ENUM(ServingState, waiting, loading, ready, unloaded, failed);
 
 class ServedModels {
  public:
-  static constexpr std::size_t kMostWaiting = 64;  // Requests for one model.
+  static constexpr std::size_t kMostWaiting = 64;  // Requests of one client for one model.
 
   ServedModels(Service& service, campaign::DeviceTable& table, const std::string& rig)
       : service_(service), lending_(table, rig) {}
@@ -31,8 +32,8 @@ class ServedModels {
   void follow(const ledger::Ledger& ledger, const std::string& named = {});
 
   // As http::send to the model's process, with a path as the target, after any wait for its turn. Only
-  // requests of one `owner` share the start of a prompt.
-  http::Response send(const std::string& model, const std::string& owner, http::Request request,
+  // requests of one `client` share the start of a prompt.
+  http::Response send(const std::string& model, const std::string& client, http::Request request,
                       http::ClientOptions options);
   // As the shape Serving, or null.
   Json describe(const std::string& model) const;
@@ -48,9 +49,10 @@ class ServedModels {
     std::shared_ptr<ModelProcess> process;
     bool wants_loading = true;  // Even without a request.
 
-    std::list<const void*> queue;
+    TurnQueue queue;
     std::int64_t running = 0;
     bool was_used = false;  // Since the last step.
+    double used_seconds = 0;
 
     double doubted_until = 0;  // A reply broke off, and the next steps will show whether the process lives.
     std::string trouble;
@@ -66,11 +68,13 @@ class ServedModels {
 
   void place(const std::stop_token& stop);
   void step();
+  campaign::Scheduler::Asking what_to_ask() const;
   void watch(Served& served);
-  void take_turn(Served& served, const std::vector<campaign::Demand>& demand);
+  void take_turn(Served& served);
   void fail(Served& served, const std::string& cause, bool was_loaded);
   bool is_due(const Served& served) const;
-  std::optional<http::Response> await_room(Served& served, Lock& lock, const http::ClientOptions& options);
+  std::optional<http::Response> await_room(Served& served, const std::string& client, Lock& lock,
+                                           const http::ClientOptions& options);
   void ask_for_step();
 
   Service& service_;

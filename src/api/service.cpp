@@ -56,7 +56,7 @@ Service::Service(Settings settings, AnswerLane answer_lane)
       scheduler_(data_, [this](const Notice& notice) { report(notice); }),
       fleet_(data_, scheduler_, settings_.lease_seconds),
       dispatcher_(scheduler_,
-                  {.may_work = [this] { return !disk_.is_low() && !kernel_runner_.is_busy(); },
+                  {.may_work = [this] { return may_judge(); },
                    .on_change = [this] { announce(); },
                    .on_failure = [this](const std::exception& failure) { report_failure(failure); }}),
       session_threads_(data_, scheduler_,

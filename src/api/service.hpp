@@ -74,6 +74,7 @@ class Service {
   std::optional<std::string> progress(Id campaign, std::optional<Id> attempt) const {
     return scheduler_.activity().describe(campaign, attempt);
   }
+  bool may_judge() const { return !disk_.is_low() && !kernel_runner_.is_busy(); }
   // Empty unless work is paused for lack of space.
   std::string disk_trouble() const;
 

@@ -39,6 +39,7 @@ struct Settings {
   std::vector<Webhook> webhooks;
   // For the time of one command: it judges on this machine only, and starts no agent, rig or kernel job.
   bool is_batch = false;
+  bool is_for_one_command = false;  // It loads a model only when that is set or asked.
 };
 
 }  // namespace thermite::api

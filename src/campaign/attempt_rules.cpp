@@ -15,8 +15,7 @@ namespace {
 
 // While it waited, an attempt that builds on it was promoted.
 std::string describe_overtaking(const Ledger& ledger, const repo::Repository& git, const Attempt& attempt) {
-  if (const std::optional<Id> carrier = find_carrier(ledger, git, attempt))
-    return fmt::format("the champion holds this change already, through attempt {}", *carrier);
+  if (const std::optional<Id> carrier = find_carrier(ledger, git, attempt)) return describe_carrier(*carrier);
   return "its change entered the champion with a later win, and was undone with it; judging it again tries "
          "its own change alone";
 }
@@ -80,8 +79,7 @@ class ProposedChange : public AttemptRules {
       if (hold_if_needed(data, subject, judgement)) return Notice::Kind::held;
       judgement = as_approved(std::move(judgement));
     }
-    data.settle(subject, judgement);
-    if (judgement.verdict == Verdict::promoted) end_wins_brought_in(data, subject);
+    settle_with_ancestors(data, subject, judgement);
     return Notice::Kind::decided;
   }
 

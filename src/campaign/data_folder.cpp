@@ -417,7 +417,8 @@ void DataFolder::hold(const Case& subject, const Judgement& judgement) {
   });
 }
 
-void DataFolder::settle(const Case& subject, const Judgement& judgement, bool was_held) {
+void DataFolder::settle(const Case& subject, const Judgement& judgement, bool was_held,
+                        const std::function<void()>& with_promotion) {
   Ruling ruling = ruling_on(subject, judgement);
   if (was_held) {
     // Its look and its time are already counted.
@@ -439,6 +440,7 @@ void DataFolder::settle(const Case& subject, const Judgement& judgement, bool wa
         ruling, evidence_of(judgement),
         best_after(kit(subject.campaign).manifest(), ledger_.champions.best(subject.campaign),
                    subject.champion, judgement));
+    with_promotion();
     if (!is_repair) return;
     campaign.repaired = subject.commit;
     ledger_.campaigns.change(campaign, "thermite");

@@ -119,7 +119,10 @@ class DataFolder {
   // Records a win that waits for a person.
   void hold(const Case& subject, const Judgement& judgement);
   // Gives an attempt its verdict, and promotes it if it won: the one way to a better champion.
-  void settle(const Case& subject, const Judgement& judgement, bool was_held = false);
+  // `with_promotion` runs in the same transaction.
+  void settle(
+      const Case& subject, const Judgement& judgement, bool was_held = false,
+      const std::function<void()>& with_promotion = [] {});
 
   // Adds a job's time, energy and cost to its campaign's. The three above do so themselves.
   void count_use(const Case& subject, const Judgement& judgement);

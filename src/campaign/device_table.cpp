@@ -55,6 +55,13 @@ bool DeviceTable::can_judge(const kit::Measure& needs) const {
   return any_placement(needs, [](const Placement&) { return true; });
 }
 
+bool DeviceTable::is_sound(const Placement& placement) const {
+  const Rig& rig = rigs_.at(placement.rig);
+  return std::ranges::all_of(placement.members, [&](std::size_t device) {
+    return rig.uses[device].campaign != 0 || rig.uses[device].state.trouble.empty();
+  });
+}
+
 bool DeviceTable::is_lent(const Placement& placement) const {
   const Rig& rig = rigs_.at(placement.rig);
   return std::ranges::any_of(placement.members,
@@ -87,11 +94,8 @@ void DeviceTable::reserve(const Placement& placement, Id campaign) {
     end_reservation(campaign);
   }
   std::vector<Use>& uses = rigs_.at(placement.rig).uses;
-  const bool will_come_free = std::ranges::all_of(placement.members, [&](std::size_t device) {
-    return uses[device].reserved_for == 0 &&
-           (uses[device].campaign != 0 || uses[device].state.trouble.empty());
-  });
-  if (!will_come_free || is_lent(placement)) return;
+  const auto is_unreserved = [&](std::size_t device) { return uses[device].reserved_for == 0; };
+  if (!is_sound(placement) || !std::ranges::all_of(placement.members, is_unreserved)) return;
   reservations_[campaign] = placement;
   for (const std::size_t device : placement.members) uses[device].reserved_for = campaign;
 }
@@ -108,7 +112,7 @@ void DeviceTable::take(const Placement& placement, Id campaign) {
   for (const std::size_t device : placement.members) {
     Use& use = rigs_.at(placement.rig).uses[device];
     use.campaign = use.last_campaign = campaign;
-    use.is_owed = use.is_handed_over = false;
+    use.is_owed = false;
     ++taken_[campaign];
   }
 }

@@ -29,8 +29,7 @@ class DeviceTable {
     Id last_campaign = 0;
     bool is_owed = false;  // To its last campaign, which has only calibrated it.
     Id reserved_for = 0;
-    std::string model;            // The served model that has it, or will once its job ends.
-    bool is_handed_over = false;  // By a model to the judge, which has not started yet.
+    std::string model;  // The served model that has it, or will once its job ends.
     hardware::GpuState state;
     bool is_clearing = false;          // Its rig is still stopping a job.
     std::optional<double> mean_watts;  // In its last job.
@@ -65,6 +64,7 @@ class DeviceTable {
   // Among the rigs that take jobs.
   bool any_placement(const kit::Measure& needs, const std::function<bool(const Placement&)>& matches) const;
   bool can_judge(const kit::Measure& needs) const;
+  bool is_sound(const Placement& placement) const;
   bool is_lent(const Placement& placement) const;
   bool is_free(const Placement& placement, Id campaign) const;
   std::optional<Placement> find_free_placement(
@@ -75,6 +75,7 @@ class DeviceTable {
   // one. A campaign has one reservation at most.
   void reserve(const Placement& placement, Id campaign);
   void end_reservation(Id campaign);
+  const std::map<Id, Placement>& reservations() const { return reservations_; }
   void take(const Placement& placement, Id campaign);
   void give_back(const Placement& placement);
   std::size_t devices_of(Id campaign) const;

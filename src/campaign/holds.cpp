@@ -83,12 +83,15 @@ void end_unjudged(DataFolder& data, Id attempt, Verdict verdict, std::string rea
   data.settle({win->campaign, attempt, win->champion, "", win->epoch, win->machine}, measured, true);
 }
 
-void end_wins_brought_in(DataFolder& data, const Case& promoted) {
-  for (const Attempt& held :
-       held_ancestors(data, {promoted.campaign, {}, promoted.champion, promoted.commit}))
-    end_unjudged(
-        data, held.id, Verdict::unchanged,
-        fmt::format("the champion holds this change already, through attempt {}", *promoted.attempt));
+std::string describe_carrier(Id carrier) {
+  return fmt::format("the champion holds this change already, through attempt {}", carrier);
+}
+
+void settle_with_ancestors(DataFolder& data, const Case& subject, const Judgement& judgement, bool was_held) {
+  data.settle(subject, judgement, was_held, [&] {
+    for (const Attempt& held : held_ancestors(data, {subject.campaign, {}, subject.champion, subject.commit}))
+      end_unjudged(data, held.id, Verdict::unchanged, describe_carrier(*subject.attempt));
+  });
 }
 
 Judgement as_approved(Judgement win) {
@@ -110,8 +113,7 @@ void release(DataFolder& data, Id attempt, const std::function<void()>& allow) {
   });
   if (win.champion == campaign.champion && win.epoch == campaign.epoch) {
     const Case subject{campaign.id, attempt, win.champion, win.commit, win.epoch, win.machine};
-    data.settle(subject, as_approved(read_judgement(ledger, win.id)), true);
-    return end_wins_brought_in(data, subject);
+    return settle_with_ancestors(data, subject, as_approved(read_judgement(ledger, win.id)), true);
   }
   // While wins are carried over, the champion is not whole, and a conflict means nothing.
   if (ledger.champions.next_carry(campaign.id)) return;

@@ -18,8 +18,11 @@ bool hold_if_needed(DataFolder& data, const Case& subject, Judgement& win);
 // Gives a verdict that is not the judge's. If the attempt had won, it keeps those measurements.
 void end_unjudged(DataFolder& data, Id attempt, Verdict verdict, std::string reason);
 
-// Held wins that entered the champion with this one have nothing left to decide.
-void end_wins_brought_in(DataFolder& data, const Case& promoted);
+// As DataFolder::settle. Held wins that enter the champion with this one end with it, having nothing left to
+// decide.
+void settle_with_ancestors(DataFolder& data, const Case& subject, const Judgement& judgement,
+                           bool was_held = false);
+std::string describe_carrier(Id carrier);
 
 // A win whose review is behind it.
 Judgement as_approved(Judgement win);

@@ -12,15 +12,9 @@ bool overlap(const rig::Members& some, const rig::Members& others) {
 
 }  // namespace
 
-// A job that other devices could judge is no reason to give these up.
-bool Lending::is_judge_waiting(const rig::Members& members, const std::vector<Demand>& demand) const {
-  const auto is_here = [&](const Placement& placement) {
-    return placement.rig == rig_ && overlap(placement.members, members);
-  };
-  const auto is_elsewhere = [&](const Placement& placement) { return !table_.is_lent(placement); };
-  return std::ranges::any_of(demand, [&](const Demand& each) {
-    return table_.any_placement(each.needs, is_here) && !table_.any_placement(each.needs, is_elsewhere);
-  });
+// A job that runs there is the judge's turn. With trouble, no job would come to end the reservation.
+bool Lending::is_judges_turn(std::size_t device) const {
+  return use(device).reserved_for != 0 && use(device).campaign == 0 && use(device).state.trouble.empty();
 }
 
 bool Lending::is_another_waiting(const Borrower& borrower, double since_before) const {
@@ -31,11 +25,10 @@ bool Lending::is_another_waiting(const Borrower& borrower, double since_before) 
   });
 }
 
-bool Lending::may_claim(const Borrower& borrower, double now) const {
+bool Lending::may_claim(const Borrower& borrower) const {
   return !is_another_waiting(borrower, borrower.since) &&
          std::ranges::all_of(borrower.wish.members, [&](std::size_t device) {
-           const bool is_the_judges = use(device).is_handed_over && now < judges_until_.at(device);
-           return use(device).model.empty() && use(device).reserved_for == 0 && !is_the_judges;
+           return use(device).model.empty() && !is_judges_turn(device);
          });
 }
 
@@ -43,18 +36,14 @@ void Lending::mark(const Borrower& borrower, const std::string& model) {
   for (const std::size_t device : borrower.wish.members) use(device).model = model;
 }
 
-Lending::Turn Lending::update(const std::string& model, const Wish& wish, const std::vector<Demand>& demand,
-                              double now) {
+Lending::Turn Lending::update(const std::string& model, const Wish& wish, double now) {
   Borrower& own = borrowers_[model];
   if (own.turn == Turn::none && !own.wish.is_waiting) own.since = now;
   own.wish = wish;
-  if (own.turn == Turn::none && wish.is_waiting && may_claim(own, now)) {
+  if (own.turn == Turn::none && wish.is_waiting && may_claim(own)) {
     mark(own, model);
     own.turn = Turn::next;
   }
-  if (own.turn == Turn::none) return own.turn;
-
-  const bool is_judges_turn = is_judge_waiting(wish.members, demand);
   if (own.turn == Turn::next) {
     const bool is_clear =
         std::ranges::all_of(wish.members, [&](std::size_t device) { return use(device).campaign == 0; });
@@ -63,7 +52,10 @@ Lending::Turn Lending::update(const std::string& model, const Wish& wish, const 
   } else if (own.turn == Turn::own) {
     if (wish.is_loading) own.since = now;
     if (wish.is_waiting || wish.is_loading || wish.is_working) own.used = now;
-    const bool is_wanted = is_judges_turn || is_another_waiting(own, INFINITY);
+    const bool is_wanted =
+        wish.is_awaited ||
+        std::ranges::any_of(wish.members, [&](std::size_t device) { return is_judges_turn(device); }) ||
+        is_another_waiting(own, INFINITY);
     const bool is_idle = now - own.used >= kLingerSeconds;
     if (is_wanted ? is_idle || now - own.since >= kTurnSeconds : is_idle && !wish.is_on_gpus)
       own.turn = Turn::ending;
@@ -71,10 +63,6 @@ Lending::Turn Lending::update(const std::string& model, const Wish& wish, const 
   if (own.turn != Turn::ending || wish.is_working || wish.is_on_gpus) return own.turn;
 
   mark(own, "");
-  for (const std::size_t device : wish.members) {
-    use(device).is_handed_over = is_judges_turn;
-    judges_until_[device] = now + kHandOverSeconds;
-  }
   own.since = now;
   return own.turn = Turn::none;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-// Lends the devices of one rig to served models, in turns with the judge and with each other. It starts no
-// thread and reads no clock, so a test can play the models.
+// Lends the devices of one rig to served models, in turns with the judge and with each other. The judge asks
+// for a device by reserving it. This starts no thread and reads no clock, so a test can play the models.
 
-#include "campaign/scheduler.hpp"
+#include "campaign/device_table.hpp"
 
 namespace thermite::campaign {
 
@@ -13,8 +13,6 @@ class Lending {
   static constexpr double kTurnSeconds = 20;
   // An agent asks again as soon as a quick tool has answered, and should not then wait for a whole job.
   static constexpr double kLingerSeconds = 1;
-  // For the judge to start on devices that were given back for it.
-  static constexpr double kHandOverSeconds = 3;
 
   enum class Turn {
     none,
@@ -28,11 +26,12 @@ class Lending {
     bool is_loading = false;
     bool is_working = false;
     bool is_on_gpus = false;  // Its weights are, so nothing can be measured there even while it rests.
+    bool is_awaited = false;  // A job that the scheduler does not know waits for its devices' locks.
   };
 
   Lending(DeviceTable& table, std::string rig) : table_(table), rig_(std::move(rig)) {}
 
-  Turn update(const std::string& model, const Wish& wish, const std::vector<Demand>& demand, double now);
+  Turn update(const std::string& model, const Wish& wish, double now);
   // It has stopped.
   void leave(const std::string& model);
 
@@ -45,15 +44,14 @@ class Lending {
   };
 
   DeviceTable::Use& use(std::size_t device) const { return table_.at(rig_).uses.at(device); }
-  bool may_claim(const Borrower& borrower, double now) const;
-  bool is_judge_waiting(const rig::Members& members, const std::vector<Demand>& demand) const;
+  bool may_claim(const Borrower& borrower) const;
+  bool is_judges_turn(std::size_t device) const;
   bool is_another_waiting(const Borrower& borrower, double since_before) const;
   void mark(const Borrower& borrower, const std::string& model);
 
   DeviceTable& table_;
   std::string rig_;
   std::map<std::string, Borrower> borrowers_;
-  std::map<std::size_t, double> judges_until_;  // By device.
 };
 
 }  // namespace thermite::campaign

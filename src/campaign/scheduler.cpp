@@ -185,7 +185,8 @@ std::optional<Placement> Scheduler::gather(Id campaign, const kit::Measure& need
                                            bool may_reserve) {
   std::optional<Placement> placement = device_table_.placement_for(offer.rig, offer.device, needs);
   if (!placement || device_table_.is_free(*placement, campaign)) return placement;
-  if (may_reserve && !device_table_.find_free_placement(needs, campaign))
+  if (may_reserve && !device_table_.is_lent(*placement) &&
+      !device_table_.find_free_placement(needs, campaign))
     device_table_.reserve(*placement, campaign);
   return std::nullopt;
 }
@@ -410,6 +411,41 @@ std::vector<Demand> Scheduler::demand() const {
     }
   }
   return all;
+}
+
+// One that it can use, if models have all of those.
+std::optional<Placement> Scheduler::only_lent_placement(Id campaign) const {
+  std::optional<Placement> lent;
+  const bool has_another =
+      device_table_.any_placement(data_.kit(campaign).manifest().measure, [&](const Placement& each) {
+        if (!device_table_.is_sound(each) ||
+            states_.at(campaign).failed_placements.is_resting(each, data_.clock().now_ms()))
+          return false;
+        if (!device_table_.is_lent(each)) return true;
+        if (!lent) lent = each;
+        return false;
+      });
+  return has_another ? std::nullopt : lent;
+}
+
+void Scheduler::ask_for_lent_devices(Asking asking) {
+  std::vector<Id> waiting;
+  for (const Demand& each : asking == Asking::nothing ? std::vector<Demand>() : demand())
+    waiting.push_back(each.campaign);
+  for (const auto reservations = device_table_.reservations();
+       const auto& [campaign, placement] : reservations) {
+    if (asking == Asking::nothing || device_table_.is_lent(placement))
+      device_table_.end_reservation(campaign);
+  }
+  for (const auto& [campaign, state] : states_) {
+    if (asking == Asking::comparisons_too && state.backoff.failures == 0 &&
+        is_comparison_due(data_.ledger().campaign(campaign), state))
+      waiting.push_back(campaign);
+  }
+  for (const Id campaign : fair_share_.order(std::move(waiting), device_table_, {})) {
+    if (const std::optional<Placement> placement = only_lent_placement(campaign))
+      device_table_.reserve(*placement, campaign);
+  }
 }
 
 std::vector<std::string> Scheduler::doubts_about(const std::string& rig, std::size_t device) const {

@@ -79,6 +79,10 @@ class Scheduler {
   // An answer that waits to be stored is not being judged.
   std::set<Id> campaigns_being_judged() const;
   std::vector<Demand> demand() const;
+  // Reserves devices that models have for the campaigns that can use no others, which asks the models to
+  // leave them. With `nothing`, all reservations end.
+  enum class Asking { nothing, jobs, comparisons_too };
+  void ask_for_lent_devices(Asking asking);
   // Why this device rests from some campaigns.
   std::vector<std::string> doubts_about(const std::string& rig, std::size_t device) const;
 
@@ -136,6 +140,7 @@ class Scheduler {
   std::size_t count_waiting(const Campaign& campaign, const State& state) const;
   bool has_waiting_weighing(Id campaign, const State& state) const;
   bool is_needed(const Placement& placement) const;
+  std::optional<Placement> only_lent_placement(Id campaign) const;
 
   // answers.cpp: what follows from a judgement. Each makes its one transaction before it changes `state`.
   void finish_job(const Assignment& assignment, State& state, Judgement& judgement);

@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <mutex>
+
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
@@ -32,17 +34,61 @@ void place_model(const ModelServerOptions& given, const std::stop_token&) {
   print_line(dump({{"gpus", serving::gpus_needed(given.settings, sizes)}}));
 }
 
+// Keeps every job on this machine off the GPUs while the model is there, and off the CPUs while it computes.
+// It tells the daemon which it is, in a line of JSON. For any thread.
+class Occupancy {
+ public:
+  Occupancy(sandbox::CpuSet cpus, const std::vector<hardware::Gpu>& gpus, const std::stop_token& stop)
+      : cpus_(std::move(cpus)),
+        controls_{[](const judge::Progress&) { print_line(R"({"held_up": true})"); }, stop},
+        gpus_({}, controls_, gpus) {}
+
+  std::shared_ptr<void> hold_cpus() {
+    const std::scoped_lock lock(mutex_);
+    if (!lease_) {
+      lease_.emplace(cpus_, controls_);
+      print({});
+    }
+    ++holders_;
+    return {this, [this](void*) {
+              const std::scoped_lock again(mutex_);
+              if (--holders_ > 0) return;
+              lease_.reset();
+              print({});
+            }};
+  }
+
+  void report(Json news) {
+    const std::scoped_lock lock(mutex_);
+    print(std::move(news));
+  }
+
+ private:
+  void print(Json news) const {
+    news["busy"] = lease_.has_value();
+    news["awaited"] = gpus_.is_awaited() || (lease_ && lease_->is_awaited());
+    print_line(dump(news));
+  }
+
+  const sandbox::CpuSet cpus_;
+  const judge::Controls controls_;
+  const judge::DeviceLease gpus_;
+  std::mutex mutex_;  // Guards all below.
+  std::optional<judge::DeviceLease> lease_;
+  int holders_ = 0;
+};
+
 void serve_model(const ModelServerOptions& given, const std::stop_token& stop) {
   const sandbox::CpuSet cpus = sandbox::parse_cpus(given.cpus);
   const sandbox::ProcessPin pin(cpus);
-  const auto report = [](const Json& news) { print_line(dump(news)); };
-  const auto hold_cpus = [&] {
-    const auto on_wait = [&](const judge::Progress&) { report({{"held_up", true}}); };
-    auto lease = std::make_shared<judge::DeviceLease>(cpus, judge::Controls{on_wait, stop});
-    report(Json::object());
-    return lease;
-  };
-  serving::serve(given.settings, Fd(STDIN_FILENO), {hold_cpus, report}, stop);
+  // The daemon shows it only its own, and NVIDIA's come first.
+  std::vector<hardware::Gpu> gpus =
+      given.settings.gpus == 0 ? std::vector<hardware::Gpu>() : hardware::find_gpus();
+  gpus.resize(std::min(gpus.size(), given.settings.gpus));
+  Occupancy occupancy(cpus, gpus, stop);
+  serving::serve(given.settings, Fd(STDIN_FILENO),
+                 {[&] { return occupancy.hold_cpus(); }, [&](const Json& news) { occupancy.report(news); }},
+                 stop);
 }
 
 }  // namespace

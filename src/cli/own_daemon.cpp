@@ -37,6 +37,7 @@ OwnDaemon::OwnDaemon(const fs::path& folder, const Wishes& wishes)
   // Its news comes as events.
   if (environment("THERMITE_LOG_LEVEL").empty()) options.given["log_level"] = "error";
   api::Settings settings = read_settings(options);
+  settings.is_for_one_command = true;
   if (wishes.is_batch) {
     settings.is_batch = true;
     settings.server = {"127.0.0.1", 0};

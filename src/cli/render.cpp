@@ -96,7 +96,9 @@ std::string table_cell(const Json& item, const std::string& name) {
   if (name == "reason" && !member(item, "undo_reason").is_null()) return cell(item, "undo_reason");
   if (const Json& serving = member(item, "serving"); serving.is_object()) {
     const std::string devices = text_in(serving, "devices");
-    if (name == "serving") return text_in(serving, "state") + (devices.empty() ? "" : " on " + devices);
+    if (name == "serving")
+      return text_in(serving, "state") + (devices.empty() ? "" : " on " + devices) +
+             (serving["has_tools"] == false ? ", without tools" : "");
     if (name == "trouble" && serving["state"] == "failed") return cell(serving, name);
   }
   if (name == "verdict" && item[name].is_null()) return cell(item, "state");

@@ -153,7 +153,17 @@ class Research {
   std::string set_served(const std::string& name, const std::string& file) const {
     Json arguments = arguments_for("set_model");
     arguments.update({{"name", name}, {"gguf", file}});
-    return client_.call("set_model", arguments)["name"];
+    Json serving = client_.call("set_model", arguments)["serving"];
+    for (; text_in(serving, "state") == "waiting" || text_in(serving, "state") == "loading";
+         serving = member(find_model(name), "serving")) {
+      show_status("loading the model", text_in(serving, "devices"));
+      if (!sleep_for(0.1, client_.stop())) throw Cancelled();
+    }
+    if (text_in(serving, "state") == "failed") throw BadInput("{}", text_in(serving, "trouble"));
+    if (member(serving, "has_tools") == false)
+      say("Note: this model's chat template does not show it any tools, so as an agent it will not edit "
+          "code.");
+    return name;
   }
 
   std::string choose_model() const {

@@ -9,7 +9,7 @@ namespace thermite::http {
 inline constexpr std::string_view kCompletionsPath = "/v1/chat/completions";
 inline constexpr std::string_view kTokenizePath = "/v1/tokenize";
 // The daemon says in this whose request it is.
-inline constexpr const char* kOwnerHeader = "Thermite-Owner";
+inline constexpr const char* kClientHeader = "Thermite-Client";
 
 Response openai_error(int status, std::string_view message, std::string_view code = {});
 

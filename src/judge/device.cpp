@@ -1,8 +1,10 @@
 #include "judge/device.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/clock.hpp"
@@ -18,12 +20,24 @@ utsname system_names() {
   return names;
 }
 
+// Whoever waits for a file's lock holds a reader's lock of another kind on it, which the holder can see.
+bool has_waiter(const Fd& file) {
+  struct flock range{.l_type = F_WRLCK};
+  return fcntl(file.get(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+}
+
 Fd await_lock(const fs::path& path, const std::string& name, const Controls& controls) {
-  Fd lock = try_lock(path, LockKind::exclusive);
-  if (!lock && controls.on_progress)
-    controls.on_progress({Phase::waiting, "another Thermite job has " + name});
-  for (; !lock; lock = try_lock(path, LockKind::exclusive)) {
-    if (!sleep_for(0.05, controls.stop)) throw Cancelled();
+  constexpr double kLookSeconds = 0.05;
+  const Fd sign = open_file(path, fs::is_directory(path) ? O_RDONLY : O_RDONLY | O_CREAT, 0600);
+  // Those who wait already go first.
+  Fd lock = has_waiter(sign) ? Fd() : try_lock(path, LockKind::exclusive);
+  if (lock) return lock;
+  if (controls.on_progress) controls.on_progress({Phase::waiting, "another Thermite job has " + name});
+  struct flock range{.l_type = F_RDLCK};
+  fcntl(sign.get(), F_OFD_SETLK, &range);
+  for (double pause = 2 * kLookSeconds; !lock; pause = kLookSeconds) {
+    if (!sleep_for(pause, controls.stop)) throw Cancelled();
+    lock = try_lock(path, LockKind::exclusive);
   }
   return lock;
 }
@@ -49,17 +63,20 @@ const std::string& processor_name() {
 
 DeviceLease::DeviceLease(const sandbox::CpuSet& cpus, const Controls& controls,
                          const std::vector<hardware::Gpu>& gpus) {
-  // Every user can lock a device's own folder, and all see the same one. Rising order rules out deadlock.
+  // Every user can lock a device's own folder, and all see the same one. One order rules out deadlock. GPUs
+  // come first, since a served model keeps them and takes its CPUs only now and then.
+  std::map<fs::path, std::string> names;
+  for (const hardware::Gpu& gpu : gpus) names[lockable_file_of(gpu)] = gpu.name;
+  for (const auto& [path, name] : names) locks_.push_back(await_lock(path, name, controls));
   for (const int cpu : cpus) {
     fs::path path = fmt::format("/sys/devices/system/cpu/cpu{}", cpu);
     if (!fs::exists(path)) path = fs::temp_directory_path() / fmt::format("thermite-cpu{}.lock", cpu);
     locks_.push_back(await_lock(path, fmt::format("CPU {}", cpu), controls));
   }
-  std::map<fs::path, std::string> names;
-  for (const hardware::Gpu& gpu : gpus) names[lockable_file_of(gpu)] = gpu.name;
-  for (const auto& [path, name] : names) locks_.push_back(await_lock(path, name, controls));
   in_use_.emplace(gpus);
 }
+
+bool DeviceLease::is_awaited() const { return std::ranges::any_of(locks_, has_waiter); }
 
 std::string host_name() { return system_names().nodename; }
 

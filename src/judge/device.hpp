@@ -16,6 +16,9 @@ class DeviceLease {
   DeviceLease(const sandbox::CpuSet& cpus, const Controls& controls,
               const std::vector<hardware::Gpu>& gpus = {});
 
+  // Whether another lease waits for one of its devices.
+  bool is_awaited() const;
+
  private:
   std::vector<Fd> locks_;
   std::optional<hardware::GpusInUse> in_use_;

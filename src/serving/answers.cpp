@@ -26,8 +26,9 @@ Json message_of(const Said& said, std::size_t* calls_before = nullptr) {
   if (!said.reasoning.empty()) message["reasoning_content"] = said.reasoning;
   if (!said.content.empty()) message["content"] = said.content;
   for (const Call& call : said.calls) {
+    // Mistral's templates take only ids of nine letters and digits.
     Json& written = message["tool_calls"].emplace_back(
-        Json{{"id", "call_" + random_hex(12)},
+        Json{{"id", random_hex(9).substr(0, 9)},
              {"type", "function"},
              {"function", {{"name", call.name}, {"arguments", call.arguments}}}});
     if (calls_before != nullptr) written["index"] = (*calls_before)++;
@@ -96,15 +97,15 @@ void send_stream(Completion& completion, const Json& chunk, bool with_usage, htt
 
 }  // namespace
 
-void send_answer(Completion& completion, const Wishes& wishes, const std::string& model,
+void send_answer(Completion& completion, const ReplyOptions& options, const std::string& model,
                  http::Responder& responder) {
   const Json answer{{"id", "chatcmpl-" + random_hex(12)},
                     {"object", "chat.completion.chunk"},
                     {"created", system_clock().now_ms() / 1000},
                     {"model", model},
                     {"choices", Json::array()}};
-  wishes.streams ? send_stream(completion, answer, wishes.streams_usage, responder)
-                 : send_whole(completion, answer, responder);
+  options.streams ? send_stream(completion, answer, options.streams_usage, responder)
+                  : send_whole(completion, answer, responder);
 }
 
 }  // namespace thermite::serving

@@ -10,7 +10,7 @@
 namespace thermite::serving {
 
 // Throws Cancelled once the client has left.
-void send_answer(Completion& completion, const Wishes& wishes, const std::string& model,
+void send_answer(Completion& completion, const ReplyOptions& options, const std::string& model,
                  http::Responder& responder);
 
 }  // namespace thermite::serving

@@ -1,6 +1,7 @@
 #include "serving/calls.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 
@@ -38,23 +39,38 @@ std::optional<Call> read_json_call(std::string_view text) {
   return Call{call["name"].get<std::string>(), written(arguments)};
 }
 
-bool allows(const Json& schema, const std::string& type) {
-  const auto any_allows = [&](const char* key) {
-    return std::ranges::any_of(list_in(schema, key), [&](const Json& each) { return allows(each, type); });
-  };
-  return text_in(schema, "type") == type || std::ranges::count(list_in(schema, "type"), Json(type)) > 0 ||
-         any_allows("anyOf") || any_allows("oneOf");
+// Adds the JSON types that a schema allows. An integer counts as a number.
+void add_types(const Json& schema, const Json& root, std::set<std::string>& types, int& steps_left) {
+  if (--steps_left < 0) return;
+  if (schema.contains("const")) types.insert(schema["const"].type_name());
+  for (const Json& value : list_in(schema, "enum")) types.insert(value.type_name());
+  for (const Json& type : member(schema, "type")) {
+    if (type.is_string()) types.insert(type == "integer" ? "number" : type.get<std::string>());
+  }
+  for (const char* key : {"anyOf", "oneOf", "allOf"}) {
+    for (const Json& each : list_in(schema, key)) add_types(each, root, types, steps_left);
+  }
+  const std::string reference = text_in(schema, "$ref");
+  if (!reference.starts_with("#/")) return;
+  const Json* target = &root;
+  for (const std::string_view step : split(std::string_view(reference).substr(2), '/'))
+    target = &member(*target, std::string(step).c_str());
+  add_types(*target, root, types, steps_left);
 }
 
 // Only the schema tells the text 12 from the number.
-OrderedJson typed(std::string_view text, const Json& schema) {
-  if (text_in(schema, "type") == "string" && !schema.contains("const")) return text;
+OrderedJson typed(std::string_view text, const Json& schema, const Json& root) {
+  std::set<std::string> types;
+  int steps_left = 200;  // It may refer to itself.
+  add_types(schema, root, types, steps_left);
   // A template prints these as Python does, and the model has learnt that.
-  const std::string word = lowered(trim(text));
-  OrderedJson value = parse_value(word == "true" || word == "false" ? word : word == "none" ? "null" : text);
-  const bool is_other = value.is_number() ? allows(schema, "number") || allows(schema, "integer")
-                                          : allows(schema, value.type_name());
-  return value.is_discarded() || (allows(schema, "string") && !is_other) ? OrderedJson(text) : value;
+  const std::string_view word = trim(text);
+  OrderedJson value = parse_value(word == "True"    ? "true"
+                                  : word == "False" ? "false"
+                                  : word == "None"  ? "null"
+                                                    : text);
+  const bool is_text = types.contains("string") && (value.is_string() || !types.contains(value.type_name()));
+  return value.is_discarded() || is_text ? OrderedJson(text) : value;
 }
 
 // Takes NAME from a text that starts with <TAG=NAME>.
@@ -72,7 +88,7 @@ std::optional<Call> read_xml_call(std::string_view text, const Json& tools) {
   constexpr std::string_view kFunctionEnd = "</function>";
   const std::optional<std::string> name = take_tag(text, "<function=");
   if (!name) return std::nullopt;
-  const Json& properties = member(member(find_tool(tools, *name), "parameters"), "properties");
+  const Json& schema = member(find_tool(tools, *name), "parameters");
   OrderedJson arguments = OrderedJson::object();
   for (text = trim(text); text != kFunctionEnd;) {
     const std::optional<std::string> key = take_tag(text, kValueStart);
@@ -88,7 +104,7 @@ std::optional<Call> read_xml_call(std::string_view text, const Json& tools) {
     std::string_view value = text.substr(0, end);
     if (value.starts_with('\n')) value.remove_prefix(1);
     if (value.ends_with('\n')) value.remove_suffix(1);
-    arguments[*key] = typed(value, member(properties, key->c_str()));
+    arguments[*key] = typed(value, member(member(schema, "properties"), key->c_str()), schema);
     text = rest;
   }
   return Call{*name, written(arguments)};

@@ -25,7 +25,8 @@ struct Outcome {
 class Completion {
  public:
   struct Order {
-    std::string owner;  // Only prompts of one owner share a start, or one could learn what another had asked.
+    std::string
+        client;  // Only prompts of one client share a start, or one could learn what another had asked.
     std::vector<Token> prompt;
     std::size_t turn_start = 0;  // The prompt's tokens before the model's turn opens.
     std::size_t most_tokens = 0;

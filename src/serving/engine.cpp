@@ -31,9 +31,9 @@ void Engine::submit(std::shared_ptr<Completion> completion) {
   has_work_.notify_one();
 }
 
-bool Engine::await_work(const std::stop_token& stop) {
+bool Engine::await_work(double seconds) {
   std::unique_lock lock(mutex_);
-  return has_work_.wait(lock, stop, [&] { return !waiting_.empty(); });
+  return has_work_.wait_for(lock, std::chrono::duration<double>(seconds), [&] { return !waiting_.empty(); });
 }
 
 // The conversation that this goes on with, or else the one that has rested longest. Sharing only a start is
@@ -43,7 +43,7 @@ std::optional<std::size_t> Engine::place_for(const Completion::Order& order) con
   std::pair<std::size_t, std::uint64_t> best_merit;
   for (std::size_t text = 0; text < conversations_.size(); ++text) {
     const Conversation& own = conversations_[text];
-    const std::size_t shared = own.owner == order.owner ? batch_.shared(text, order.prompt) : 0;
+    const std::size_t shared = own.client == order.client ? batch_.shared(text, order.prompt) : 0;
     const std::pair merit{4 * shared >= 3 * own.turn_start ? shared : 0, requests_ - own.number};
     if (own.completion || (best && merit <= best_merit)) continue;
     best = text;
@@ -62,10 +62,10 @@ void Engine::admit() {
     const Completion::Order& order = waiting_.front()->order();
     const std::optional<std::size_t> text = place_for(order);
     if (!text) return;
-    batch_.keep_shared(*text,
-                       conversations_[*text].owner == order.owner ? order.prompt : std::span<const Token>());
+    batch_.keep_shared(
+        *text, conversations_[*text].client == order.client ? order.prompt : std::span<const Token>());
     waiting_.front()->note_cached(batch_.tokens(*text).size());
-    conversations_[*text] = {waiting_.front(), {}, order.owner, order.turn_start, ++requests_};
+    conversations_[*text] = {waiting_.front(), {}, order.client, order.turn_start, ++requests_};
   }
 }
 

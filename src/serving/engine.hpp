@@ -3,7 +3,6 @@
 // Writes several replies at once with one model, and keeps each conversation for its next turn.
 
 #include <deque>
-#include <stop_token>
 
 #include "serving/completion.hpp"
 #include "thermite/batch.hpp"
@@ -32,8 +31,8 @@ class Engine {
 
   // The rest is for one thread.
 
-  // False if it was stopped.
-  bool await_work(const std::stop_token& stop);
+  // False if none came in that time.
+  bool await_work(double seconds);
   // A token for each reply, and a piece of one prompt. False if there was nothing to do.
   bool step();
 
@@ -45,7 +44,7 @@ class Engine {
   struct Conversation {
     std::shared_ptr<Completion> completion;  // While it is at work.
     std::optional<Token> next;               // Once its prompt is read.
-    std::string owner;
+    std::string client;
     std::size_t turn_start = 0;
     std::uint64_t number = 0;  // Of its last request.
   };
@@ -63,7 +62,7 @@ class Engine {
   Pace decode_;
 
   std::mutex mutex_;  // Guards all below.
-  std::condition_variable_any has_work_;
+  std::condition_variable has_work_;
   std::deque<std::shared_ptr<Completion>> waiting_;
 };
 

@@ -33,9 +33,7 @@ bool Pattern::matches(std::string_view text, unsigned options) const {
                   text.size(), 0, options, static_cast<pcre2_match_data*>(match_.get()),
                   static_cast<pcre2_match_context*>(context_.get()));
   if (result < 0 && result != PCRE2_ERROR_PARTIAL && result != PCRE2_ERROR_NOMATCH)
-    throw BadInput(
-        "the schema takes too long to follow; it may refer to itself at its start, or have choices that "
-        "start alike");
+    throw BadInput("{}", kTooSlow);
   return result != PCRE2_ERROR_NOMATCH;
 }
 

@@ -9,6 +9,10 @@ namespace thermite::serving {
 // throw BadInput for a pattern that is too large or too slow.
 class Pattern {
  public:
+  static constexpr const char* kTooSlow =
+      "the schema takes too long to follow; it may refer to itself at its start, or have choices that start "
+      "alike";
+
   explicit Pattern(const std::string& text);
 
   // Whether a reply can start so. `text` is not empty.

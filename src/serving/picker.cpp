@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
+#include <ctime>
 
 #include "base/error.hpp"
 #include "serving/reply_reader.hpp"
@@ -12,6 +12,13 @@ namespace thermite::serving {
 namespace {
 
 constexpr std::size_t kMostAllowedTokens = 256;  // Each costs a match, and the rest have next to no share.
+
+// A busy machine must not make a schema fail.
+double own_cpu_seconds() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return static_cast<double>(used.tv_sec) + 1e-9 * static_cast<double>(used.tv_nsec);
+}
 
 }  // namespace
 
@@ -50,38 +57,56 @@ std::vector<Token> Picker::likely_tokens(std::span<const float> logits) const {
   return tokens;
 }
 
-// From the likeliest down, since few of them need a match while the model writes what it should.
-std::vector<Token> Picker::allowed_tokens(std::span<const float> logits) {
-  const auto allows = [&](std::string_view more) {
-    const bool is_allowed = pattern_->allows(text_.append(more));
-    text_.resize(text_.size() - more.size());
-    return is_allowed;
-  };
-  std::array<bool, 256> may_start{};
-  for (std::size_t byte = 0; byte < may_start.size(); ++byte)
-    may_start.at(byte) = allows(std::string(1, static_cast<char>(byte)));
-  const auto is_ending = [&](Token token) { return std::ranges::count(vocabulary_.endings, token) > 0; };
-  std::vector<std::pair<float, Token>> heap;
-  for (Token token = 0; token < std::ssize(logits); ++token) {
-    const std::string& bytes = vocabulary_.bytes[token];
-    if (logits[token] > -INFINITY &&
-        (bytes.empty() ? is_ending(token)
-                       : may_start.at(static_cast<unsigned char>(bytes[0])) || is_ending(token)))
-      heap.emplace_back(logits[token], token);
-  }
-  std::ranges::make_heap(heap);
+bool Picker::allows(std::string_view more) {
+  // All other replies wait meanwhile.
+  constexpr double kSecondsAtFirst = 1;
+  constexpr double kSecondsForEachToken = 0.01;
+  if (matching_seconds_ > kSecondsAtFirst + kSecondsForEachToken * position_)
+    throw BadInput("{}", Pattern::kTooSlow);
+  const double start = own_cpu_seconds();
+  const bool is_allowed = pattern_->allows(text_.append(more));
+  text_.resize(text_.size() - more.size());
+  matching_seconds_ += own_cpu_seconds() - start;
+  return is_allowed;
+}
 
+// From the likeliest down, as far as top-k and min-p reach.
+std::vector<Token> Picker::best_allowed(std::span<const float> logits, std::vector<Token> candidates) {
   const kernels::Sampling& sampling = rules_.sampling;
   std::size_t most =
       sampling.top_k == 0 ? kMostAllowedTokens : std::min<std::size_t>(sampling.top_k, kMostAllowedTokens);
   if (sampling.temperature == 0) most = 1;
+  std::erase_if(candidates, [&](Token token) { return !std::isfinite(logits[token]); });
+  const auto is_less = [&](Token a, Token b) { return logits[a] < logits[b]; };
+  std::ranges::make_heap(candidates, is_less);
   std::vector<Token> tokens;
-  for (auto end = heap.end(); end != heap.begin() && tokens.size() < most;
-       std::pop_heap(heap.begin(), end--)) {
-    const auto [logit, token] = heap.front();
-    if (!tokens.empty() && logit < logits[tokens.front()] + std::log(rules_.min_p)) break;
-    if (is_ending(token) || allows(vocabulary_.bytes[token])) tokens.push_back(token);
+  for (auto end = candidates.end(); end != candidates.begin() && tokens.size() < most;
+       std::pop_heap(candidates.begin(), end--, is_less)) {
+    const Token token = candidates.front();
+    if (!tokens.empty() && logits[token] < logits[tokens.front()] + std::log(rules_.min_p)) break;
+    const std::string& bytes = vocabulary_.bytes[token];
+    if (std::ranges::count(vocabulary_.endings, token) > 0 || (!bytes.empty() && allows(bytes)))
+      tokens.push_back(token);
   }
+  return tokens;
+}
+
+std::vector<Token> Picker::allowed_tokens(std::span<const float> logits) {
+  // While the model writes what it should, a few matches settle it.
+  std::vector<Token> candidates = likely_tokens(logits);
+  if (candidates.size() <= kMostAllowedTokens &&
+      !best_allowed(logits, {kernels::pick(logits, {}, 0)}).empty())
+    return best_allowed(logits, std::move(candidates));
+
+  std::array<bool, 256> may_start{};
+  for (std::size_t byte = 0; byte < may_start.size(); ++byte)
+    may_start.at(byte) = allows(std::string(1, static_cast<char>(byte)));
+  candidates = vocabulary_.endings;
+  for (Token token = 0; token < std::ssize(logits); ++token) {
+    const std::string& bytes = vocabulary_.bytes[token];
+    if (!bytes.empty() && may_start.at(static_cast<unsigned char>(bytes[0]))) candidates.push_back(token);
+  }
+  std::vector<Token> tokens = best_allowed(logits, std::move(candidates));
   if (tokens.empty()) throw BadInput("the model has no token with which the reply could follow its schema");
   return tokens;
 }

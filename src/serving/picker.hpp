@@ -41,6 +41,8 @@ class Picker {
   void adjust(std::span<float> logits) const;
   std::vector<Token> likely_tokens(std::span<const float> logits) const;
   std::vector<Token> allowed_tokens(std::span<const float> logits);
+  std::vector<Token> best_allowed(std::span<const float> logits, std::vector<Token> candidates);
+  bool allows(std::string_view more);
 
   const Vocabulary& vocabulary_;
   PickingRules rules_;
@@ -48,6 +50,7 @@ class Picker {
   std::map<Token, int> counts_;
   std::uint32_t position_ = 0;
   std::string text_;
+  double matching_seconds_ = 0;
 };
 
 }  // namespace thermite::serving

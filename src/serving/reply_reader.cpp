@@ -79,12 +79,16 @@ bool ReplyReader::read_start(bool is_last) {
 
 bool ReplyReader::read_reasoning(Said& said, bool is_last) {
   const string_view text = unread_;
-  const size_t end = start_of(text, kReasoningEnd, is_last);
-  const bool is_over = text.substr(end).starts_with(kReasoningEnd);
+  // Qwen 3.5 may go straight on to a call.
+  const bool may_call = seeks_calls_ && syntax_ == CallSyntax::xml;
+  const size_t end = std::min(start_of(text, kReasoningEnd, is_last),
+                              may_call ? start_of(text, kCallStart, is_last) : kNowhere);
+  const bool is_closed = text.substr(end).starts_with(kReasoningEnd);
+  const bool is_over = is_closed || (may_call && text.substr(end).starts_with(kCallStart));
   const size_t sure = is_over || is_last ? end : whole_characters(text.substr(0, end));
   const size_t words = without_last_blanks(text.substr(0, sure));
   said.reasoning += take(words);
-  if (is_over) enter(Part::content, end - words + kReasoningEnd.size());
+  if (is_over) enter(Part::content, end - words + (is_closed ? kReasoningEnd.size() : 0));
   return is_over;
 }
 

@@ -67,7 +67,7 @@ std::uint64_t seed_in(const Json& request) {
 
 }  // namespace
 
-Wishes read_wishes(const Json& request, const kernels::ChatInfo& chat, std::size_t vocabulary) {
+ReplyOptions read_options(const Json& request, const kernels::ChatInfo& chat, std::size_t vocabulary) {
   if (const Json& count = member(request, "n"); !count.is_null() && count != 1)
     throw BadInput("n must be 1; for more replies, send more requests");
   if (flag_in(request, "logprobs")) throw BadInput("logprobs are not offered");
@@ -77,8 +77,11 @@ Wishes read_wishes(const Json& request, const kernels::ChatInfo& chat, std::size
   const double temperature = number_in(request, "temperature", 0, 100, chat.temperature.value_or(0.8));
   const double top_k = number_in(request, "top_k", -1, kMostCount, chat.top_k.value_or(40));
   const double top_p = number_in(request, "top_p", 0, 1, chat.top_p.value_or(0.95));
-  const double most_tokens = number_in(request, "max_completion_tokens", 1, kMostCount,
-                                       number_in(request, "max_tokens", 1, kMostCount, kMostCount));
+  // To llama.cpp's clients, -1 means no limit.
+  const char* limit =
+      member(request, "max_completion_tokens").is_null() ? "max_tokens" : "max_completion_tokens";
+  const double most_tokens =
+      member(request, limit) == -1 ? kMostCount : number_in(request, limit, 1, kMostCount, kMostCount);
   return {
       .rules = {.sampling = {static_cast<float>(temperature < kLeastShare * 2 ? 0 : temperature),
                              static_cast<std::uint32_t>(std::max(top_k, 0.0)),

@@ -7,7 +7,7 @@
 
 namespace thermite::serving {
 
-struct Wishes {
+struct ReplyOptions {
   PickingRules rules;
   std::size_t most_tokens = SIZE_MAX;
   std::vector<std::string> stops;
@@ -18,6 +18,6 @@ struct Wishes {
 
 // The file's advice fills in what is not given. Throws BadInput, also for what would be ignored with a wrong
 // answer as the result.
-Wishes read_wishes(const Json& request, const kernels::ChatInfo& chat, std::size_t vocabulary);
+ReplyOptions read_options(const Json& request, const kernels::ChatInfo& chat, std::size_t vocabulary);
 
 }  // namespace thermite::serving

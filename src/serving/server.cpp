@@ -59,8 +59,9 @@ class LoadedModel {
 
 class Server {
  public:
-  explicit Server(const ServerSettings& settings)
-      : chat_(kernels::read_chat_info(settings.file)),
+  Server(const ServerSettings& settings, const ServerHooks& hooks)
+      : hooks_(hooks),
+        chat_(kernels::read_chat_info(settings.file)),
         templates_(chat_, settings.scratch),
         loaded_(settings),
         vocabulary_(loaded_.model()),
@@ -69,23 +70,28 @@ class Server {
       longest_token_ = std::max(longest_token_, loaded_.model().spelling(token).size());
   }
 
-  void work(const ServerHooks& hooks, const std::stop_token& stop) {
-    for (hooks.report(report()); engine_.await_work(stop); hooks.report(report())) {
-      const std::shared_ptr<void> cpus = hooks.hold_cpus();
-      hooks.report(report());
+  void work(const std::stop_token& stop) {
+    for (hooks_.report(report()); !stop.stop_requested();) {
+      if (!engine_.await_work(2 * kSecondsBetweenReports)) {
+        hooks_.report(Json::object());
+        continue;
+      }
+      const std::shared_ptr<void> cpus = hooks_.hold_cpus();
       for (Stopwatch since; !stop.stop_requested() && engine_.step();) {
         if (since.seconds() < kSecondsBetweenReports) continue;
-        hooks.report(report());
+        hooks_.report(report());
         since = {};
       }
+      hooks_.report(report());
     }
   }
 
   void answer(const http::Request& request, http::Responder& responder) try {
+    const std::shared_ptr<void> cpus = hooks_.hold_cpus();
     const Json body = parse_object(request.body);
     if (body.is_null()) throw BadInput("the body must be a JSON object in UTF-8, nested at most 64 deep");
-    const Wishes wishes = read_wishes(body, chat_, vocabulary_.bytes.size());
-    const Prompt prompt = templates_.render(request.body);
+    const ReplyOptions options = read_options(body, chat_, vocabulary_.bytes.size());
+    const Prompt prompt = templates_.render(request.body, [&] { responder.pause(0); });
     const std::size_t context = loaded_.room().context;
     // Cutting megabytes into tokens takes seconds.
     if (prompt.text.size() > context * longest_token_)
@@ -102,16 +108,16 @@ class Server {
 
     const std::size_t turn_tokens =
         loaded_.model().encode(prompt.turn).size() - loaded_.model().encode("").size();
-    Completion::Order order{.owner = std::string(request.header(http::kOwnerHeader)),
+    Completion::Order order{.client = std::string(request.header(http::kClientHeader)),
                             .turn_start = tokens.size() - std::min(tokens.size(), turn_tokens),
-                            .most_tokens = std::min(wishes.most_tokens, context - tokens.size())};
+                            .most_tokens = std::min(options.most_tokens, context - tokens.size())};
     order.prompt = std::move(tokens);
     const auto completion = std::make_shared<Completion>(
-        std::move(order), vocabulary_, Picker(vocabulary_, wishes.rules, prompt.pattern),
-        ReplyReader(prompt.form, wishes.tools, wishes.stops));
+        std::move(order), vocabulary_, Picker(vocabulary_, options.rules, prompt.pattern),
+        ReplyReader(prompt.form, options.tools, options.stops));
     const std::shared_ptr<void> cancels(nullptr, [&](void*) { completion->cancel(); });
     engine_.submit(completion);
-    send_answer(*completion, wishes, text_in(body, "model"), responder);
+    send_answer(*completion, options, text_in(body, "model"), responder);
   } catch (const BadInput& refusal) {
     responder.send(http::openai_error(400, refusal.what()));
   } catch (const kernels::Error& refusal) {
@@ -135,6 +141,7 @@ class Server {
             {"prefill_tps", or_null(engine_.prefill())}, {"decode_tps", or_null(engine_.decode())}};
   }
 
+  const ServerHooks& hooks_;
   kernels::ChatInfo chat_;
   Templates templates_;
   LoadedModel loaded_;
@@ -148,12 +155,12 @@ class Server {
 void serve(const ServerSettings& settings, Fd listener, const ServerHooks& hooks,
            const std::stop_token& stop) {
   std::shared_ptr<void> cpus = hooks.hold_cpus();
-  Server server(settings);
+  Server server(settings, hooks);
   cpus.reset();
   const http::BlockingServer requests(
       std::move(listener),
       [&](const http::Request& request, http::Responder& responder) { server.answer(request, responder); });
-  server.work(hooks, stop);
+  server.work(stop);
 }
 
 std::size_t gpus_needed(const ServerSettings& settings, std::span<const std::uint64_t> gpu_bytes) {

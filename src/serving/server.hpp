@@ -18,10 +18,11 @@ struct ServerSettings {
   fs::path scratch;
 };
 
+// For any thread.
 struct ServerHooks {
   // Waits until no judge measures on this process's CPUs, and keeps it so while the result lives.
   std::function<std::shared_ptr<void>()> hold_cpus;
-  // Once it is ready, and then after passes, which shows that it still works.
+  // Once it is ready, and then after passes and twice a second at rest, which shows that it still works.
   std::function<void(const Json&)> report;
 };
 

@@ -34,9 +34,13 @@ Templates::Templates(const kernels::ChatInfo& chat, const fs::path& scratch)
       box_({.mounts = {{write_renderer(chat, folder_.path()), "/given"}},
             .environment = {"PATH=/usr/bin:/usr/local/bin:/bin"},
             .limits = {.memory_bytes = kGiB}}) {
-  has_tools_ = render(R"({"messages": [{"role": "user", "content": "Hello"}],
+  try {
+    has_tools_ = render(R"({"messages": [{"role": "user", "content": "Hello"}],
                           "tools": [{"type": "function", "function": {"name": "greet"}}]})")
-                   .has_tools;
+                     .has_tools;
+  } catch (const BadInput& refusal) {
+    throw BadInput("the model cannot be asked even a greeting: {}", refusal.what());
+  }
 }
 
 void Templates::start() {
@@ -50,10 +54,11 @@ void Templates::start() {
     throw BadInput("the model's chat template cannot be used: it {}", describe_failure(result));
 }
 
-Prompt Templates::render(std::string_view body) {
+Prompt Templates::render(std::string_view body, const std::function<void()>& before) {
   const Fd reply = memory_file();
   {
     const std::scoped_lock lock(mutex_);
+    before();
     if (!std::exchange(is_running_, false)) start();
     const sandbox::Result result = box_.exchange(sealed_memory_file(body).get(), reply.get());
     if (!result.ok()) throw BadInput("the model's chat template {}", describe_failure(result));

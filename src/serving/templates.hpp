@@ -25,8 +25,9 @@ class Templates {
   // Throws BadInput for a template that cannot work, and Error if Jinja is missing.
   Templates(const kernels::ChatInfo& chat, const fs::path& scratch);
 
-  // Takes a request's body, which must be a JSON object. Throws BadInput.
-  Prompt render(std::string_view body);
+  // Takes a request's body, which must be a JSON object. Throws BadInput. `before` is called when its turn
+  // has come, and may throw.
+  Prompt render(std::string_view body, const std::function<void()>& before = [] {});
   bool has_tools() const { return has_tools_; }
 
  private:

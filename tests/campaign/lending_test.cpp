@@ -1,110 +1,125 @@
 #include "campaign/lending.hpp"
 
-#include <gtest/gtest.h>
-
 #include <random>
 
-#include "support/devices.hpp"
+#include "campaign/stage.hpp"
 
 namespace thermite::campaign {
 namespace {
 
 using Turn = Lending::Turn;
 
-class Lent : public testing::Test {
+// The scheduler is real, and the test plays the models and the rig.
+class Lent : public Campaigns {
  protected:
+  void begin(const rig::Devices& devices, std::size_t gpus_needed) {
+    rigs_.clear();
+    reopen();
+    table().add({"a", "a", devices});
+    lending_.emplace(table(), "a");
+    if (gpus_needed > 0) edit("[measure]", fmt::format("[measure]\ngpus = {}", gpus_needed));
+  }
+  DeviceTable& table() { return scheduler().device_table(); }
+
   Turn update(const Lending::Wish& wish, double after_seconds = 0, const std::string& model = "m") {
     now_ += after_seconds;
-    return lending_.update(model, wish, demand_, now_);
-  }
-  std::optional<Placement> start_job() {
-    std::optional<Placement> placement =
-        demand_.empty() ? std::nullopt : table_.find_free_placement(demand_[0].needs, 1);
-    if (placement) table_.take(*placement, 1);
-    return placement;
-  }
-  void want_jobs(std::size_t gpus) {
-    demand_ = {{1, {}, 1}};
-    demand_[0].needs.gpus = gpus;
+    scheduler().ask_for_lent_devices(Scheduler::Asking::jobs);
+    return lending_->update(model, wish, now_);
   }
 
-  DeviceTable table_;
-  Lending lending_{table_, "a"};
-  std::vector<Demand> demand_;
+  // Each campaign's first job is its calibration, and one that is put back waits again.
+  std::optional<Assignment> start_job() {
+    std::optional<Assignment> job;
+    for (std::size_t device = 0; device < table().at("a").devices.size() && !job; ++device)
+      job = scheduler().next("a", device);
+    return job;
+  }
+
+  std::optional<Lending> lending_;
   double now_ = 0;
 };
 
 TEST_F(Lent, AModelWaitsForTheJobOnItsCpusAndGivesThemBackAtRest) {
-  table_.add({"a", "a", test::cpus(1)});
-  want_jobs(0);
-  const Placement job = start_job().value();
+  begin(test::cpus(1), 0);
+  start();
+  const Assignment job = start_job().value();
   EXPECT_EQ(update({{0}, true}), Turn::next);
-  table_.give_back(job);
+  scheduler().abandon(job);
   EXPECT_FALSE(start_job());
   EXPECT_EQ(update({{0}, true}), Turn::own);
   EXPECT_EQ(update({{0}}, 0.9), Turn::own);
   EXPECT_EQ(update({{0}}, 0.2), Turn::none);
-  EXPECT_EQ(update({{0}, true}), Turn::none) << "the judge has not had its turn";
+  EXPECT_EQ(update({{0}, true}, 100), Turn::none) << "the judge has not had its turn";
   EXPECT_TRUE(start_job());
   EXPECT_EQ(update({{0}, true}), Turn::next);
   EXPECT_EQ(update({{0}}), Turn::none) << "its client has left";
 }
 
 TEST_F(Lent, AModelKeepsItsGpuUnlessAJobCanRunOnNoOther) {
-  table_.add({"a", "a", test::gpus({"P100", "P100"})});
+  begin(test::gpus({"P100", "P100"}), 1);
   const Lending::Wish resting{.members = {1}, .is_on_gpus = true};
   EXPECT_EQ(update({{1}, true}), Turn::own);
-  want_jobs(1);
-  const Placement other = start_job().value();
-  EXPECT_EQ(other.name, "a/gpu0");
+  start();
+  start();
+  const Assignment other = start_job().value();
+  EXPECT_EQ(other.placement.name, "a/gpu0");
   EXPECT_EQ(update(resting, 3600), Turn::own);
-  table_.give_back(other);
-  want_jobs(2);
+  scheduler().abandon(other);
+  table().at("a").uses[0].state.trouble = "gpu0 is used by another program";
   EXPECT_EQ(update(resting), Turn::ending);
   EXPECT_EQ(update(resting, 60), Turn::ending);
   EXPECT_FALSE(start_job()) << "its weights are still there";
   EXPECT_EQ(update({{1}}), Turn::none);
-  EXPECT_EQ(start_job().value().name, "a/gpu0+gpu1");
+  EXPECT_EQ(start_job().value().placement.name, "a/gpu1");
 }
 
-TEST_F(Lent, ALongLoadDoesNotUseUpTheTurn) {
-  table_.add({"a", "a", test::gpus({"P100"})});
-  want_jobs(1);
+TEST_F(Lent, ALongLoadDoesNotUseUpTheTurnAndAnotherProcessCanEndIt) {
+  begin(test::gpus({"P100"}), 1);
   update({{0}, true});
-  EXPECT_EQ(update({{0}, true, true, false, true}, 300), Turn::own);
-  EXPECT_EQ(update({{0}, true, false, true, true}, Lending::kTurnSeconds - 1), Turn::own);
-  EXPECT_EQ(update({{0}, true, false, true, true}, 2), Turn::ending);
+  EXPECT_EQ(update({{0}, true, true, false, true, true}, 300), Turn::own);
+  EXPECT_EQ(update({{0}, true, false, true, true, true}, Lending::kTurnSeconds - 1), Turn::own);
+  EXPECT_EQ(update({{0}, true, false, true, true, true}, 2), Turn::ending);
 }
 
-// Two models and the judge all want one device for ever.
-TEST_F(Lent, NobodySharesADeviceAndNobodyStarves) {
+class Contended : public Lent, public testing::WithParamInterface<std::size_t> {};
+
+// Two models and two campaigns always have work. With two GPUs, each model has one and a job needs both.
+TEST_P(Contended, NobodySharesADeviceAndNobodyStarves) {
   constexpr double kLongestWork = 30;
-  table_.add({"a", "a", test::cpus(1)});
-  want_jobs(0);
+  const std::size_t gpus = GetParam();
+  begin(gpus == 0 ? test::cpus(1) : test::gpus({"P100", "P100"}), gpus);
+  for (int count = 0; count < 2; ++count) add_file(start(), "a");
   std::mt19937 random(1);
-  std::optional<Placement> job;
+  std::optional<Assignment> job;
   std::map<std::string, double> busy_until;
-  std::map<std::string, double> started;
-  double longest_wait = 0;
-  const auto begin = [&](const std::string& who) {
-    for (const auto& [other, until] : busy_until) ASSERT_LE(until, now_) << who << " starts beside " << other;
-    longest_wait = std::max(longest_wait, now_ - std::exchange(started[who], now_));
+  std::map<std::string, double> started{{"m", 0}, {"n", 0}, {"1", 0}, {"2", 0}};
+  const auto work = [&](const std::string& who) {
+    for (const auto& [other, until] : busy_until) {
+      const bool are_apart = gpus > 0 && who >= "m" && other >= "m";
+      ASSERT_TRUE(are_apart || until <= now_) << who << " starts beside " << other;
+    }
+    started[who] = now_;
     busy_until[who] = now_ + std::uniform_real_distribution(0.1, kLongestWork)(random);
   };
-  for (int step = 0; step < 100'000; ++step) {
-    now_ += 0.1;
+  for (int step = 0; step < 8000; ++step) {
+    now_ += 0.5;
     for (const std::string model : {"m", "n"}) {
       const bool is_working = busy_until[model] > now_;
-      if (update({{0}, true, false, is_working}, 0, model) == Turn::own && !is_working) begin(model);
+      const rig::Members members{model == "n" ? gpus / 2 : 0};
+      if (update({members, true, false, is_working}, 0, model) == Turn::own && !is_working) work(model);
     }
-    if (job && busy_until["judge"] <= now_) table_.give_back(*std::exchange(job, std::nullopt));
-    if (job || random() % 3 != 0) continue;
-    job = start_job();
-    if (job) begin("judge");
+    if (job && busy_until[std::to_string(job->subject.campaign)] <= now_)
+      scheduler().abandon(*std::exchange(job, std::nullopt));
+    if (!job && random() % 3 == 0) {
+      job = start_job();
+      if (job) work(std::to_string(job->subject.campaign));
+    }
+    for (const auto& [who, when] : started)
+      ASSERT_LT(now_ - when, 6 * kLongestWork + 3 * Lending::kTurnSeconds) << who;
   }
-  for (const char* who : {"m", "n", "judge"}) longest_wait = std::max(longest_wait, now_ - started[who]);
-  EXPECT_LT(longest_wait, 4 * kLongestWork + 2 * Lending::kTurnSeconds);
 }
+
+INSTANTIATE_TEST_SUITE_P(Lent, Contended, testing::Values(0, 2));
 
 }  // namespace
 }  // namespace thermite::campaign

@@ -67,5 +67,6 @@ test("`run --model FILE.gguf` needs nothing else", { skip }, async (t) => {
   const words = ["run", "--goal", "More", "--kit", "kit", "--model", "Small model.gguf", "--context-tokens", "2048", "--workers-only", "--lanes", "1"];
   const { status, out, err } = await daemon.cli([...words, "--max-tokens", "100", "--listen", "127.0.0.1:0", "--yes"]);
   assert.equal(status, 0, out + err);
+  assert.match(out, /does not show it any tools/);
   assert.match(out, /for [1-9]\d{2,} tokens/);
 });

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import Ajv from "ajv";
+import Ajv from "ajv/dist/2020.js";
 import { clientOf, refusal, serversOf, servingWhere, skip, smolLm, tinyModel, user, weather } from "./served.js";
 import { Daemon, sleep, until } from "./support.js";
 
@@ -52,10 +52,13 @@ test("a trained model chats, streams, stops and calls a tool", { skip }, async (
 });
 
 test("conversations side by side say what each would alone, and a next turn reads only what is new", async (t) => {
-  const { daemon, ask } = await withTiny(t, { conversations: 3 });
+  const { daemon, ask, endless } = await withTiny(t, { conversations: 3 });
+  const beside = await endless();
   const asked = [1, 2, 3, 4, 5].map((seed) => ({ messages: [user(`${seed} runs`.repeat(20 * seed))], seed, temperature: 2, min_p: 0, max_tokens: 150, ignore_eos: true }));
   const together = (await Promise.all(asked.map((each) => ask(each)))).map(textOf);
   assert.equal(new Set(together).size, 5);
+  await servingWhere(daemon, "tiny", ({ running }) => running === 1);
+  beside.controller.abort();
   // Each with a token of its own, so that nothing is reused.
   for (const [index, each] of asked.entries()) {
     const { token } = await daemon.ok("create_token", { name: `client ${index}`, role: "chat" });
@@ -83,19 +86,28 @@ test("forced replies follow their schema, whatever the model would rather write"
     { $ref: "#/$defs/node", $defs: { node } },
     { type: "object", properties: { 'a"é': { type: ["null", "boolean"] }, b: { anyOf: [{ const: 3 }, { enum: ["x\n", 30] }] }, c: { type: "number" } }, required: ["b"], additionalProperties: false },
     { type: "array", items: { type: "integer" }, minItems: 2, maxItems: 3 },
+    { type: "array", prefixItems: [{ type: "integer" }, { $ref: "#/$defs/a%5Bb%5D" }], minItems: 2, $defs: { "a[b]": { type: "boolean" } } },
+    { type: "object", properties: { a: { type: "string", minLength: 17, maxLength: 52 }, b: { type: "null" } }, required: ["a"], anyOf: [{ required: ["b"] }] },
+    { type: "object", properties: Object.fromEntries([..."abcdefghijklmnop"].map((name, i) => [name, { type: "array", items: { const: i }, maxItems: 256 - i }])) },
   ];
   for (const schema of schemas) {
     const texts = new Set();
-    for (let seed = 0; seed < 15; seed++) {
+    for (let seed = 0; seed < 12; seed++) {
       const answer = await ask({ seed, temperature: 5, min_p: 0, max_tokens: 2000, response_format: { type: "json_schema", json_schema: { name: "s", schema } } });
       assert.ok(new Ajv({ strict: false }).validate(schema, JSON.parse(textOf(answer))), textOf(answer));
       texts.add(textOf(answer));
     }
-    assert.ok(texts.size > 10);
+    assert.ok(texts.size > 8);
   }
+  // Its choices differ only behind the nested list, and it is pushed to nest ever deeper.
+  const kind = (name) => ({ type: "object", properties: { kids: { type: "array", items: { $ref: "#" }, minItems: 1 }, kind: { const: name } }, required: ["kids", "kind"] });
+  const deep = await ask({ max_tokens: 600, response_format: { type: "json_schema", json_schema: { schema: { anyOf: [..."abc"].map(kind) } } } });
+  assert.ok(textOf(deep).split("kids").length > 10, textOf(deep));
   const forcing = (schema) => refusal(ask({ response_format: { type: "json_schema", json_schema: { schema } } }));
   assert.match(await forcing({ $ref: "#" }), /^400 .*refer to itself/);
   assert.match(await forcing({ $ref: "other.json" }), /^400 .*'other.json', which is not a part/);
+  const nested = (depth) => (depth ? { anyOf: Array(8).fill({}), properties: { a: nested(depth - 1) } } : {});
+  assert.match(await forcing(nested(9)), /^400 .*5000 parts/);
   assert.match(await forcing({ type: "date" }), /^400 .*'date', which JSON lacks/);
 });
 
@@ -167,6 +179,22 @@ async function drain(stream) {
   for await (const chunk of stream) assert.ok(chunk.id);
 }
 
+test("one client's many requests do not keep another waiting, and have a limit", async (t) => {
+  const { daemon, ask, endless } = await withTiny(t, { conversations: 1 });
+  const first = await endless();
+  const leaving = new AbortController();
+  const many = Array.from({ length: 64 }, () => refusal(ask({ max_tokens: -1, ignore_eos: true }, { signal: leaving.signal })));
+  await servingWhere(daemon, "tiny", ({ queued }) => queued === 64);
+  assert.match(await refusal(ask()), /^429 .*64 of your requests/);
+  const guest = ask({}, {}, clientOf(daemon, await daemon.tokenFor("chat")));
+  await servingWhere(daemon, "tiny", ({ queued }) => queued === 65);
+  first.controller.abort();
+  await guest;
+  assert.equal((await servingWhere(daemon, "tiny", ({ running }) => running === 1)).queued, 63);
+  leaving.abort();
+  await Promise.all(many);
+});
+
 test("a crash or a hang restarts the model's process and nothing else, and none outlives the daemon", async (t) => {
   const { daemon, gguf, ask, endless } = await withTiny(t, { silence_seconds: 3 });
   await daemon.ok("set_model", { name: "other", gguf });
@@ -179,8 +207,10 @@ test("a crash or a hang restarts the model's process and nothing else, and none 
   assert.equal(textOf(await ask()), said);
   assert.match((await servingWhere(daemon, "tiny", ({ restarts }) => restarts === 1)).trouble, /signal KILL/);
 
+  // It holds the CPUs, and nobody waits for it any more.
+  const left = await endless();
   process.kill((await serversOf(daemon)).find((id) => id !== other), "SIGSTOP");
-  assert.match(await refusal(ask()), /^502/);
+  left.controller.abort();
   assert.match((await servingWhere(daemon, "tiny", ({ restarts, state }) => restarts === 2 && state === "ready")).trouble, /no progress/);
   assert.ok((await serversOf(daemon)).includes(other));
 

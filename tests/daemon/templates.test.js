@@ -90,6 +90,8 @@ for (const [name, source, vocabulary, more] of cases) {
     assert.deepEqual(message.tool_calls.map((each) => each.function.name), ["get_weather"]);
     assert.ok(new Ajv().validate(weather.function.parameters, JSON.parse(message.tool_calls[0].function.arguments)), JSON.stringify(message));
     if (!reasons) return;
+    // Its template refuses these, and agents send them.
+    assert.match((await ours({ messages: [system, system, user("a"), system] })).prompt, /system\nBe brief.\s+Be brief.<.*user\nBe brief/s);
     const { choices, usage } = await client.chat.completions.create({ ...asked, tool_choice: "auto", max_tokens: 5 });
     assert.ok(choices[0].message.reasoning_content && !choices[0].message.content && usage.completion_tokens_details.reasoning_tokens === 5);
   });

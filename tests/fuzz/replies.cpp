@@ -20,19 +20,19 @@ Said read_in_pieces(ReplyReader reader, std::string_view text, std::size_t size)
 bool accepts(std::string_view input) try {
   const Json request = parse_object(take_line(input));
   if (request.is_null()) return false;
-  const Wishes wishes = read_wishes(request, {}, 100);
+  const ReplyOptions options = read_options(request, {}, 100);
   const Vocabulary vocabulary = with(Vocabulary(), &Vocabulary::bytes, std::vector<std::string>(100, "a"));
   std::vector<float> logits(100, 1);
-  require(Picker(vocabulary, wishes.rules, "").pick(logits) < 100, "a token is within the vocabulary");
+  require(Picker(vocabulary, options.rules, "").pick(logits) < 100, "a token is within the vocabulary");
   for (const CallSyntax syntax : {CallSyntax::json, CallSyntax::tagged, CallSyntax::xml}) {
-    const ReplyReader reader({syntax, syntax != CallSyntax::json, syntax == CallSyntax::xml}, wishes.tools,
-                             wishes.stops);
+    const ReplyReader reader({syntax, syntax != CallSyntax::json, syntax == CallSyntax::xml}, options.tools,
+                             options.stops);
     const Said whole = read_in_pieces(reader, input, input.size());
     require(read_in_pieces(reader, input, 1) == whole && read_in_pieces(reader, input, 5) == whole,
             "the pieces make no difference");
     for (const Call& call : whole.calls)
       require(Json::parse(call.arguments).is_object(), "arguments are an object");
-    if (syntax == CallSyntax::json && whole.calls.empty() && wishes.stops.empty())
+    if (syntax == CallSyntax::json && whole.calls.empty() && options.stops.empty())
       require(whole.content == input, "nothing is lost");
   }
   return true;

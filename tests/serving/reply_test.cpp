@@ -18,7 +18,9 @@ constexpr ReplyForm kQwen3{CallSyntax::tagged, true, false};
 constexpr ReplyForm kLlama3{CallSyntax::json};
 
 Json tools() {
-  return Json::parse(R"([{"function": {"name": "edit", "parameters": {"properties": {
+  return Json::parse(
+      R"([{"function": {"name": "edit", "parameters": {"$defs": {"Level": {"enum": ["None", "1"]}},
+    "properties": {"level": {"$ref": "#/$defs/Level"},
     "text": {"type": "string"}, "line": {"type": "integer"}, "dry": {"type": "boolean"}, "tags": {"type": "array"},
     "note": {"anyOf": [{"type": "string"}, {"type": "null"}]}}}}}])");
 }
@@ -86,6 +88,14 @@ TEST(Reply, XmlCallsTakeTheirTypesFromTheSchema) {
                                             parameter("note", "None")))
                 .calls,
             (std::vector<Call>{{"edit", R"({"text":"\n  </parameter> </tool_call>\n","note":null})"}}));
+}
+
+TEST(Reply, AnXmlCallMayEndTheReasoningAndNameAChoiceThatLooksLikeJson) {
+  for (const std::string level : {"None", "1"}) {
+    EXPECT_EQ(read(kQwen35, "So.\n<tool_call><function=edit><parameter=level>" + level +
+                                "</parameter></function></tool_call>"),
+              (Said{"So.", "", {{"edit", dump({{"level", level}})}}}));
+  }
 }
 
 TEST(Reply, JsonCallsKeepTheirOrderAndMayHoldTheirEndTag) {

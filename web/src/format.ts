@@ -45,6 +45,8 @@ export const roughly = (seconds: number): string => (seconds < 1 ? "0 s" : inUni
 export const bytes = (amount: number): string => inUnits(amount, SIZES);
 export const energy = (joules: number): string => inUnits(joules, ENERGIES);
 export const power = (watts: number): string => `${threeDigits.format(watts)} W`;
+export const speed = (tokens: number | null): string =>
+  tokens === null ? NOTHING : `${threeDigits.format(tokens)} tokens/s`;
 export const shortCommit = (commit: string): string => commit.slice(0, 8);
 export const words = (name: string): string => name.replaceAll("_", " ");
 export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

@@ -32,7 +32,7 @@ test("a file is served from the settings, shows its figures, and talks until it 
     [...document.querySelectorAll("button")].find((each) => each.innerText === "Stop")?.click(),
   );
   await servingWhere(daemon, "tiny", ({ running }) => running === 0);
-  await page.locator(".tile", { hasText: /Writes[\d,]+ tokens\/s/ }).waitFor();
+  await page.locator(".tile", { hasText: /Writes[\d,.]+ tokens\/s/ }).waitFor();
   assert.match(await page.locator(".tile", { hasText: "Memory" }).innerText(), /\d MiB/);
   await assertUsable(page);
   await page.setViewportSize(PHONE);

@@ -35,8 +35,8 @@ struct DaemonAccess {
   // Blocks until it has the answer.
   std::function<http::Response(const http::Request&, const Toolbox&)> answer_mcp;
   std::function<void(Id campaign, const std::shared_ptr<campaign::Loan>&)> borrow;
-  // As http::send, with a path as the target. Only requests of one owner share the start of a prompt.
-  std::function<http::Response(const std::string& model, const std::string& owner, http::Request,
+  // As http::send, with a path as the target. Only requests of one client share the start of a prompt.
+  std::function<http::Response(const std::string& model, const std::string& client, http::Request,
                                http::ClientOptions)>
       ask_served;
 };

@@ -136,6 +136,8 @@ class Gateway::Relay {
     call_.model.most_output_tokens = route.output_tokens;
     dialect_of(call_.model).address(call_.body, call_.model);
     asking_ = {};
+    if (route.model.is_served())
+      context_.liveness.wait_for(fmt::format("its turn with the model {}", route.model.name));
     Answer answer;
     try {
       answer = route.model.key == KeySource::login ? ask_with_login(route.model) : ask_with_key();
@@ -220,6 +222,7 @@ class Gateway::Relay {
   }
 
   void pass_on(std::string_view event, const Reply& reply) {
+    context_.liveness.wait_for("");
     if (!streams_) return;
     if (is_translated_) return write_text(reply);
     if (reply.is_whole) note_whole(reply);

@@ -1,6 +1,7 @@
 #include "agents/lanes/settings.hpp"
 #include "agents/session/login.hpp"
 #include "agents/session/secrets.hpp"
+#include "api/model_placement.hpp"
 #include "api/operations/table.hpp"
 #include "api/revision.hpp"
 #include "api/views.hpp"
@@ -108,10 +109,12 @@ ledger::Model with_serving(ledger::Model model, const Call& call, std::optional<
   refuse({"provider", "base_url", "key", "key_file", "key_env", "login_file"},
          "not for a model with gguf, which the daemon serves itself");
   if (call.has("api") && call.text("api") != "chat") throw BadInput("the api of a model with gguf is chat");
+  const std::string file_before = model.gguf;
   if (call.has("gguf")) model.gguf = kit::resolve_path(".", call.text("gguf"));
   if (call.optional_integer("context_tokens") > trained)
     throw BadInput("context_tokens can be at most {}, which is what the model was trained for", *trained);
-  model.context_tokens = std::min(was_served ? model.context_tokens : kLocalContextTokens, *trained);
+  model.context_tokens =
+      std::min(model.gguf == file_before ? model.context_tokens : kLocalContextTokens, *trained);
   if (!was_served) model.model = call.text("name");
   model.api = ledger::ModelApi::chat;
   model.key = ledger::KeySource::none;

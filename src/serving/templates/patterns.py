@@ -6,11 +6,14 @@ to finish, and nothing that a model could repeat for ever may be unbounded, such
 
 import json
 from typing import Any
+from urllib.parse import unquote
 
 Object = dict[str, Any]
 
 MOST_COUNTED = 256  # Characters or items. PCRE2 writes a counted repeat out, and a pattern has only so much room.
 MOST_DEPTH = 32
+MOST_PARTS = 5000  # Choices within choices multiply.
+RUN = 16
 
 BLANK = r"(?: |\n[ \t]{0,20})?"
 INTEGER = r"-?(?:0|[1-9][0-9]{0,15})"
@@ -45,14 +48,21 @@ def exactly(value: Any) -> str:
 def either(choices: list[str]) -> str:
     if not choices:
         raise Refusal("a schema has an empty list of choices, so no reply could match it")
-    return "(?:" + "|".join(choices) + ")"
+    return "(?:" + "|".join(dict.fromkeys(choices)) + ")"
 
 
-def repeated(schema: Object, least_key: str, most_key: str) -> str:
-    least, most = schema.get(least_key, 0), schema.get(most_key, MOST_COUNTED + 1)
-    if not isinstance(least, int) or not isinstance(most, int) or not 0 <= least <= min(most, MOST_COUNTED):
-        raise Refusal(f"a schema's {least_key} must be from 0 to {MOST_COUNTED}, and no more than its {most_key}")
-    return f"{{{least},{most if most <= MOST_COUNTED else ''}}}+"
+def is_constant(schema: Any) -> bool:
+    return isinstance(schema, dict) and ("const" in schema or isinstance(schema.get("enum"), list) and len(schema["enum"]) == 1)
+
+
+def combined(schema: Object, choice: Any) -> Object:
+    """Both hold, so neither may drop the other's properties."""
+    both = schema | choice if isinstance(choice, dict) else schema
+    if isinstance(choice, dict) and "properties" in schema and "properties" in choice:
+        both["properties"] = schema["properties"] | choice["properties"]
+    if isinstance(choice, dict) and "required" in schema and "required" in choice:
+        both["required"] = schema["required"] + choice["required"]
+    return both
 
 
 class Writer:
@@ -61,6 +71,27 @@ class Writer:
     def __init__(self) -> None:
         self.groups: list[str] = []
         self.names: dict[int, int] = {}  # By the identity of a definition.
+        self.parts = 0
+
+    def group(self, pattern: str) -> str:
+        """So that it is written only once, however often it is used."""
+        if pattern not in self.groups:
+            self.groups.append(pattern)
+        return f"(?&defined{self.groups.index(pattern)})"
+
+    def repeated(self, item: str, schema: Object, least_key: str, most_key: str) -> str:
+        least, most = schema.get(least_key, 0), schema.get(most_key, MOST_COUNTED + 1)
+        if not isinstance(least, int) or not isinstance(most, int) or not 0 <= least <= min(most, MOST_COUNTED):
+            raise Refusal(f"a schema's {least_key} must be from 0 to {MOST_COUNTED}, and no more than its {most_key}")
+        one = self.group(item)
+        if most > MOST_COUNTED:
+            more = f"{one}*+"
+        elif most - least < 2 * RUN:
+            more = f"{one}{{0,{most - least}}}+"
+        else:
+            runs, rest = divmod(most - least, RUN)
+            more = f"{self.group(one * RUN)}{{0,{runs - 1}}}+{one}{{0,{RUN + rest}}}+"
+        return self.group((self.group(one * RUN) * (least // RUN) if least >= RUN else "") + one * (least % RUN) + more)
 
     def finish(self, pattern: str) -> str:
         groups = "".join(f"(?<defined{index}>{group})" for index, group in enumerate(self.groups))
@@ -69,7 +100,7 @@ class Writer:
     @staticmethod
     def resolve(reference: Any, root: Any) -> Any:
         try:
-            start, *steps = reference.split("/")
+            start, *steps = unquote(reference).split("/")
             for step in steps:
                 root = root[int(step) if isinstance(root, list) else step.replace("~1", "/").replace("~0", "~")]
             if start == "#":
@@ -92,11 +123,14 @@ class Writer:
         properties, required = schema.get("properties", {}), schema.get("required", [])
         if not isinstance(properties, dict) or not isinstance(required, list) or not all(isinstance(n, str) for n in required):
             raise Refusal("a schema's `properties` must be an object, and its `required` a list of names")
-        return [(name, properties.get(name, {}), name in required) for name in {**properties, **dict.fromkeys(required)}]
+        members = [(name, properties.get(name, {}), name in required) for name in {**properties, **dict.fromkeys(required)}]
+        # A constant tells a union's choices apart. Behind a nested value, each choice would match that value anew.
+        return sorted(members, key=lambda member: not is_constant(member[1]))
 
     def value(self, schema: Any, root: Any, depth: int = 0) -> str:
-        if depth > MOST_DEPTH:
-            raise Refusal(f"a schema may be nested {MOST_DEPTH} deep")
+        self.parts += 1
+        if depth > MOST_DEPTH or self.parts > MOST_PARTS:
+            raise Refusal(f"a schema may be nested {MOST_DEPTH} deep, and have {MOST_PARTS} parts")
         if not isinstance(schema, dict):
             return "(?&any)"
         if "$ref" in schema:
@@ -109,7 +143,7 @@ class Writer:
             if not isinstance(schema[key], list) or (key == "allOf" and len(schema[key]) > 1):
                 raise Refusal(f"a schema's `{key}` must be a list" + " of one schema" * (key == "allOf"))
             rest = {name: value for name, value in schema.items() if name != key}
-            return either([exactly(each) if key == "enum" else self.value(rest | each if isinstance(each, dict) else rest, root, depth + 1)
+            return either([exactly(each) if key == "enum" else self.value(combined(rest, each), root, depth + 1)
                            for each in schema[key]])
         kind = schema.get("type", "object" if "properties" in schema else "array" if "items" in schema else None)
         if isinstance(kind, list):
@@ -124,12 +158,13 @@ class Writer:
             if not inner and extra is not False:
                 inner = f"(?:{COMMA}(?&string): ?{self.value(extra, root, depth)})*+"
             return rf"\{{{inner}{BLANK}\}}"
+        if kind == "array" and isinstance(schema.get("prefixItems"), list):
+            return r"\[" + "".join(COMMA + self.value(item, root, depth) for item in schema["prefixItems"]) + rf"{BLANK}\]"
         if kind == "array":
-            # As a group of its own, the item is not written out for each count.
-            self.groups.append(self.value(schema.get("items"), root, depth))
-            return rf"\[(?:{COMMA}(?&defined{len(self.groups) - 1})){repeated(schema, 'minItems', 'maxItems')}{BLANK}\]"
+            item = COMMA + self.value(schema.get("items"), root, depth)
+            return rf"\[{self.repeated(item, schema, 'minItems', 'maxItems')}{BLANK}\]"
         if kind == "string" and ("minLength" in schema or "maxLength" in schema):
-            return f'"(?&character){repeated(schema, "minLength", "maxLength")}"'
+            return f'"{self.repeated("(?&character)", schema, "minLength", "maxLength")}"'
         simple = {"string": "(?&string)", "number": "(?&number)", "integer": INTEGER, "boolean": "(?:true|false)",
                   "null": "null", None: "(?&any)"}
         if not isinstance(kind, (str, type(None))) or kind not in simple:
@@ -146,7 +181,8 @@ class Writer:
         if isinstance(schema, dict) and isinstance(schema.get("enum"), list):
             return either([literal(each) if isinstance(each, str) else exactly(each) for each in schema["enum"]])
         if isinstance(schema, dict) and schema.get("type") == "string" and "const" not in schema:
-            return "(?&raw)" + repeated(schema, "minLength", "maxLength")
+            is_counted = "minLength" in schema or "maxLength" in schema
+            return self.repeated("(?&raw)", schema, "minLength", "maxLength") if is_counted else "(?:[ -~]++|(?&raw))*+"
         return self.value(schema, root)
 
     def call(self, tool: Object, syntax: str) -> str:
@@ -159,20 +195,20 @@ class Writer:
         return rf'\{{"name": {exactly(tool["name"])}, "{key}": {self.arguments(tool)}\}}'
 
 
-def for_json(schema: Object) -> str:
+def for_reply(tools: list[Object], syntax: str, is_one: bool, schema: Object | None) -> str:
+    """A call of one of the tools, or JSON of the schema."""
     writer = Writer()
-    return writer.finish(writer.value(schema, schema))
-
-
-def for_calls(tools: list[Object], syntax: str, is_one: bool) -> str:
-    writer = Writer()
-    call = either([writer.call(tool, syntax) for tool in tools])
-    if syntax == "json":
-        return writer.finish(call)
-    return writer.finish(rf"(?<call><tool_call>\n{call}\n</tool_call>)" + ("" if is_one else r"(?:\n(?&call))*+"))
+    choices = [] if schema is None else [writer.value(schema, schema)]
+    if tools:
+        call = either([writer.call(tool, syntax) for tool in tools])
+        if syntax != "json":
+            call = writer.group(rf"<tool_call>\n{call}\n</tool_call>")
+            call += "" if is_one else rf"(?:\n{call})*+"
+        choices.append(call)
+    return writer.finish(either(choices))
 
 
 def whole_reply(pattern: str, is_reasoning: bool, may_reason: bool) -> str:
-    thoughts = r"(?:[^<]++|<(?!/think>))*+</think>\n{0,2}"
+    thoughts = r"(?:[^<]++|<(?!/think>|tool_call>))*+</think>\n{0,2}"
     start = thoughts if is_reasoning else f"(?:<think>{thoughts})?" if may_reason else ""
     return rf"{start}{pattern}\z"

@@ -101,6 +101,7 @@ class Template:
         tool = {"type": "function", "function": {"name": "probe", "description": "", "parameters": {}}}
         call = {"type": "function", "function": {"name": "tool", "arguments": {"probe": 1}}, "id": "123456789"}
         self.takes_system = self.shows([{"role": "system", "content": "probe"}, user])
+        self.takes_late_system = self.shows([user, {"role": "system", "content": "probe"}])
         self.needs_parts = not self.shows([{"role": "user", "content": "probe"}]) and self.shows(
             [{"role": "user", "content": [{"type": "text", "text": "probe"}]}])
         self.takes_objects = self.shows([user, {"role": "assistant", "content": "", "tool_calls": [call]}])
@@ -160,6 +161,11 @@ class Template:
             if calls := field(given, where, "tool_calls", list, []):
                 message["tool_calls"] = [self.read_call(call, f"{where}.tool_calls[{i}]") for i, call in enumerate(calls)]
             messages.append(message)
+        if not self.takes_late_system:
+            while len(messages) > 1 and messages[0]["role"] == messages[1]["role"] == "system":
+                messages[0]["content"] += "\n\n" + messages.pop(1)["content"]
+            for message in messages[1:]:
+                message["role"] = "user" if message["role"] == "system" else message["role"]
         if not self.takes_system and messages[0]["role"] == "system" and len(messages) > 1:
             system = messages.pop(0)["content"]
             messages[0]["content"] = system + "\n" + messages[0]["content"]
@@ -179,13 +185,12 @@ class Template:
         is_reasoning = self.reasons and turn.rstrip().endswith("<think>")
         may_reason = self.reasons and "</think>" not in turn
 
-        pattern = ""
-        if forced := tools_to_force(request, tools):
-            is_one = (request["tool_choice"] != "required"
-                      or not field(request, "the request", "parallel_tool_calls", bool, True))
-            pattern = patterns.for_calls(forced, self.syntax, is_one)
-        elif (schema := schema_to_force(request)) is not None:
-            pattern = patterns.for_json(schema)
+        forced = tools_to_force(request, tools)
+        schema = None if forced else schema_to_force(request)
+        offered = [tool["function"] for tool in tools if self.takes_tools and request.get("tool_choice") != "none"]
+        is_one = (isinstance(request.get("tool_choice"), dict)
+                  or not field(request, "the request", "parallel_tool_calls", bool, True))
+        pattern = patterns.for_reply(forced or offered, self.syntax, is_one, schema) if forced or schema is not None else ""
         # The tokeniser adds it again.
         prompt = prompt.removeprefix(self.setup["start_text"]) if self.setup["adds_start"] else prompt
         return {"prompt": prompt, "turn": turn, "syntax": self.syntax, "is_reasoning": is_reasoning,

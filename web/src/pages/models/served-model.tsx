@@ -9,8 +9,6 @@ import { NotFound, PageHead } from "../../ui/page";
 import { ChatCard } from "./chat";
 import { ServingState } from "./serving";
 
-const speed = (rate: number | null): string => (rate === null ? format.NOTHING : `${format.count(rate)} tokens/s`);
-
 function Served({ model, serving }: { model: Model; serving: Serving }): VNode {
   const isOwner = useIsOwner();
   return (
@@ -36,10 +34,10 @@ function Served({ model, serving }: { model: Model; serving: Serving }): VNode {
           {format.countOf(serving.conversations ?? model.conversations, "conversation")} of{" "}
           {format.count(model.context_tokens)} tokens
         </Tile>
-        <Tile label="Writes" value={speed(serving.decode_tps)}>
+        <Tile label="Writes" value={format.speed(serving.decode_tps)}>
           All replies together
         </Tile>
-        <Tile label="Reads" value={speed(serving.prefill_tps)}>
+        <Tile label="Reads" value={format.speed(serving.prefill_tps)}>
           Of prompts
         </Tile>
         <Tile label="Queue" value={format.count(serving.queued)}>

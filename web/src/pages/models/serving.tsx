@@ -23,7 +23,7 @@ export function ServingSummary({ serving }: { serving: Serving }): VNode {
   const facts = [
     devices && `on ${devices}`,
     memory_bytes !== null && format.bytes(memory_bytes),
-    decode_tps !== null && `${format.count(decode_tps)} tokens/s`,
+    decode_tps !== null && format.speed(decode_tps),
     `${running} answering, ${queued} waiting`,
   ];
   return (
