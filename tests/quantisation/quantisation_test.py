@@ -48,6 +48,14 @@ class Mixes(unittest.TestCase):
         self.assertEqual(self.types("up = LOW # both\r\nblk.1.up.weight=high"), "high low middle")
         self.assertEqual(self.types("* = low\nblk.1?.* = start"), "low middle low")
 
+    def test_a_kind_may_have_wildcards(self) -> None:
+        self.assertEqual(self.types("u* = low"), "low low middle")
+
+    def test_a_range_of_layers_is_not_misread_as_digits(self) -> None:
+        for layers in ("[1-10]", "[10-19]", "[1,10]"):
+            with self.assertRaisesRegex(Refusal, "brackets match one digit"):
+                self.types(f"blk.{layers}.up = low")
+
     def test_auto_moves_bytes_to_where_they_save_most(self) -> None:
         self.assertEqual(self.types("default = auto"), "low high middle")
         self.assertEqual(self.types("up = auto\noutput = low"), "middle high low")

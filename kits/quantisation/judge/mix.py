@@ -67,7 +67,9 @@ def read_choices(text: str, tensors: list[Tensor]) -> dict[str, str]:
                 raise Refusal(f"{where}: the default is start or auto, not {parts[2]!r}")
             default = choice
             continue
-        named = [tensor for tensor in tensors if tensor.kind == pattern or fnmatchcase(tensor.name, pattern)]
+        if re.search(r"\[[^]]*(\d\d-|-\d\d|\d\d,|,\d\d)", pattern):
+            raise Refusal(f"{where}: brackets match one digit, so write layers 10 to 19 as blk.1[0-9]")
+        named = [tensor for tensor in tensors if fnmatchcase(tensor.kind, pattern) or fnmatchcase(tensor.name, pattern)]
         if not named:
             raise Refusal(f"{where}: no tensor in tensors.txt matches {parts[1]!r}")
         for tensor in named:
