@@ -11,6 +11,7 @@ from judge.mix import Refusal
 from tools.results import confirm, export
 from tools.setup import set_up
 from tools.tensor_types import TYPES
+from tools.texts import decode
 from tools.workspace import Settings, Workspace, stamp
 
 
@@ -72,10 +73,7 @@ def parse_arguments() -> argparse.Namespace:
 def main(given: argparse.Namespace) -> None:
     if given.job == "setup":
         content = given.text.read_bytes()
-        try:
-            text = content.decode("utf-8-sig")
-        except UnicodeDecodeError as failure:
-            raise Refusal(f"{given.text} is not UTF-8, at byte {failure.start}") from None
+        text = decode(content, given.text)
         settings = Settings(
             original=str(given.original),
             original_stamp=stamp(given.original),

@@ -22,7 +22,7 @@ SOURCE = ROOT / "kits/quantisation"
 sys.path.insert(0, str(SOURCE))
 
 from judge.mix import Refusal, Tensor, resolve, spare_bytes
-from tools.texts import deal
+from tools.texts import deal, decode
 
 
 def run(*command: str | Path, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
@@ -80,6 +80,20 @@ class Texts(unittest.TestCase):
         text = made_up_text(1000)
         lines = [line for part in deal(text + "shifted\n" + text, 1 << 20).values() for line in part.splitlines()]
         self.assertEqual(sorted(lines), sorted([*text.splitlines(), "shifted"]))
+
+    def test_short_chinese_lines_and_the_sentences_of_one_long_line_are_kept_once(self) -> None:
+        draw = random.Random(2)
+        chinese = ["".join(chr(draw.randrange(0x4E00, 0x9FA0)) for _ in range(20)) + "。" for _ in range(500)]
+        english = [line + ". " for line in made_up_text(200).splitlines()]
+        for sentences, between in ((chinese, "\n"), (chinese, ""), (english, "")):
+            dealt = "".join(deal(between.join([*sentences, *sentences[7:], ""]), 1 << 20).values())
+            self.assertEqual({dealt.count(sentence) for sentence in sentences}, {1})
+
+    def test_utf_16_is_refused_with_or_without_its_mark(self) -> None:
+        self.assertEqual(decode("é\r\n".encode("utf-8-sig"), Path("text")), "é\r\n")
+        for encoding in ("utf-16", "utf-16-le"):
+            with self.assertRaisesRegex(Refusal, "if it is UTF-16"):
+                decode("words".encode(encoding), Path("text"))
 
     def test_one_long_line_is_dealt_evenly(self) -> None:
         parts = deal(made_up_text(400).replace("\n", " "), 1 << 20)
