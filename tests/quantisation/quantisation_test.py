@@ -182,6 +182,20 @@ class Kit(unittest.TestCase):
     def test_confirm_refuses_a_file_that_is_not_this_model(self) -> None:
         self.assertIn("does not have the tensors of", self.quantise("confirm", "search", "search/data/pieces/head.gguf").stderr)
 
+    def test_confirm_refuses_the_text_that_the_search_read(self) -> None:
+        self.assertIn("the search has read", self.quantise("confirm", "search", "search/work/start.gguf", "--text", "text.txt").stderr)
+
+    def test_confirm_refuses_an_original_that_has_changed(self) -> None:
+        original = self.folder / "original.gguf"
+        before = original.stat()
+        self.addCleanup(os.utime, original, ns=(before.st_atime_ns, before.st_mtime_ns))
+        original.touch()
+        self.assertIn("has changed since", self.quantise("confirm", "search", "search/work/start.gguf").stderr)
+
+    def test_export_refuses_a_patch_of_another_file(self) -> None:
+        (self.folder / "other.patch").write_text("--- /dev/null\n+++ b/other.txt\n@@ -0,0 +1 @@\n+default = auto\n")
+        self.assertIn("is not a patch of mix.txt", self.quantise("export", "search", "other.patch", "other.gguf").stderr)
+
     def test_setup_names_what_is_wrong(self) -> None:
         imatrix = (self.folder / "search/work/imatrix.gguf").read_bytes()
         (self.folder / "foreign.gguf").write_bytes(imatrix.replace(b"blk.3.", b"blk.9."))

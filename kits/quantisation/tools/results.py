@@ -1,5 +1,6 @@
 """Makes the file for a mix, and has llama.cpp's own tool compare it with the starting file."""
 
+import hashlib
 import re
 import shutil
 import tempfile
@@ -10,6 +11,7 @@ from pathlib import Path
 from judge.mix import Refusal, read_tensors, require_fit, resolve
 from tools.gguf_file import GgufFile, tensors_of_model
 from tools.llama_cpp import run
+from tools.texts import decode
 from tools.workspace import Workspace, short_name
 
 
@@ -22,7 +24,8 @@ def read_mix(space: Workspace, path: Path) -> str:
         shutil.copy(space.kit / "project/mix.txt", folder)
         # Inside another repository, `git apply` would pass over the file.
         run(["git", "init", "--quiet"], Path(folder))
-        run(["git", "apply", path], Path(folder))
+        if run(["git", "apply", "--numstat", "--apply", path], Path(folder)).split()[2:] != ["mix.txt"]:
+            raise Refusal(f"{path} is not a patch of mix.txt alone")
         return Path(folder, "mix.txt").read_text(errors="replace")
 
 
@@ -57,11 +60,15 @@ def confirm(space: Workspace, model: Path, text: Path, context: int, chunks: int
         raise Refusal(f"{model} does not have the tensors of {space.settings.original}")
     if not text.is_file():
         raise Refusal(f"{text} is not a file")
+    content = text.read_bytes()
+    decode(content, text)
+    if hashlib.sha256(content).hexdigest() == space.settings.text_hash:
+        raise Refusal(f"the search has read {text}; leave --text out for the part of it that was kept aside")
     llama = space.llama
     with tempfile.TemporaryDirectory(dir=space.work) as folder:
         command: list[str | Path] = [llama.tool("llama-perplexity"), "-c", str(context), "-t", llama.threads, "-ngl", str(gpu_layers)]
         command += ["--kl-divergence-base", "logits"]
-        llama.run([*command, "-m", space.settings.original, "-f", text, "--chunks", str(chunks)], Path(folder))
+        llama.run([*command, "-m", space.original(), "-f", text, "--chunks", str(chunks)], Path(folder))
         # It exits with success when the text is too short, having saved next to nothing.
         if sum(path.stat().st_size for path in Path(folder).iterdir()) < context:
             raise Refusal(f"{text} is too short: llama-perplexity needs {2 * context} tokens")

@@ -67,14 +67,17 @@ class Workspace:
         record.write_text(json.dumps(asdict(self.settings), indent=2))
         self.pieces.mkdir(parents=True, exist_ok=True)
 
+    def original(self) -> Path:
+        path = Path(self.settings.original)
+        if stamp(path) != self.settings.original_stamp:
+            raise Refusal(f"{path} has changed since `setup`")
+        return path
+
     def piece(self, name: str, type_name: str) -> Path:
         return self.pieces / f"{name}.{type_name}.gguf"
 
     def quantise(self, output: Path, types: Types) -> GgufFile:
         """Tensors that `types` does not name get those of the starting file."""
-        original = Path(self.settings.original)
-        if stamp(original) != self.settings.original_stamp:
-            raise Refusal(f"{original} has changed since `setup`")
         # The matrix's path goes into the header, so it must be the same each time.
         command: list[str | Path] = [self.llama.tool("llama-quantize"), "--imatrix", "imatrix.gguf"]
         wanted: Types = {}
@@ -85,7 +88,7 @@ class Workspace:
             rules = self.work / "tensor-types.txt"
             rules.write_text("".join(f"^{re.escape(name)}$={chosen}\n" for name, chosen in wanted.items()))
             command += ["--tensor-type-file", rules]
-        self.llama.run([*command, original, output, self.settings.start, self.llama.threads], self.work)
+        self.llama.run([*command, self.original(), output, self.settings.start, self.llama.threads], self.work)
         made = GgufFile(output)
         for tensor in made.tensors:
             if tensor.name in wanted and (tensor.type not in BY_NUMBER or BY_NUMBER[tensor.type].name != wanted[tensor.name]):
