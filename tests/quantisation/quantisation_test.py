@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,9 @@ LLAMA = ROOT / "build/tools/llama"
 SOURCE = ROOT / "kits/quantisation"
 sys.path.insert(0, str(SOURCE))
 
-from judge.mix import Refusal, Tensor, resolve, spare_bytes
+from judge.mix import Refusal, Tensor, read_tensors, resolve, spare_bytes
 from tools.texts import deal, decode
+from tools.workspace import Workspace
 
 
 def run(*command: str | Path, folder: Path | None = None) -> subprocess.CompletedProcess[str]:
@@ -196,6 +198,24 @@ class Kit(unittest.TestCase):
         (self.folder / "other.patch").write_text("--- /dev/null\n+++ b/other.txt\n@@ -0,0 +1 @@\n+default = auto\n")
         self.assertIn("is not a patch of mix.txt", self.quantise("export", "search", "other.patch", "other.gguf").stderr)
 
+    def test_an_unfinished_setup_takes_other_types_and_none_that_llama_quantize_stops_at(self) -> None:
+        shutil.copytree(self.folder / "search", self.folder / "unfinished")
+        shutil.rmtree(self.folder / "unfinished/kit")
+        # These types are slow to make, so a stand-in takes the place of each piece that the matrix covers.
+        for piece in (self.folder / "unfinished/data/pieces").glob("blk.*.q3_k.gguf"):
+            shutil.copy(piece, piece.with_name(piece.name.replace("q3_k", "iq2_xxs")))
+        made = self.set_up("unfinished", "--types", "iq2_xxs,q4_k")
+        self.assertEqual(made.returncode, 0, made.stderr)
+        offers = {tensor.name: tensor.sizes for tensor in read_tensors(self.folder / "unfinished/data/tensors.json")}
+        self.assertIn("iq2_xxs", offers["blk.0.ffn_up"])
+        self.assertNotIn("iq2_xxs", offers["token_embd"])
+
+    def test_a_setup_whose_second_part_was_too_short_takes_fewer_passages(self) -> None:
+        shutil.copytree(self.folder / "search/work", self.folder / "short/work")
+        space = Workspace(self.folder / "short", replace(Workspace.open(self.folder / "search").settings, passages=16))
+        space.create()
+        self.assertFalse((space.work / "held-out.pool").exists())
+
     def test_setup_names_what_is_wrong(self) -> None:
         imatrix = (self.folder / "search/work/imatrix.gguf").read_bytes()
         (self.folder / "foreign.gguf").write_bytes(imatrix.replace(b"blk.3.", b"blk.9."))
@@ -207,6 +227,7 @@ class Kit(unittest.TestCase):
             ("other", ["--imatrix", "foreign.gguf"], "is another model's importance matrix"),
             ("other", ["--start", "Q9"], "Q9"),
             ("search", ["--passages", "17"], "was begun with another --passages"),
+            ("search", ["--types", "q8_0"], "was begun with another --types"),
         ):
             with self.subTest(cause):
                 refused = self.set_up(name, *changes)

@@ -8,9 +8,9 @@ from tools.tensor_types import BY_NUMBER, TYPES, on_offer
 from tools.workspace import Workspace, short_name
 
 
-def choosable(space: Workspace, start: GgufFile) -> list[Stored]:
+def choosable(start: GgufFile, in_imatrix: set[str]) -> list[Stored]:
     """Leaves out layers that the text never ran, such as one for drafts: nothing would notice if they were ruined."""
-    ran = {entry.name.split(".")[1] for entry in GgufFile(space.work / "imatrix.gguf").tensors if entry.name.startswith("blk.")}
+    ran = {name.split(".")[1] for name in in_imatrix if name.startswith("blk.")}
     return [
         tensor
         for tensor in start.tensors
@@ -21,11 +21,12 @@ def choosable(space: Workspace, start: GgufFile) -> list[Stored]:
 def make_pieces(space: Workspace) -> list[Tensor]:
     """The tensors' losses are not filled in."""
     start = GgufFile(space.start)
-    chosen = {short_name(tensor): tensor for tensor in choosable(space, start)}
-    offers = {
-        name: sorted(on_offer(tensor.shape[0], space.settings.types) | {BY_NUMBER[tensor.type].name}, key=list(TYPES).index)
-        for name, tensor in chosen.items()
-    }
+    in_imatrix = {entry.name.removesuffix(".in_sum2") for entry in GgufFile(space.work / "imatrix.gguf").tensors}
+    chosen = {short_name(tensor): tensor for tensor in choosable(start, in_imatrix)}
+    offers: dict[str, list[str]] = {}
+    for name, tensor in chosen.items():
+        others = on_offer(tensor.shape[0], tensor.name in in_imatrix, space.settings.types)
+        offers[name] = sorted(others | {BY_NUMBER[tensor.type].name}, key=list(TYPES).index)
     if all(len(types) == 1 for types in offers.values()):
         raise Refusal("no tensor has a type to choose beside its starting one; give other --types")
     places = {name: index for index, name in enumerate(chosen, 1)}

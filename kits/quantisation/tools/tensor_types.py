@@ -45,8 +45,10 @@ UNQUANTISED = {0, 1, 24, 25, 26, 27, 28, 30}  # F32, F16, the integers, F64 and 
 USUAL = ["q3_k", "iq4_xs", "q4_k", "q5_k", "q6_k", "q8_0"]
 # For rows that are not whole blocks of 256. Q4_1 and Q5_1 save little error for their bytes, and halve a CPU's prefill.
 USUAL_NARROW = ["iq4_nl", "q5_0", "q8_0"]
+# llama-quantize may stop if a tensor that the importance matrix lacks, such as the embedding, gets one of these.
+NEED_IMPORTANCE = {"iq1_s", "iq1_m", "iq2_xxs", "iq2_xs", "iq2_s", "iq3_xxs"}
 
 
-def on_offer(width: int, wanted: list[str] | None) -> set[str]:
+def on_offer(width: int, has_importance: bool, wanted: list[str] | None) -> set[str]:
     names = wanted or (USUAL if width % 256 == 0 else USUAL_NARROW)
-    return {name for name in names if width % TYPES[name].block_weights == 0}
+    return {name for name in names if width % TYPES[name].block_weights == 0 and (has_importance or name not in NEED_IMPORTANCE)}

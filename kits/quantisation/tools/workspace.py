@@ -51,16 +51,19 @@ class Workspace:
         return Workspace(folder, Settings(**json.loads((folder / "work/settings.json").read_text())))
 
     def create(self) -> None:
-        """Or takes up what an earlier run with the same settings left."""
+        """Or takes up what an earlier run left."""
         record = self.work / "settings.json"
-        if record.exists() and (self.work / "held-out.pool").exists():
+        if record.exists():
             before = json.loads(record.read_text())
-            if changed := [name for name, value in asdict(self.settings).items() if before.get(name) != value]:
-                names = sorted({name.partition("_")[0] for name in changed})
-                raise Refusal(f"{self.folder} was begun with another --{', --'.join(names)}; use the same again, or a new folder")
-        elif record.exists():
-            # Nothing slow is done yet, so the settings may change, and with them llama.cpp.
-            (self.data / "predict").unlink(missing_ok=True)
+            changed = {name.partition("_")[0] for name, value in asdict(self.settings).items() if before.get(name) != value}
+            if not self.kit.exists():
+                changed -= {"types", "bands"}  # Pieces and estimates are kept by what is in them, so none goes stale.
+            if changed and (self.data / "screening.pool").exists():
+                raise Refusal(f"{self.folder} was begun with another --{', --'.join(sorted(changed))}; use the same again, or a new folder")
+            if changed:
+                # The text may still turn out too short, so anything may change.
+                (self.data / "predict").unlink(missing_ok=True)
+                (self.work / "held-out.pool").unlink(missing_ok=True)
         elif self.folder.exists() and any(self.folder.iterdir()):
             raise Refusal(f"{self.folder} is not empty")
         self.work.mkdir(parents=True, exist_ok=True)
