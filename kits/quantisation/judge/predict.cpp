@@ -148,8 +148,8 @@ void record(Model& model, const std::string& text_path, std::size_t passages, st
             const std::string& pool_path) {
   const std::vector<std::int32_t> text = tokenise(model.vocabulary(), text_path);
   if (text.size() < passages * length) {
-    throw std::runtime_error("the text is too short: one of its four parts has " + std::to_string(text.size()) +
-                             " tokens, and --passages times --context is " +
+    throw std::runtime_error("the text is too short: one of its four parts has " +
+                             std::to_string(text.size()) + " tokens, and --passages times --context is " +
                              std::to_string(passages * length));
   }
   std::ofstream pool(pool_path, std::ios::binary);
