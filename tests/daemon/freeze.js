@@ -9,6 +9,7 @@ import path from "node:path";
 import { Model, call, ended, shell, steps, tool } from "./model.js";
 import { weigh } from "./overlaps.js";
 import { Project } from "./projects.js";
+import { tinyModel } from "./served.js";
 import { Host } from "./sshd.js";
 import { Daemon, sleep, until } from "./support.js";
 
@@ -114,7 +115,7 @@ async function collectAnswers() {
       if (status === 200) answers.push({ operation, given, answer: Buffer.isBuffer(answer) ? answer.toString() : answer });
     }
   }
-  return JSON.parse(JSON.stringify(answers, (key, value) => (["activity", "waiting_for", "reproduce", "next"].includes(key) ? undefined : value)));
+  return JSON.parse(JSON.stringify(answers, (key, value) => (["activity", "waiting_for", "reproduce", "next", "serving"].includes(key) ? undefined : value)));
 }
 
 try {
@@ -123,6 +124,8 @@ try {
   for (const step of [addAttempts, addSessions, addRemoteVerdict, addOtherCampaigns, addWeighingAndFollow]) await step();
   const viewer = await daemon.tokenFor("viewer");
   await daemon.ok("sign_in", {}, { token: viewer });
+  await daemon.tokenFor("chat");
+  await daemon.ok("set_model", { name: "served", gguf: await tinyModel(daemon), device: "cpu", conversations: 2, kv_cache: "q8" });
   const undone = await leaveWorkUndone();
   await daemon.stop();
   await daemon.start();

@@ -222,6 +222,7 @@ test("a crash or a hang restarts the model's process and nothing else, and none 
   fs.renameSync(gguf, `${gguf}.away`);
   await daemon.start();
   assert.match(await refusal(ask()), /^503 .*cannot be loaded: .*No such file/);
+  assert.match((await daemon.ok("get_status")).trouble, /the model tiny cannot be loaded/);
   fs.renameSync(`${gguf}.away`, gguf);
   await daemon.ok("set_model", { name: "tiny" });
   assert.equal(textOf(await ask()), said);

@@ -27,6 +27,10 @@ std::vector<Trouble> troubles_for(const Call& call) {
   for (const ledger::Model& model : call.ledger().agents.models()) {
     if (model.needs_owner)
       all.push_back({Concern::model, fmt::format("the model {} {}", model.name, model.trouble)});
+    if (const Json serving = call.service.served_models().describe(model.name);
+        text_in(serving, "state") == "failed")
+      all.push_back({Concern::model, fmt::format("the model {} cannot be loaded: {}", model.name,
+                                                 text_in(serving, "trouble"))});
   }
   for (const std::string& failure : call.service.failures())
     all.push_back({Concern::daemon, failure + "; this is tried again"});
