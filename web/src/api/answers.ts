@@ -716,12 +716,16 @@ export interface Model {
   cache_write_price: number | null;
   chosen_output_tokens: number | null;
   context_tokens: number;
+  conversations: number;
+  device: string | null;
   fallback: string | null;
+  gguf: string | null;
   id: number;
   input_price: number | null;
   key: "none" | "stored" | "file" | "environment" | "login";
   key_env: string | null;
   key_file: string | null;
+  kv_cache: "f16" | "q8";
   login_file: string | null;
   max_output_tokens: number;
   model: string;
@@ -730,6 +734,7 @@ export interface Model {
   output_price: number | null;
   retry_at: string | null;
   revision: string;
+  serving: Serving | null;
   silence_seconds: number;
   trouble: string | null;
 }
@@ -759,7 +764,7 @@ export interface NewToken {
   id: number;
   name: string;
   revoked: string | null;
-  role: "owner" | "viewer" | "agent" | "rig";
+  role: "owner" | "viewer" | "agent" | "rig" | "chat";
   token: string;
 }
 
@@ -913,6 +918,22 @@ export interface SamplePage {
   next: string | null;
 }
 
+export interface Serving {
+  conversations: number | null;
+  decode_tps: number | null;
+  devices: string | null;
+  has_devices: boolean;
+  has_tools: boolean | null;
+  memory_bytes: number | null;
+  prefill_tps: number | null;
+  processor: string | null;
+  queued: number;
+  restarts: number;
+  running: number;
+  state: "waiting" | "loading" | "ready" | "unloaded" | "failed";
+  trouble: string | null;
+}
+
 export interface Session {
   attempt: number | null;
   campaign: number;
@@ -995,7 +1016,7 @@ export interface Token {
   id: number;
   name: string;
   revoked: string | null;
-  role: "owner" | "viewer" | "agent" | "rig";
+  role: "owner" | "viewer" | "agent" | "rig" | "chat";
 }
 
 export interface TokenPage {
