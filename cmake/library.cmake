@@ -13,11 +13,15 @@ endfunction()
 # include, which a build without this finds.
 option(THERMITE_PRECOMPILE "Precompile the common headers, and compile each folder's files in batches" OFF)
 if(THERMITE_PRECOMPILE)
-  # A target of its own, because GCC refuses the header wherever one of its macros is missing.
+  # Targets of their own, because GCC refuses the header wherever one of its macros is missing. From version 13 on, it
+  # also refuses one of another level of optimisation.
   file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
-  add_library(thermite_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
-  target_link_libraries(thermite_precompiled PRIVATE fmt::fmt)
-  target_precompile_headers(thermite_precompiled PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
+  foreach(target thermite_precompiled thermite_precompiled_o1)
+    add_library(${target} OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+    target_link_libraries(${target} PRIVATE fmt::fmt)
+    target_precompile_headers(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp)
+  endforeach()
+  target_compile_options(thermite_precompiled_o1 PRIVATE $<$<CONFIG:Release>:-O1>)
 endif()
 function(thermite_precompile target)
   # These mostly wait for other programs, and take a third less time to compile so. GCC then doubts every std::optional.
@@ -25,7 +29,12 @@ function(thermite_precompile target)
     target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-O1;-Wno-maybe-uninitialized>")
   endif()
   if(THERMITE_PRECOMPILE)
-    target_precompile_headers(${target} REUSE_FROM thermite_precompiled)
+    get_target_property(options ${target} COMPILE_OPTIONS)
+    if(options MATCHES "-O1")
+      target_precompile_headers(${target} REUSE_FROM thermite_precompiled_o1)
+    else()
+      target_precompile_headers(${target} REUSE_FROM thermite_precompiled)
+    endif()
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
     # GCC takes each file of a batch for a header.
     target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
