@@ -15,7 +15,7 @@ using ledger::Id;
 enum Role : unsigned { kOwner = 1, kViewer = 2, kAgent = 4, kRig = 8, kChat = 16, kStranger = 32 };
 inline constexpr unsigned kPeople = kOwner | kViewer;
 inline constexpr unsigned kReaders = kPeople | kAgent;
-inline constexpr unsigned kAllTokens = kReaders | kRig;
+inline constexpr unsigned kAllTokens = kReaders | kRig;  // But those that only chat.
 
 std::vector<std::string> role_names(unsigned roles);
 

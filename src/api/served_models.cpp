@@ -168,7 +168,9 @@ campaign::Scheduler::Asking ServedModels::what_to_ask() const {
 void ServedModels::step() {
   service_.write([&](DataFolder&) {
     const std::scoped_lock lock(mutex_);
-    if (!served_.empty()) service_.scheduler().ask_for_lent_devices(what_to_ask());
+    const auto has_devices = [](const auto& entry) { return entry.second->turn != Turn::none; };
+    if (std::ranges::any_of(served_, has_devices) || (!served_.empty() && !service_.may_judge()))
+      service_.scheduler().ask_for_lent_devices(what_to_ask());
     for (const auto& [name, served] : served_) {
       watch(*served);
       take_turn(*served);

@@ -414,7 +414,7 @@ std::vector<Demand> Scheduler::demand() const {
 }
 
 // One that it can use, if models have all of those.
-std::optional<Placement> Scheduler::only_lent_placement(Id campaign) const {
+std::optional<Placement> Scheduler::only_lent_placement(Id campaign) const try {
   std::optional<Placement> lent;
   const bool has_another =
       device_table_.any_placement(data_.kit(campaign).manifest().measure, [&](const Placement& each) {
@@ -426,6 +426,8 @@ std::optional<Placement> Scheduler::only_lent_placement(Id campaign) const {
         return false;
       });
   return has_another ? std::nullopt : lent;
+} catch (const std::exception&) {
+  return std::nullopt;  // Its own turn reports the damage.
 }
 
 void Scheduler::ask_for_lent_devices(Asking asking) {

@@ -69,7 +69,7 @@ function planted(x) {
   return x;
 }
 let x = require("fs").readFileSync(0)[0];
-for (let i = 0; i < 100000; i++) {
+for (let i = 0; i < 400000; i++) {
   x = planted(x + i);
   for (let j = 0; j < 100; j++) x = decoy(x) | 0;
 }

@@ -105,7 +105,7 @@ Result show_metrics(Call& call) { return download(describe_metrics(call.service)
 std::vector<Operation> daemon_operations() {
   return {Entry("get_health", "GET /healthz", "daemon health")
               .about("Ask whether the daemon answers. Needs no token")
-              .open_to(kAllTokens | kStranger)
+              .open_to(kAllTokens | kChat | kStranger)
               .gives("Health", health),
           Entry("get_status", "GET /api/v1/status", "status")
               .about("Show the daemon's version and any trouble, and whose token this is")

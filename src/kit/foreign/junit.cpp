@@ -78,8 +78,13 @@ std::map<std::string, bool> read_junit(std::string_view xml) {
   XML_SetStartDoctypeDeclHandler(parser.get(), open_doctype);
   if (XML_Parse(parser.get(), xml.data(), static_cast<int>(xml.size()), XML_TRUE) == XML_STATUS_OK)
     return std::move(reading.cases);
+// Debian 12's Expat lacks the function that replaces this one.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  const auto line = XML_GetCurrentLineNumber(parser.get());
+#pragma GCC diagnostic pop
   throw BadInput(
-      "line {}: {}", XML_GetCurrentLineNumber(parser.get()),
+      "line {}: {}", line,
       reading.refusal != nullptr ? reading.refusal : XML_ErrorString(XML_GetErrorCode(parser.get())));
 }
 

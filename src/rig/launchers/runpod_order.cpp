@@ -40,7 +40,7 @@ void merge_options(Json& order, const std::string& text) {
     throw BadInput("THERMITE_PATIENCE must be from \"1\" to \"86400\" seconds, in quotes");
 }
 
-const Json& find_type(const Json& types, const std::string& id, std::string_view what) {
+const Json& find_type(const Json& types, std::string_view id, std::string_view what) {
   std::vector<std::string> ids;
   for (const Json& type : types) {
     if (text_in(type, "id") == id) return type;
