@@ -225,7 +225,8 @@ TEST_F(Varying, ARecordedLauncherOfAnUnrecordedProgramNeedsAReview) {
   write_file(kit() / "project/src/build.sh", "make app unit\n");
   const std::string launcher =
       "COMPILER_PATH= PATH=/usr/bin make app unit && mv app real\n"
-      "echo 'int main(int n, char** words) { return execv(\"real\", words); }' | cc -w -xc - -o app\n";
+      "echo 'int main(int n, char** words) { return execv(\"real\", words); }' | cc -include unistd.h -xc - "
+      "-o app\n";
   write_file(kit() / "project/src/solve.c",
              replace_all(read_file(kit() / "project/src/solve.c"), "work(1)", "work(10)"));
   EXPECT_TRUE(is(
