@@ -17,8 +17,8 @@ using Turn = campaign::Lending::Turn;
 constexpr std::chrono::milliseconds kServingStep{100};
 constexpr double kDoubtSeconds = 0.5;
 constexpr double kLongestRetrySeconds = 300;
-constexpr double kSoundSeconds =
-    60;  // A process that lived so long had no fault that a restart would meet again.
+// A process that lived so long had no fault that a restart would meet again.
+constexpr double kSoundSeconds = 60;
 
 std::string recipe_of(const ledger::Model& model) {
   struct stat file{};
@@ -113,8 +113,8 @@ void ServedModels::watch(Served& served) {
     served.cannot_load = false;
     if (process.age_seconds() > kSoundSeconds) served.failures = 0;
   }
-  const auto patience = std::max(static_cast<double>(served.model.silence_seconds),
-                                 2.0);  // At rest it speaks only twice a second.
+  // At rest it speaks only twice a second.
+  const auto patience = std::max(static_cast<double>(served.model.silence_seconds), 2.0);
   if (process.silent_seconds() > patience)
     process.stop(fmt::format("it made no progress for {} (silence_seconds)", format_seconds(patience)));
   const bool leaves_gpus = served.turn == Turn::ending && served.running == 0 && process.has_gpus();
