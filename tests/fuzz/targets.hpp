@@ -17,9 +17,10 @@ struct Target {
   std::vector<std::string> (*seeds)();
 };
 
-extern const Target kGguf, kImporters, kMetrics, kPatches, kQuotes, kReplies, kWorker;
-inline const Target* const kTargets[] = {&kGguf,   &kImporters, &kMetrics, &kPatches,
-                                         &kQuotes, &kReplies,   &kWorker};
+extern const Target kGguf, kImporters, kLogits, kMetrics, kObjects, kPatches, kQuotes, kReplies, kTraces,
+    kWorker;
+inline const Target* const kTargets[] = {&kGguf,    &kImporters, &kLogits,  &kMetrics, &kObjects,
+                                         &kPatches, &kQuotes,    &kReplies, &kTraces,  &kWorker};
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(promise);

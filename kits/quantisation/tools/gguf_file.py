@@ -41,7 +41,7 @@ class GgufFile:
             try:
                 self.read_header(file)
             except (struct.error, KeyError, ValueError, RecursionError):
-                raise Refusal(f"the header of {path} is damaged or cut short") from None
+                raise Refusal(f"{path} is damaged or cut short") from None
 
     def read_header(self, file: BinaryIO) -> None:
         def take(size: int) -> bytes:
@@ -80,6 +80,8 @@ class GgufFile:
         ends = [*(tensor.offset for tensor in self.tensors[1:]), self.size - self.data_start]
         for tensor, end in zip(self.tensors, ends):
             tensor.size = end - tensor.offset
+            if tensor.size < 0:
+                raise ValueError
 
     def chunks(self, tensor: Stored) -> Iterator[bytes]:
         step = 1 << 24

@@ -55,13 +55,22 @@ def is_constant(schema: Any) -> bool:
     return isinstance(schema, dict) and ("const" in schema or isinstance(schema.get("enum"), list) and len(schema["enum"]) == 1)
 
 
+def properties_and_required(schema: Object) -> tuple[Object, list[str]]:
+    properties, required = schema.get("properties", {}), schema.get("required", [])
+    if not isinstance(properties, dict) or not isinstance(required, list) or not all(isinstance(n, str) for n in required):
+        raise Refusal("a schema's `properties` must be an object, and its `required` a list of names")
+    return properties, required
+
+
 def combined(schema: Object, choice: Any) -> Object:
     """Both hold, so neither may drop the other's properties."""
-    both = schema | choice if isinstance(choice, dict) else schema
-    if isinstance(choice, dict) and "properties" in schema and "properties" in choice:
-        both["properties"] = schema["properties"] | choice["properties"]
-    if isinstance(choice, dict) and "required" in schema and "required" in choice:
-        both["required"] = schema["required"] + choice["required"]
+    if not isinstance(choice, dict):
+        return schema
+    both = schema | choice
+    if "properties" in schema and "properties" in choice:
+        both["properties"] = properties_and_required(schema)[0] | properties_and_required(choice)[0]
+    if "required" in schema and "required" in choice:
+        both["required"] = properties_and_required(schema)[1] + properties_and_required(choice)[1]
     return both
 
 
@@ -120,9 +129,7 @@ class Writer:
     @staticmethod
     def members(schema: Object) -> list[tuple[str, Any, bool]]:
         """Each property's name and schema, and whether it is required."""
-        properties, required = schema.get("properties", {}), schema.get("required", [])
-        if not isinstance(properties, dict) or not isinstance(required, list) or not all(isinstance(n, str) for n in required):
-            raise Refusal("a schema's `properties` must be an object, and its `required` a list of names")
+        properties, required = properties_and_required(schema)
         members = [(name, properties.get(name, {}), name in required) for name in {**properties, **dict.fromkeys(required)}]
         # A constant tells a union's choices apart. Behind a nested value, each choice would match that value anew.
         return sorted(members, key=lambda member: not is_constant(member[1]))
