@@ -29,7 +29,7 @@ bool accepts(std::string_view input) {
     for (const auto& stack : part.stacks)
       require(std::ranges::max(stack.functions) < part.functions.size(), "a stack has known functions");
   }
-  require(describe(Json::parse(Json(profile).dump()), 10) == describe(profile, 10),
+  require(judge::describe(Json::parse(Json(profile).dump()), 10) == describe(profile, 10),
           "a profile can be stored");
   return !coverage.empty() || !profile.parts.empty();
 }
