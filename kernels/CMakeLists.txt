@@ -1,6 +1,6 @@
 # The kernel library. It builds as part of Thermite, or alone: cmake -S kernels -B build-kernels
 cmake_minimum_required(VERSION 3.25)
-project(thermite_kernels VERSION 0.1.0 LANGUAGES CXX)
+project(thermite_kernels VERSION 0.2.0 LANGUAGES CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_STANDARD 20)

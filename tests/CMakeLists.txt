@@ -45,6 +45,7 @@ add_subdirectory(kernels)
 add_subdirectory(fuzz)
 thermite_tests(serving SOURCES reply_test.cpp)
 target_link_libraries(serving_tests PRIVATE thermite_serving)
+add_test(NAME Patterns COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/serving/patterns_test.py)
 thermite_tests(http SOURCES message_test.cpp)
 target_link_libraries(http_tests PRIVATE thermite_http)
 

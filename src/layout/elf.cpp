@@ -81,6 +81,7 @@ std::string rewrite_archive(std::string_view archive, const std::function<void(s
   for (std::size_t at = kArchiveMagic.size(); at < archive.size();) {
     std::string header(archive.substr(at, kHeaderBytes));
     const std::size_t size = std::stoul(header.substr(kSizeAt, kSizeBytes));
+    if (size > archive.substr(at + kHeaderBytes).size()) throw std::out_of_range("an archive is cut short");
     std::string member(archive.substr(at + kHeaderBytes, size));
     change(member);
     std::string digits = std::to_string(member.size());

@@ -3,7 +3,6 @@
 Each returns False for an input that is refused as the parser promises. Whatever it raises is a finding.
 """
 
-import ctypes
 import json
 import struct
 import sys
@@ -11,28 +10,20 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path[:0] = [str(ROOT / "src/serving/templates"), str(ROOT / "kits/quantisation")]
+sys.path[:0] = [str(ROOT / folder) for folder in ("src/serving/templates", "kits/quantisation", "tests/serving")]
 
 import patterns  # noqa: E402
+import pcre2  # noqa: E402
 import render  # noqa: E402
 from judge import mix  # noqa: E402
 from tools import gguf_file  # noqa: E402
 
-PCRE2 = ctypes.CDLL("libpcre2-8.so.0")
-PCRE2.pcre2_compile_8.restype = ctypes.c_void_p
 TOO_LARGE = (119, 120, 135, 149)  # Those of PCRE2's errors that are no fault of a pattern's syntax.
 
 # They take any message, so a failure is the worker's own.
 CHATS = ("{{ messages | tojson }}{{ (tools or []) | tojson }}", "{{ messages[0].content }}<tool_call></think>",
          "{% for message in messages %}{{ message.content }}{% endfor %}<tool_call><function=</think><think>")
 TEMPLATES = [render.Template(chat, {"utc_offset": 0, "start_text": "", "end_text": "", "adds_start": True}) for chat in CHATS]
-
-
-def require_compiles(pattern):
-    error, where = ctypes.c_int(), ctypes.c_size_t()
-    code = PCRE2.pcre2_compile_8(pattern, ctypes.c_size_t(len(pattern)), 0, ctypes.byref(error), ctypes.byref(where), None)
-    assert code or error.value in TOO_LARGE, f"PCRE2's error {error.value} at {where.value}"
-    PCRE2.pcre2_code_free_8(ctypes.c_void_p(code))
 
 
 def accepts_request(data):
@@ -44,7 +35,8 @@ def accepts_request(data):
     request.pop("chat_template_kwargs", None)  # They can replace what a template calls.
     try:
         for template in TEMPLATES:
-            require_compiles(template.answer(request, render.read_tools(request))["pattern"].encode())
+            error = pcre2.Pattern(template.answer(request, render.read_tools(request))["pattern"]).error
+            assert error is None or error in TOO_LARGE, f"PCRE2's error {error}"
     except patterns.Refusal:
         return False
     return True

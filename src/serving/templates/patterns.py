@@ -14,6 +14,9 @@ MOST_COUNTED = 256  # Characters or items. PCRE2 writes a counted repeat out, an
 MOST_DEPTH = 32
 MOST_PARTS = 5000  # Choices within choices multiply.
 RUN = 16
+CHOICES = ("enum", "anyOf", "oneOf", "allOf")
+KEYWORDS = (*CHOICES, "$ref", "const", "type", "properties", "required", "additionalProperties", "items", "prefixItems",
+            "minItems", "maxItems", "minLength", "maxLength")
 
 BLANK = r"(?: |\n[ \t]{0,20})?"
 INTEGER = r"-?(?:0|[1-9][0-9]{0,15})"
@@ -23,9 +26,12 @@ WIDE = (rf"[\xc2-\xdf]{TAIL}|(?:\xe0[\xa0-\xbf]|[\xe1-\xec\xee\xef]{TAIL}|\xed[\
 HEX = "[0-9a-fA-F]"
 ESCAPE = rf'\\(?:["\\/bfnrt]|u(?:[0-9a-cefA-CEF]{HEX}|[dD][0-7]){HEX}{HEX})'
 PLAIN = r"[ !#-\[\]-~]"
-# A comma, unless this is the first member. No value ends in a bracket that opens.
-COMMA = rf"(?:(?<=[{{\[])|(?<![{{\[]),){BLANK}"
-SHARED = (f"(?<character>{PLAIN}|{WIDE}|{ESCAPE})"
+COMMA = "(?&comma)"
+# A repeat never goes back, so it must not settle for the 1 of 10.
+WHOLE = "(?![0-9.eE])"
+# A comma comes before all members but the first. No value ends in a bracket that opens.
+SHARED = (rf"(?<comma>(?:(?<=[{{\[])|(?<![{{\[]),){BLANK})"
+          f"(?<character>{PLAIN}|{WIDE}|{ESCAPE})"
           rf"(?<raw>(?!\n</parameter>)(?:[\x00-\x7f]|{WIDE}))"
           f'(?<string>"(?:{PLAIN}++|(?&character))*+")'
           rf"(?<number>{INTEGER}(?:\.[0-9]{{1,16}})?(?:[eE][-+]?[0-9]{{1,2}})?)"
@@ -41,8 +47,8 @@ def literal(text: str) -> str:
     return "".join(chr(byte) if byte < 128 and chr(byte).isalnum() else f"\\x{byte:02x}" for byte in text.encode())
 
 
-def exactly(value: Any) -> str:
-    return literal(json.dumps(value, ensure_ascii=False))
+def exactly(value: Any, is_raw: bool = False) -> str:
+    return literal(value if is_raw and isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
 def either(choices: list[str]) -> str:
@@ -62,15 +68,43 @@ def properties_and_required(schema: Object) -> tuple[Object, list[str]]:
     return properties, required
 
 
-def combined(schema: Object, choice: Any) -> Object:
-    """Both hold, so neither may drop the other's properties."""
-    if not isinstance(choice, dict):
-        return schema
-    both = schema | choice
-    if "properties" in schema and "properties" in choice:
-        both["properties"] = properties_and_required(schema)[0] | properties_and_required(choice)[0]
-    if "required" in schema and "required" in choice:
-        both["required"] = properties_and_required(schema)[1] + properties_and_required(choice)[1]
+def counts(schema: Object, of: str) -> tuple[int, int | None]:
+    """The least and the most of "Items" or "Length". A most that is too large to hold is None."""
+    least, most = schema.get("min" + of, 0), schema.get("max" + of, MOST_COUNTED + 1)
+    if not isinstance(least, int) or not isinstance(most, int) or not 0 <= least <= min(most, MOST_COUNTED):
+        raise Refusal(f"a schema's min{of} must be from 0 to {MOST_COUNTED}, and no more than its max{of}")
+    return least, most if most <= MOST_COUNTED else None
+
+
+def common_types(one: Any, other: Any) -> list[Any]:
+    ones, others = (each if isinstance(each, list) else [each] for each in (one, other))
+    return [kind for kind in ones + others
+            if all(kind in kinds or kind == "integer" and "number" in kinds for kinds in (ones, others))]
+
+
+def combined(one: Any, other: Any) -> Any:
+    """A schema for the values that fit both."""
+    if not isinstance(one, dict) or not isinstance(other, dict):
+        return one if isinstance(one, dict) else other
+    both = one | other
+    for key in KEYWORDS:
+        if key not in one or key not in other or one[key] == other[key]:
+            continue
+        if key == "properties":
+            ones, others = properties_and_required(one)[0], properties_and_required(other)[0]
+            both[key] = {name: combined(ones.get(name), others.get(name)) for name in ones | others}
+        elif key == "required":
+            both[key] = list(dict.fromkeys(properties_and_required(one)[1] + properties_and_required(other)[1]))
+        elif key == "type":
+            both[key] = common_types(one[key], other[key])
+        elif key in ("items", "additionalProperties"):
+            both[key] = False if one[key] is False or other[key] is False else combined(one[key], other[key])
+        elif key == "enum" and isinstance(one[key], list) and isinstance(other[key], list):
+            both[key] = [each for each in one[key] if each in other[key]]
+        elif key.startswith(("min", "max")) and isinstance(one[key], int) and isinstance(other[key], int):
+            both[key] = (max if key.startswith("min") else min)(one[key], other[key])
+        else:
+            raise Refusal(f"a schema asks for two different `{key}` of one value, and only one can be held")
     return both
 
 
@@ -79,7 +113,7 @@ class Writer:
 
     def __init__(self) -> None:
         self.groups: list[str] = []
-        self.names: dict[int, int] = {}  # By the identity of a definition.
+        self.names: dict[str, int] = {}  # By the identity of a definition, and what its reference adds.
         self.parts = 0
 
     def group(self, pattern: str) -> str:
@@ -88,12 +122,9 @@ class Writer:
             self.groups.append(pattern)
         return f"(?&defined{self.groups.index(pattern)})"
 
-    def repeated(self, item: str, schema: Object, least_key: str, most_key: str) -> str:
-        least, most = schema.get(least_key, 0), schema.get(most_key, MOST_COUNTED + 1)
-        if not isinstance(least, int) or not isinstance(most, int) or not 0 <= least <= min(most, MOST_COUNTED):
-            raise Refusal(f"a schema's {least_key} must be from 0 to {MOST_COUNTED}, and no more than its {most_key}")
+    def repeated(self, item: str, least: int, most: int | None) -> str:
         one = self.group(item)
-        if most > MOST_COUNTED:
+        if most is None:
             more = f"{one}*+"
         elif most - least < 2 * RUN:
             more = f"{one}{{0,{most - least}}}+"
@@ -118,13 +149,15 @@ class Writer:
             pass
         raise Refusal(f"a schema refers to {str(reference)[:80]!r}, which is not a part of it")
 
-    def refer(self, reference: Any, root: Any) -> str:
-        target = self.resolve(reference, root)
-        if id(target) not in self.names:
-            index = self.names[id(target)] = len(self.groups)
+    def refer(self, schema: Object, root: Any, depth: int, is_raw: bool) -> str:
+        target = self.resolve(schema["$ref"], root)
+        added = {key: schema[key] for key in KEYWORDS if key in schema and key != "$ref"}
+        name = f"{id(target)} {is_raw} {json.dumps(added)}"
+        if name not in self.names:
+            index = self.names[name] = len(self.groups)
             self.groups.append("")
-            self.groups[index] = self.value(target, root)
-        return f"(?&defined{self.names[id(target)]})"
+            self.groups[index] = self.value(combined(target, added), root, depth + 1 if added else 0, is_raw)
+        return f"(?&defined{self.names[name]})"
 
     @staticmethod
     def members(schema: Object) -> list[tuple[str, Any, bool]]:
@@ -134,68 +167,70 @@ class Writer:
         # A constant tells a union's choices apart. Behind a nested value, each choice would match that value anew.
         return sorted(members, key=lambda member: not is_constant(member[1]))
 
-    def value(self, schema: Any, root: Any, depth: int = 0) -> str:
+    def value(self, schema: Any, root: Any, depth: int = 0, is_raw: bool = False) -> str:
+        """A raw string stands as it is, as in the XML of Qwen 3.5. Any other value is JSON there too."""
         self.parts += 1
         if depth > MOST_DEPTH or self.parts > MOST_PARTS:
             raise Refusal(f"a schema may be nested {MOST_DEPTH} deep, and have {MOST_PARTS} parts")
         if not isinstance(schema, dict):
             return "(?&any)"
         if "$ref" in schema:
-            return self.refer(schema["$ref"], root)
+            return self.refer(schema, root, depth, is_raw)
         if "const" in schema:
-            return exactly(schema["const"])
-        for key in ("enum", "anyOf", "oneOf", "allOf"):
+            return exactly(schema["const"], is_raw)
+        for key in CHOICES:
             if key not in schema:
                 continue
             if not isinstance(schema[key], list) or (key == "allOf" and len(schema[key]) > 1):
                 raise Refusal(f"a schema's `{key}` must be a list" + " of one schema" * (key == "allOf"))
+            if key == "enum":
+                return either([exactly(each, is_raw) for each in schema[key]])
             rest = {name: value for name, value in schema.items() if name != key}
-            return either([exactly(each) if key == "enum" else self.value(combined(rest, each), root, depth + 1)
-                           for each in schema[key]])
+            choices = (combined(rest, each) for each in schema[key])
+            return either([self.value(each, root, depth + 1, is_raw) for each in choices if each.get("type") != []])
         kind = schema.get("type", "object" if "properties" in schema else "array" if "items" in schema else None)
         if isinstance(kind, list):
-            return either([self.value(schema | {"type": each}, root, depth + 1) for each in kind])
-        return self.of_kind(kind, schema, root, depth + 1)
-
-    def of_kind(self, kind: Any, schema: Object, root: Any, depth: int) -> str:
-        if kind == "object":
-            extra = schema.get("additionalProperties", "properties" not in schema)
-            inner = "".join(f"(?:{COMMA}{exactly(name)}: ?{self.value(own, root, depth)}){'' if is_required else '?'}"
-                            for name, own, is_required in self.members(schema))
-            if not inner and extra is not False:
-                inner = f"(?:{COMMA}(?&string): ?{self.value(extra, root, depth)})*+"
-            return rf"\{{{inner}{BLANK}\}}"
-        if kind == "array" and isinstance(schema.get("prefixItems"), list):
-            return r"\[" + "".join(COMMA + self.value(item, root, depth) for item in schema["prefixItems"]) + rf"{BLANK}\]"
-        if kind == "array":
-            item = COMMA + self.value(schema.get("items"), root, depth)
-            return rf"\[{self.repeated(item, schema, 'minItems', 'maxItems')}{BLANK}\]"
-        if kind == "string" and ("minLength" in schema or "maxLength" in schema):
-            return f'"{self.repeated("(?&character)", schema, "minLength", "maxLength")}"'
-        simple = {"string": "(?&string)", "number": "(?&number)", "integer": INTEGER, "boolean": "(?:true|false)",
-                  "null": "null", None: "(?&any)"}
+            kinds = (each for index, each in enumerate(kind) if kind.index(each) == index)
+            return either([self.value(schema | {"type": each}, root, depth + 1, is_raw) for each in kinds])
+        if kind == "string":
+            return self.string(schema, is_raw)
+        if kind in ("object", "array"):
+            return (self.object if kind == "object" else self.array)(schema, root, depth + 1)
+        simple = {"number": "(?&number)", "integer": INTEGER, "boolean": "(?:true|false)", "null": "null", None: "(?&any)"}
         if not isinstance(kind, (str, type(None))) or kind not in simple:
             raise Refusal(f"a schema has the type {str(kind)[:40]!r}, which JSON lacks")
         return simple[kind]
 
+    def string(self, schema: Object, is_raw: bool) -> str:
+        least, most = counts(schema, "Length")
+        if least == 0 and most is None:
+            return "(?:[ -~]++|(?&raw))*+" if is_raw else "(?&string)"
+        return self.repeated("(?&raw)", least, most) if is_raw else f'"{self.repeated("(?&character)", least, most)}"'
+
+    def object(self, schema: Object, root: Any, depth: int) -> str:
+        extra = schema.get("additionalProperties", "properties" not in schema)
+        inner = "".join(f"(?:{COMMA}{exactly(name)}: ?{self.value(own, root, depth)}){'' if is_required else '?'}"
+                        for name, own, is_required in self.members(schema))
+        if not inner and extra is not False:
+            inner = f"(?:{COMMA}(?&string): ?{self.value(extra, root, depth)}{WHOLE})*+"
+        return rf"\{{{inner}{BLANK}\}}"
+
+    def array(self, schema: Object, root: Any, depth: int) -> str:
+        least, most = counts(schema, "Items")
+        first = schema["prefixItems"][:most] if isinstance(schema.get("prefixItems"), list) else []
+        inner = "".join(COMMA + self.value(item, root, depth) for item in first)
+        if not first or least > len(first) or isinstance(schema.get("items"), dict):
+            item = COMMA + self.value(schema.get("items"), root, depth) + WHOLE
+            inner += self.repeated(item, max(least - len(first), 0), None if most is None else most - len(first))
+        return rf"\[{inner}{BLANK}\]"
+
     def arguments(self, tool: Object) -> str:
         return self.value({"properties": {}} | tool["parameters"] | {"type": "object"}, tool["parameters"])
-
-    def parameter(self, schema: Any, root: Object) -> str:
-        """In the XML of Qwen 3.5 a string stands as it is, and any other value as JSON."""
-        if isinstance(schema, dict) and "$ref" in schema:
-            schema = self.resolve(schema["$ref"], root)
-        if isinstance(schema, dict) and isinstance(schema.get("enum"), list):
-            return either([literal(each) if isinstance(each, str) else exactly(each) for each in schema["enum"]])
-        if isinstance(schema, dict) and schema.get("type") == "string" and "const" not in schema:
-            is_counted = "minLength" in schema or "maxLength" in schema
-            return self.repeated("(?&raw)", schema, "minLength", "maxLength") if is_counted else "(?:[ -~]++|(?&raw))*+"
-        return self.value(schema, root)
 
     def call(self, tool: Object, syntax: str) -> str:
         if syntax == "xml":
             parameters = "".join(
-                rf"(?:<parameter={literal(name)}>\n{self.parameter(own, tool['parameters'])}\n</parameter>\n)"
+                rf"(?:<parameter={literal(name)}>\n{self.value(own, tool['parameters'], is_raw=True)}\n</parameter>\n)"
                 + ("" if is_required else "?") for name, own, is_required in self.members(tool["parameters"]))
             return rf"<function={literal(tool['name'])}>\n{parameters}</function>"
         key = "arguments" if syntax == "tagged" else "parameters"
@@ -205,9 +240,13 @@ class Writer:
 def for_reply(tools: list[Object], syntax: str, is_one: bool, schema: Object | None) -> str:
     """A call of one of the tools, or JSON of the schema."""
     writer = Writer()
-    choices = [] if schema is None else [writer.value(schema, schema)]
-    if tools:
-        call = either([writer.call(tool, syntax) for tool in tools])
+    try:
+        choices = [] if schema is None else [writer.value(schema, schema)]
+        calls = [writer.call(tool, syntax) for tool in tools]
+    except RecursionError:
+        raise Refusal("a schema has too long a chain of references") from None
+    if calls:
+        call = either(calls)
         if syntax != "json":
             call = writer.group(rf"<tool_call>\n{call}\n</tool_call>")
             call += "" if is_one else rf"(?:\n{call})*+"
