@@ -63,7 +63,7 @@ class Patterns(unittest.TestCase):
                              [True, False, True, False], schema)
 
     def test_the_manual_s_limits(self):
-        self.assertIsNone(forcing({"properties": {f"property_{n}": TEXT for n in range(800)}}).error)
+        self.assertIsNone(forcing({"properties": {f"property_{n}": TEXT for n in range(1200)}}).error)
         chain = {"$defs": [{"$ref": f"#/$defs/{n + 1}"} for n in range(900)] + [TEXT], "$ref": "#/$defs/0"}
         self.assertRaisesRegex(patterns.Refusal, "chain of references", forcing, chain)
         self.assertRaisesRegex(patterns.Refusal, "two different `const`", forcing,
