@@ -117,9 +117,9 @@ class Kit(unittest.TestCase):
         (cls.folder / "text.txt").write_text(made_up_text(1000))
         made = cls.set_up("search")
         assert made.returncode == 0, made.stderr
-        # No test asserts a speed, so the guard is too wide to fail.
+        # No test asserts a speed, so the guard is too wide to fail, and a win needs only a part of the budget.
         manifest = cls.folder / "search/kit/kit.toml"
-        manifest.write_text(manifest.read_text().replace('budget = "10m"', 'budget = "12s"').replace('"10%"', '"1000%"'))
+        manifest.write_text(manifest.read_text().replace('budget = "10m"', 'budget = "90s"').replace('"10%"', '"1000%"'))
 
     @classmethod
     def quantise(cls, *arguments: str | Path) -> subprocess.CompletedProcess[str]:
