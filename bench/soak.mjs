@@ -20,6 +20,9 @@ const random = (below) => (seed = (seed * 48271) % 2147483647) % below;
 let began;
 const elapsed = () => (Date.now() - began) / (60_000 * minutes);
 
+// First, since it exits where there is no browser, and would leave the daemon running.
+const browser = await launchBrowser();
+owner.after(() => browser.close());
 const daemon = new Daemon(owner);
 daemon.env.TMPDIR = path.dirname(daemon.write("tmp/.keep", ""));
 const flags = ["--listen", `127.0.0.1:${await freePort()}`, "--lease", "10s", "--keep-builds", "8"];
@@ -55,8 +58,6 @@ async function startCampaigns() {
 }
 
 async function openDashboards() {
-  const browser = await launchBrowser();
-  owner.after(() => browser.close());
   const context = await browser.newContext({ baseURL: daemon.url });
   const errors = [];
   context.on("weberror", (event) => errors.push(event.error().stack));

@@ -68,7 +68,9 @@ template <typename Enum>
 struct fmt::formatter<Enum> {
   constexpr auto parse(format_parse_context& context) { return context.begin(); }
   auto format(Enum value, format_context& context) const {
-    return fmt::format_to(context.out(), "{}", thermite::name_of(value));
+    // Clang cannot link fmt::format_to with a libfmt that GCC built.
+    const std::string& name = thermite::name_of(value);
+    return std::copy(name.begin(), name.end(), context.out());
   }
 };
 
