@@ -135,12 +135,12 @@ test("campaigns that format 1 stored share only within a repository too", async 
 
 test("a promising attempt gets spare time only while nothing waits", async (t) => {
   const daemon = await new Daemon(t).start();
-  // The confirmation cannot have its pairs within the budget.
-  daemon.editKit(THE_GOAL, 'generate = "echo $THERMITE_SEED"\nbudget = "1s"\nmin_pairs = 1000000\n');
+  // The confirmation cannot have its pairs within the budget. With a shorter one, a busy machine makes it a slow kit.
+  daemon.editKit(THE_GOAL, 'generate = "echo $THERMITE_SEED"\nbudget = "3s"\nmin_pairs = 1000000\n');
   await daemon.ok("create_campaign", { kit: daemon.kit, paused: true });
   const [first, last] = [await daemon.submit("a.n", 1), await daemon.submit("b.n", 1)];
   await daemon.ok("resume_campaign");
   await until("both verdicts", async () => (await daemon.ok("get_campaign")).counts.inconclusive === 2);
   assert.doesNotMatch((await daemon.wait(first)).reason, /spare time/);
-  assert.match((await daemon.wait(last)).reason, /the budget of 1 s and [\d.]+ s of spare time/);
+  assert.match((await daemon.wait(last)).reason, /the budget of 3 s and [\d.]+ s of spare time/);
 });
