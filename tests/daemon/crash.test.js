@@ -106,9 +106,16 @@ test("a full disk pauses work and says so, blames no proposal, and work resumes 
   const daemon = await new Daemon(t, disk).start();
   await daemon.ok("create_campaign", { kit: daemon.kit });
   const attempt = await daemon.submit("writes.sh", "sleep 3; head -c 10000000 /dev/zero > object");
-  await until("its sandbox", () => processesOf(daemon).some((pid) => aboutProcess(pid, "cmdline") === "sleep\x003\x00"));
+  const sleeper = await until("its sandbox", () => processesOf(daemon).find((pid) => aboutProcess(pid, "cmdline") === "sleep\x003\x00"));
+  // The build must write only after the disk is full, however long the filling takes.
+  process.kill(sleeper, "SIGSTOP");
   fillDisk();
-  await until("the pause", async () => /nearly full/.test((await daemon.ok("get_attempt")).waiting_for));
+  process.kill(sleeper, "SIGCONT");
+  await until("the pause", async () => {
+    const { verdict, reason, waiting_for } = await daemon.ok("get_attempt");
+    assert.equal(verdict, null, `${reason}, with ${fs.statfsSync(disk).bavail} blocks free`);
+    return /nearly full/.test(waiting_for);
+  });
   assert.equal((await daemon.ok("get_health")).status, "disk_low");
   await daemon.refused(507, /nearly full/, "submit_finding", { title: "x" });
   await until("the event", async () => (await daemon.all("list_events")).some((event) => event.kind === "disk.low"));
