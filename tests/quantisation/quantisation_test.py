@@ -151,8 +151,9 @@ class Kit(unittest.TestCase):
         judged = re.search(r"kl went from .* a gain of \+([\d.]+)%", history)
         assert judged, history
         self.quantise("export", "search", "lab/champion-1.patch", "best.gguf").check_returncode()
-        confirmed = self.quantise("confirm", "search", "best.gguf", "--context", "64").stdout
-        (start_bytes, start_kl), (best_bytes, best_kl) = re.findall(r"([\d,]+) bytes, KL divergence (\S+)", confirmed)
+        confirmed = self.quantise("confirm", "search", "best.gguf", "--context", "64")
+        self.assertEqual(confirmed.returncode, 0, confirmed.stderr)
+        (start_bytes, start_kl), (best_bytes, best_kl) = re.findall(r"([\d,]+) bytes, KL divergence (\S+)", confirmed.stdout)
         self.assertLessEqual(int(best_bytes.replace(",", "")), int(start_bytes.replace(",", "")))
         self.assertLess(float(best_kl), 0.8 * float(start_kl))
         self.assertAlmostEqual(float(judged[1]) / 100, 1 - float(best_kl) / float(start_kl), delta=0.2)

@@ -74,10 +74,14 @@ def confirm(space: Workspace, model: Path, text: Path, context: int, chunks: int
             raise Refusal(f"{text} is too short: llama-perplexity needs {2 * context} tokens")
         divergences = []
         for name, path in ((space.settings.start, space.start), (model.name, model)):
-            printed = llama.run([*command, "-m", path, "--kl-divergence"], Path(folder))
-            kl = re.search(r"^Mean +KLD: +(\S+) ± +(\S+)", printed, re.MULTILINE)
-            top = re.search(r"^Same top p: +(\S+)", printed, re.MULTILINE)
-            if not kl or not top:
+            # On a busy machine, a run has been seen to give no result where the next one did.
+            for _ in range(3):
+                printed = llama.run([*command, "-m", path, "--kl-divergence"], Path(folder))
+                kl = re.search(r"^Mean +KLD: +(\S+) ± +(\S+)", printed, re.MULTILINE)
+                top = re.search(r"^Same top p: +(\S+)", printed, re.MULTILINE)
+                if kl and top:
+                    break
+            else:
                 raise Refusal(f"llama-perplexity gave no KL divergence for {path}; it needs over 100 tokens, so raise --chunks")
             print(f"{name}: {path.stat().st_size:,} bytes, KL divergence {kl[1]} ± {kl[2]}, the same top token {top[1]}%", flush=True)
             divergences.append(float(kl[1]))
