@@ -7,8 +7,8 @@ function(thermite_cpu_loops name)
   target_compile_definitions(thermite_cpu_${name} PRIVATE THERMITE_ISA=${name} THERMITE_ISA_NAME="${name}" THERMITE_LOOPS=${name}_loops)
   # Fusing only where the source says so keeps a column's bits the same in every batch.
   target_compile_options(thermite_cpu_${name} PRIVATE -O3 -ffp-contract=off -fno-math-errno -fno-strict-aliasing ${ARGN})
-  # GCC checks a vector for undefined behaviour lane by lane, far too slowly for a real model. The generic loops
-  # have the same source, and keep those checks.
+  # With the checks for undefined behaviour, GCC takes minutes to compile each. The generic loops have the same
+  # source, and keep those checks.
   if(THERMITE_SANITIZE MATCHES undefined AND NOT name STREQUAL generic)
     target_compile_options(thermite_cpu_${name} PRIVATE -fno-sanitize=undefined)
   endif()

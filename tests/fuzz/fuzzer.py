@@ -16,6 +16,8 @@ ODD_VALUES = (None, True, -1, 0, 256, 2**70, 0.5, "", "#", [], {})
 
 def mutate(data, most, seed):
     """Few changes to the bytes of JSON leave it JSON, so most changes move a part of it, or replace one."""
+    if seed % 4 == 0:
+        return atheris.Mutate(data, most)
     choose = random.Random(seed).choice
     try:
         holders = [json.loads(data)]
@@ -25,8 +27,6 @@ def mutate(data, most, seed):
             holders += [each for each in (holder.values() if isinstance(holder, dict) else holder) if isinstance(each, (dict, list))]
         (holder, key), (other, other_key) = choose(places), choose(places)
         part = json.loads(json.dumps(other[other_key]))
-        if seed % 4 == 0:
-            return atheris.Mutate(data, most)
         if seed % 4 == 1 and isinstance(holder, dict):
             key = str(other_key)
         holder[key] = choose(ODD_VALUES) if seed % 4 == 2 else part

@@ -21,7 +21,7 @@ bool accepts(std::string_view head) try {
   write_all(file.get(), head);
   const std::size_t weights = head.size() % 16 == 15 ? 0 : kWeightBytes;  // Some files are cut short.
   require(ftruncate(file.get(), static_cast<off_t>(head.size() + weights)) == 0, "the file is made");
-  const std::string path = "/proc/self/fd/" + std::to_string(file.get());
+  const std::string path = path_of(file);
   kernels::fit(path, std::vector{kMiB, kGiB}, {.context = 64, .drafts = true});
   const kernels::Model model(path, {device.get()}, {.context = 4, .drafts = true});
   std::vector<kernels::Token> prompt = model.encode(kernels::testing::kTinyText);

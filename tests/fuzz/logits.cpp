@@ -11,8 +11,6 @@
 namespace thermite::fuzz {
 namespace {
 
-std::string path_of(const Fd& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
-
 struct Tiny {
   std::unique_ptr<kernels::Device> device = kernels::open_device("cpu", 1);
   Fd file = sealed_memory_file(kernels::testing::tiny_model("llama", {kernels::Type::q8_0}).bytes());

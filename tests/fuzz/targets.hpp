@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/files.hpp"
+
 namespace thermite::fuzz {
 
 struct Target {
@@ -21,6 +23,8 @@ extern const Target kGguf, kImporters, kLogits, kMetrics, kObjects, kPatches, kQ
     kWorker;
 inline const Target* const kTargets[] = {&kGguf,    &kImporters, &kLogits,  &kMetrics, &kObjects,
                                          &kPatches, &kQuotes,    &kReplies, &kTraces,  &kWorker};
+
+inline std::string path_of(const Fd& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(promise);

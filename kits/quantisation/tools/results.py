@@ -74,7 +74,7 @@ def confirm(space: Workspace, model: Path, text: Path, context: int, chunks: int
             raise Refusal(f"{text} is too short: llama-perplexity needs {2 * context} tokens")
         divergences = []
         for name, path in ((space.settings.start, space.start), (model.name, model)):
-            # On a busy machine, a run has been seen to give no result where the next one did.
+            # llama.cpp prints from a thread that it does not wait for at exit, so a run can lose its last lines.
             for _ in range(3):
                 printed = llama.run([*command, "-m", path, "--kl-divergence"], Path(folder))
                 kl = re.search(r"^Mean +KLD: +(\S+) ± +(\S+)", printed, re.MULTILINE)
