@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "format/noise.hpp"
 
@@ -12,13 +13,14 @@ namespace {
 constexpr float kHopeless = 32;
 
 float largest_of(std::span<const float> logits) {
-  using Four [[gnu::vector_size(16), gnu::aligned(4)]] = float;
+  using Four [[gnu::vector_size(16)]] = float;
   Four most[4];
   std::ranges::fill(most, Four{} - INFINITY);
   const std::size_t whole = logits.size() / 16 * 16;
   for (std::size_t i = 0; i < whole; i += 16) {
     for (std::size_t part = 0; part < 4; ++part) {
-      const Four some = *reinterpret_cast<const Four*>(&logits[i + 4 * part]);
+      Four some;
+      std::memcpy(&some, &logits[i + 4 * part], sizeof some);
       most[part] = some > most[part] ? some : most[part];
     }
   }

@@ -15,3 +15,8 @@ add_test(NAME Parsers/Fuzz.Python COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SO
 add_executable(fuzzer EXCLUDE_FROM_ALL fuzzer.cpp)
 target_link_libraries(fuzzer PRIVATE fuzz_targets)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+if(THERMITE_SANITIZE MATCHES fuzzer)
+  foreach(library thermite_base thermite_kit)
+    target_compile_options(${library} PRIVATE -fsanitize-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/unchecked.txt)
+  endforeach()
+endif()
