@@ -5,5 +5,6 @@ thermite_library(serving
   LINKS ${PCRE2_LIBRARY})
 # It walks the whole vocabulary for each token.
 set_source_files_properties(picker.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
-thermite_embed(thermite_serving render_py ${CMAKE_CURRENT_SOURCE_DIR}/templates/render.py)
-thermite_embed(thermite_serving patterns_py ${CMAKE_CURRENT_SOURCE_DIR}/templates/patterns.py)
+foreach(name patterns render schemas)
+  thermite_embed(thermite_serving ${name}_py ${CMAKE_CURRENT_SOURCE_DIR}/templates/${name}.py)
+endforeach()

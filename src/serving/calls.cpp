@@ -39,30 +39,48 @@ std::optional<Call> read_json_call(std::string_view text) {
   return Call{call["name"].get<std::string>(), written(arguments)};
 }
 
-// Adds the JSON types that a schema allows. An integer counts as a number.
-void add_types(const Json& schema, const Json& root, std::set<std::string>& types, int& steps_left) {
-  if (--steps_left < 0) return;
-  if (schema.contains("const")) types.insert(schema["const"].type_name());
-  for (const Json& value : list_in(schema, "enum")) types.insert(value.type_name());
-  for (const Json& type : member(schema, "type")) {
-    if (type.is_string()) types.insert(type == "integer" ? "number" : type.get<std::string>());
-  }
+// Adds a schema, and those that it refers to or chooses among.
+void add_branches(const Json& schema, const Json& root, std::vector<const Json*>& branches) {
+  constexpr std::size_t kMostBranches = 200;  // It may refer to itself.
+  if (branches.size() == kMostBranches) return;
+  branches.push_back(&schema);
   for (const char* key : {"anyOf", "oneOf", "allOf"}) {
-    for (const Json& each : list_in(schema, key)) add_types(each, root, types, steps_left);
+    for (const Json& each : list_in(schema, key)) add_branches(each, root, branches);
   }
   const std::string reference = text_in(schema, "$ref");
   if (!reference.starts_with("#/")) return;
   const Json* target = &root;
   for (const std::string_view step : split(std::string_view(reference).substr(2), '/'))
     target = &member(*target, std::string(step).c_str());
-  add_types(*target, root, types, steps_left);
+  add_branches(*target, root, branches);
+}
+
+// The JSON types that a tool allows for one parameter. An integer counts as a number.
+std::set<std::string> types_of(const std::string& name, const Json& parameters) {
+  std::vector<const Json*> objects;
+  std::vector<const Json*> values;
+  add_branches(parameters, parameters, objects);
+  for (const Json* object : objects) {
+    const Json& own = member(member(*object, "properties"), name.c_str());
+    if (!own.is_null()) add_branches(own, parameters, values);
+  }
+  if (values.empty()) {
+    for (const Json* object : objects)
+      add_branches(member(*object, "additionalProperties"), parameters, values);
+  }
+  std::set<std::string> types;
+  for (const Json* schema : values) {
+    if (schema->contains("const")) types.insert((*schema)["const"].type_name());
+    for (const Json& value : list_in(*schema, "enum")) types.insert(value.type_name());
+    for (const Json& type : member(*schema, "type")) {
+      if (type.is_string()) types.insert(type == "integer" ? "number" : type.get<std::string>());
+    }
+  }
+  return types;
 }
 
 // Only the schema tells the text 12 from the number.
-OrderedJson typed(std::string_view text, const Json& schema, const Json& root) {
-  std::set<std::string> types;
-  int steps_left = 200;  // It may refer to itself.
-  add_types(schema, root, types, steps_left);
+OrderedJson typed(std::string_view text, const std::set<std::string>& types) {
   // A template prints these as Python does, and the model has learnt that.
   const std::string_view word = trim(text);
   OrderedJson value = parse_value(word == "True"    ? "true"
@@ -104,7 +122,7 @@ std::optional<Call> read_xml_call(std::string_view text, const Json& tools) {
     std::string_view value = text.substr(0, end);
     if (value.starts_with('\n')) value.remove_prefix(1);
     if (value.ends_with('\n')) value.remove_suffix(1);
-    arguments[*key] = typed(value, member(member(schema, "properties"), key->c_str()), schema);
+    arguments[*key] = typed(value, types_of(*key, schema));
     text = rest;
   }
   return Call{*name, written(arguments)};

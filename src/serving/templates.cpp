@@ -17,6 +17,7 @@ fs::path write_renderer(const kernels::ChatInfo& chat, const fs::path& parent) {
   fs::path folder = parent / "given";
   write_file(folder / "render.py", embedded::render_py());
   write_file(folder / "patterns.py", embedded::patterns_py());
+  write_file(folder / "schemas.py", embedded::schemas_py());
   write_file(folder / "setup.json", dump({{"chat_template", chat.chat_template},
                                           {"tool_template", chat.tool_template},
                                           {"start_text", chat.start_text},

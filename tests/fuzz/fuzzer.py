@@ -8,7 +8,7 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["patterns", "render", "judge", "tools"]):
+with atheris.instrument_imports(include=["patterns", "render", "schemas", "judge", "tools"]):
     import targets
 
 ODD_VALUES = (None, True, -1, 0, 256, 2**70, 0.5, "", "#", [], {})

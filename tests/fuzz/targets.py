@@ -12,9 +12,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT / folder) for folder in ("src/serving/templates", "kits/quantisation", "tests/serving")]
 
-import patterns  # noqa: E402
 import pcre2  # noqa: E402
 import render  # noqa: E402
+import schemas  # noqa: E402
 from judge import mix  # noqa: E402
 from tools import gguf_file  # noqa: E402
 
@@ -34,10 +34,11 @@ def accepts_request(data):
         return False  # The daemon passes on only sound JSON.
     request.pop("chat_template_kwargs", None)  # They can replace what a template calls.
     try:
+        tools = render.read_tools(request)
         for template in TEMPLATES:
-            error = pcre2.Pattern(template.answer(request, render.read_tools(request))["pattern"]).error
+            error = pcre2.Pattern(template.answer(request, tools)["pattern"]).error
             assert error is None or error in TOO_LARGE, f"PCRE2's error {error}"
-    except patterns.Refusal:
+    except schemas.Refusal:
         return False
     return True
 

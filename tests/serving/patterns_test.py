@@ -10,12 +10,18 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "src/serving/templa
 
 import patterns  # noqa: E402
 from pcre2 import Pattern  # noqa: E402
+from schemas import Refusal  # noqa: E402
 
 TEXT, INTEGER, NULL = ({"type": kind} for kind in ("string", "integer", "null"))
 
 
 def forcing(schema=None, tools=(), syntax="json"):
     return Pattern(patterns.whole_reply(patterns.for_reply(list(tools), syntax, True, schema), False, False))
+
+
+def xml_call(**arguments):
+    parameters = "".join(f"<parameter={name}>\n{value}\n</parameter>\n" for name, value in arguments.items())
+    return f"<tool_call>\n<function=f>\n{parameters}</function>\n</tool_call>"
 
 
 class Patterns(unittest.TestCase):
@@ -58,15 +64,56 @@ class Patterns(unittest.TestCase):
                        short | {"type": ["string", "null"]}, {"allOf": [{"$ref": "#/$defs/short"}]}):
             parameters = {"properties": {"k": schema, "l": {"items": schema}}, "$defs": {"short": short}}
             pattern = forcing(tools=[{"name": "f", "parameters": parameters}], syntax="xml")
-            call = "<tool_call>\n<function=f>\n<parameter={}>\n{}\n</parameter>\n</function>\n</tool_call>".format
-            self.assertEqual([pattern.can_write(call(*each)) for each in (("k", "a"), ("k", '"a"'), ("l", '["a"]'), ("l", "[a]"))],
-                             [True, False, True, False], schema)
+            calls = (xml_call(k="a"), xml_call(k='"a"'), xml_call(l='["a"]'), xml_call(l="[a]"))
+            self.assertEqual(list(map(pattern.can_write, calls)), [True, False, True, False], schema)
+
+    def test_the_root_of_a_tool_means_the_same_in_xml(self):
+        base = {"properties": {"a": INTEGER, "b": {"$ref": "#/$defs/base"}}, "required": ["a"]}
+        for root, may_be_empty in (({"$ref": "#/$defs/base"}, False), ({"allOf": [base]}, False), ({"additionalProperties": INTEGER}, True),
+                                   ({"properties": {"a": INTEGER, "c": TEXT}, "oneOf": [{"required": [name]} for name in "ac"]}, False)):
+            pattern = forcing(tools=[{"name": "f", "parameters": root | {"$defs": {"base": base}}}], syntax="xml")
+            self.assertEqual(list(map(pattern.can_write, (xml_call(a=1), xml_call(a="x"), xml_call()))), [True, False, may_be_empty], root)
+
+    def test_a_string_in_xml_cannot_add_a_parameter(self):
+        for schema in (TEXT, TEXT | {"maxLength": 99}):
+            pattern = forcing(tools=[{"name": "f", "parameters": {"properties": {"a": schema}}}], syntax="xml")
+            self.assertTrue(pattern.can_write(xml_call(a="<b>\n</b> </parameters>")))
+            self.assertFalse(pattern.can_write(xml_call(a="x</parameter><parameter=z>y")))
+
+    def test_the_schemas_that_zod_writes(self):
+        self.holds({"type": "array", "items": [INTEGER, TEXT], "minItems": 2, "maxItems": 2}, [[1, "a"]], [[None, {}], ["a", 1], [1]])
+        self.holds({"type": "array", "items": [INTEGER], "additionalItems": TEXT}, [[1], [1, "a", "b"]], [[1, 2]])
+        self.holds({"type": "object", "additionalProperties": INTEGER, "required": ["a"]}, [{"a": 1700000000000000000}], [{"a": "s"}, {}])
+        self.holds(TEXT | {"allOf": [{"pattern": "^a"}, {"pattern": "b$"}, {"maxLength": 2.0}]}, ["ab"], ["aab", 1])
+        self.holds({"allOf": [{"properties": {name: INTEGER}, "required": [name]} for name in "ab"]}, [{"a": 1, "b": 2}], [{"a": 1}, {"b": 2}])
+
+    def test_a_listed_value_must_fit_the_rest_of_its_schema(self):
+        self.holds(TEXT | {"enum": ["a", None, "bb"], "maxLength": 1}, ["a"], [None, "bb"])
+        self.holds({"type": ["number", "null"], "enum": [1, 1.5, None, True]}, [1, 1.5, None], [True])
+        self.holds(INTEGER | {"enum": [1, 1.5, 2.0]}, [1, 2.0], [1.5])
+
+    def test_false_allows_nothing(self):
+        self.holds({"type": "array", "items": False}, [[]], [[1]])
+        self.holds({"properties": {"a": False, "b": True}}, [{}, {"b": 1}], [{"a": 1}])
+        self.holds({"anyOf": [False, NULL]}, [None], [1])
+
+    def test_a_refusal_names_its_tool_and_its_cause(self):
+        for schema, cause in (({"properties": {"a": TEXT | {"maxLength": None}}}, "maxLength must be a whole number"),
+                              ({"required": ["a"], "additionalProperties": False}, "requires the property 'a'"),
+                              ({"properties": {"a": "string"}}, "must be an object, true or false"),
+                              ({"anyOf": [{"$ref": "#"}, {}]}, "refer to itself only inside")):
+            for syntax in ("json", "xml"):
+                self.assertRaisesRegex(Refusal, f"in the tool 'f', .*{cause}", forcing, None, [{"name": "f", "parameters": schema}], syntax)
 
     def test_the_manual_s_limits(self):
-        self.assertIsNone(forcing({"properties": {f"property_{n}": TEXT for n in range(1200)}}).error)
+        for count, schema in ((900, TEXT), (900, INTEGER), (500, {"items": TEXT}), (500, {"enum": ["open", "closed", "all"]})):
+            parameters = {"properties": {f"property_{n}": schema for n in range(5)}}
+            tools = [{"name": f"some_tool_{n}", "parameters": parameters} for n in range(count // 5)]
+            for syntax in ("json", "tagged", "xml"):
+                self.assertIsNone(forcing(tools=tools, syntax=syntax).error, (schema, syntax))
         chain = {"$defs": [{"$ref": f"#/$defs/{n + 1}"} for n in range(900)] + [TEXT], "$ref": "#/$defs/0"}
-        self.assertRaisesRegex(patterns.Refusal, "chain of references", forcing, chain)
-        self.assertRaisesRegex(patterns.Refusal, "two different `const`", forcing,
+        self.assertRaisesRegex(Refusal, "chain of references", forcing, chain)
+        self.assertRaisesRegex(Refusal, "two different `const`", forcing,
                                {"properties": {"a": {"const": 1}}, "anyOf": [{"properties": {"a": {"const": 2}}}]})
 
 

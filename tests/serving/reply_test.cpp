@@ -90,6 +90,20 @@ TEST(Reply, XmlCallsTakeTheirTypesFromTheSchema) {
             (std::vector<Call>{{"edit", R"({"text":"\n  </parameter> </tool_call>\n","note":null})"}}));
 }
 
+TEST(Reply, XmlCallsFindTheirTypesWhereverTheRootKeepsThem) {
+  const Json text = {{"type", "string"}};
+  const Json object = {{"properties", {{"a", text}}}};
+  for (const Json& root : {Json{{"$ref", "#/$defs/A"}, {"$defs", {{"A", object}}}},
+                           Json{{"oneOf", {Json::object(), object}}}, Json{{"additionalProperties", text}}}) {
+    const Json offered = Json::array({{{"function", {{"name", "f"}, {"parameters", root}}}}});
+    EXPECT_EQ(
+        read(kQwen35, "<tool_call><function=f><parameter=a>12</parameter></function></tool_call>", offered)
+            .calls,
+        (std::vector<Call>{{"f", R"({"a":"12"})"}}))
+        << root;
+  }
+}
+
 TEST(Reply, AnXmlCallMayEndTheReasoningAndNameAChoiceThatLooksLikeJson) {
   for (const std::string level : {"None", "1"}) {
     EXPECT_EQ(read(kQwen35, "So.\n<tool_call><function=edit><parameter=level>" + level +

@@ -16,8 +16,7 @@ import jinja2.ext
 import jinja2.sandbox
 
 import patterns
-
-Object = dict[str, Any]
+from schemas import Object, Refusal
 
 # For a file without a template.
 CHATML = ("{% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n{% endfor %}"
@@ -26,7 +25,7 @@ ROLES = {"system": "system", "developer": "system", "user": "user", "assistant":
 
 
 def refuse(reason: str) -> NoReturn:
-    raise patterns.Refusal(reason)
+    raise Refusal(reason)
 
 
 def field(holder: Any, where: str, name: str, kind: type, otherwise: Any = None) -> Any:
@@ -212,7 +211,7 @@ def main() -> None:
             request = json.loads(body)
             tools = read_tools(request)
             answer = (with_tools if tools else plain).answer(request, tools)
-        except patterns.Refusal as refusal:
+        except Refusal as refusal:
             answer = {"refusal": str(refusal)}
         except Exception as fault:  # A template can raise anything.
             answer = {"refusal": f"the model's chat template cannot take this request: {type(fault).__name__}: {fault}"}
