@@ -76,11 +76,15 @@ std::string percent_encode(std::string_view text) {
 }
 
 std::string percent_decode(std::string_view text) {
-  int size = 0;
-  const CurlText plain(curl_easy_unescape(nullptr, replace_all(text, "+", " ").c_str(), 0, &size), curl_free);
-  // libcurl keeps a broken escape as it is.
-  if (size != std::ssize(text) - 2 * std::ranges::count(text, '%'))
+  std::string plain = decode_escapes(replace_all(text, "+", " "));
+  if (std::ssize(plain) != std::ssize(text) - 2 * std::ranges::count(text, '%'))
     throw BadInput("the query has a % without two hexadecimal digits after it");
+  return plain;
+}
+
+std::string decode_escapes(std::string_view text) {
+  int size = 0;
+  const CurlText plain(curl_easy_unescape(nullptr, std::string(text).c_str(), 0, &size), curl_free);
   return {plain.get(), static_cast<std::size_t>(size)};
 }
 

@@ -38,5 +38,7 @@ bool is_loopback(const std::string& host);
 std::string percent_encode(std::string_view text);
 // Throws BadInput.
 std::string percent_decode(std::string_view text);
+// For the other parts of a URL, where + is itself. A % that starts no escape stays too.
+std::string decode_escapes(std::string_view text);
 
 }  // namespace thermite::http

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "base/text.hpp"
+#include "http/url.hpp"
 
 namespace thermite::serving {
 namespace {
@@ -39,37 +41,50 @@ std::optional<Call> read_json_call(std::string_view text) {
   return Call{call["name"].get<std::string>(), written(arguments)};
 }
 
-// Adds a schema, and those that it refers to or chooses among.
-void add_branches(const Json& schema, const Json& root, std::vector<const Json*>& branches) {
-  constexpr std::size_t kMostBranches = 200;  // It may refer to itself.
-  if (branches.size() == kMostBranches) return;
-  branches.push_back(&schema);
-  for (const char* key : {"anyOf", "oneOf", "allOf"}) {
-    for (const Json& each : list_in(schema, key)) add_branches(each, root, branches);
-  }
-  const std::string reference = text_in(schema, "$ref");
-  if (!reference.starts_with("#/")) return;
+// A `$ref` is a JSON Pointer in the fragment of a URL. It is read as `resolve` in templates/schemas.py reads
+// it to force a reply: clients leave % and ~ unescaped, so what is no escape stands for itself.
+const Json& referred(const Json& schema, const Json& root) {
+  static const Json missing;
+  const std::string reference = http::decode_escapes(text_in(schema, "$ref"));
+  const std::vector<std::string_view> steps = split(reference, '/');
+  if (steps.empty() || steps.front() != "#") return missing;
   const Json* target = &root;
-  for (const std::string_view step : split(std::string_view(reference).substr(2), '/'))
-    target = &member(*target, std::string(step).c_str());
-  add_branches(*target, root, branches);
+  for (const std::string_view step : std::span(steps).subspan(1)) {
+    const std::int64_t index = parse_integer(step).value_or(-1);
+    target = target->is_array() && index >= 0 && index < std::ssize(*target)
+                 ? &(*target)[static_cast<std::size_t>(index)]
+                 : &member(*target, replace_all(replace_all(step, "~1", "/"), "~0", "~").c_str());
+  }
+  return *target;
+}
+
+// The schemas, and those that they refer to or choose among. Each comes once, since it may refer to itself.
+std::vector<const Json*> with_branches(const std::vector<const Json*>& schemas, const Json& root) {
+  std::vector<const Json*> branches;
+  std::set<const Json*> seen;
+  const auto add = [&](const Json& schema) {
+    if (schema.is_object() && seen.insert(&schema).second) branches.push_back(&schema);
+  };
+  for (const Json* schema : schemas) add(*schema);
+  for (std::size_t next = 0; next < branches.size();) {
+    const Json& schema = *branches[next++];
+    for (const char* key : {"anyOf", "oneOf", "allOf"}) std::ranges::for_each(list_in(schema, key), add);
+    add(referred(schema, root));
+  }
+  return branches;
 }
 
 // The JSON types that a tool allows for one parameter. An integer counts as a number.
 std::set<std::string> types_of(const std::string& name, const Json& parameters) {
-  std::vector<const Json*> objects;
-  std::vector<const Json*> values;
-  add_branches(parameters, parameters, objects);
-  for (const Json* object : objects) {
+  std::vector<const Json*> named;
+  std::vector<const Json*> others;
+  for (const Json* object : with_branches({&parameters}, parameters)) {
     const Json& own = member(member(*object, "properties"), name.c_str());
-    if (!own.is_null()) add_branches(own, parameters, values);
-  }
-  if (values.empty()) {
-    for (const Json* object : objects)
-      add_branches(member(*object, "additionalProperties"), parameters, values);
+    if (!own.is_null()) named.push_back(&own);
+    others.push_back(&member(*object, "additionalProperties"));
   }
   std::set<std::string> types;
-  for (const Json* schema : values) {
+  for (const Json* schema : with_branches(named.empty() ? others : named, parameters)) {
     if (schema->contains("const")) types.insert((*schema)["const"].type_name());
     for (const Json& value : list_in(*schema, "enum")) types.insert(value.type_name());
     for (const Json& type : member(*schema, "type")) {

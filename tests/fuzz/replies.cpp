@@ -44,7 +44,7 @@ std::vector<std::string> seeds() {
   const std::string request =
       R"({"temperature": 0.7, "top_k": 5, "top_p": 0.9, "min_p": 0, "seed": 3, "max_tokens": 9, "logit_bias": {"7": -100}, )"
       R"("stream": true, "stream_options": {"include_usage": true}, "tools": [{"function": {"name": "f", "parameters": )"
-      R"({"properties": {"a": {"type": "string"}, "b": {"anyOf": [{"type": "number"}, {"type": "string"}]}}}}}])";
+      R"({"properties": {"a": {"$ref": "#/propertie%73/b/anyOf/1"}, "b": {"anyOf": [{"type": "number"}, {"type": "string"}]}}}}}])";
   return {request +
               "}\nHm "
               "é</think>\n\nSo\n<tool_call>\n<function=f>\n<parameter=a>\n1\n</parameter>\n<parameter=b>\n2\n"
