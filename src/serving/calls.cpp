@@ -42,7 +42,7 @@ std::optional<Call> read_json_call(std::string_view text) {
 }
 
 // A `$ref` is a JSON Pointer in the fragment of a URL. It is read as `resolve` in templates/schemas.py reads
-// it to force a reply: clients leave % and ~ unescaped, so what is no escape stands for itself.
+// it to force a reply, so a % or ~ that starts no escape stands for itself.
 const Json& referred(const Json& schema, const Json& root) {
   static const Json missing;
   const std::string reference = http::decode_escapes(text_in(schema, "$ref"));

@@ -90,12 +90,11 @@ TEST(Reply, XmlCallsTakeTheirTypesFromTheSchema) {
             (std::vector<Call>{{"edit", R"({"text":"\n  </parameter> </tool_call>\n","note":null})"}}));
 }
 
-// The value of a parameter that the model writes as 12.
-Json twelve_under(const Json& root) {
+// The calls that are read when the model writes a parameter as 12.
+std::vector<Call> twelve_under(const Json& root) {
   const Json offered = Json::array({{{"function", {{"name", "f"}, {"parameters", root}}}}});
-  const Said said =
-      read(kQwen35, "<tool_call><function=f><parameter=a>12</parameter></function></tool_call>", offered);
-  return Json::parse(said.calls.at(0).arguments).at("a");
+  return read(kQwen35, "<tool_call><function=f><parameter=a>12</parameter></function></tool_call>", offered)
+      .calls;
 }
 
 TEST(Reply, XmlCallsFindTheirTypesWhereverTheRootKeepsThem) {
@@ -106,7 +105,7 @@ TEST(Reply, XmlCallsFindTheirTypesWhereverTheRootKeepsThem) {
   for (const Json& root : {Json{{"$ref", "#/$defs/A"}, {"$defs", {{"A", object}}}},
                            Json{{"oneOf", {Json::object(), object}}}, Json{{"additionalProperties", text}},
                            Json{{"oneOf", many}}, Json{{"anyOf", {{{"$ref", "#/anyOf/0"}}, object}}}})
-    EXPECT_EQ(twelve_under(root), "12") << root;
+    EXPECT_EQ(twelve_under(root), (std::vector<Call>{{"f", R"({"a":"12"})"}})) << root;
 }
 
 TEST(Reply, XmlCallsFindTheirTypesHoweverAReferenceIsWritten) {
@@ -120,9 +119,9 @@ TEST(Reply, XmlCallsFindTheirTypesHoweverAReferenceIsWritten) {
   for (const char* sound :
        {"#", "#/anyOf/1", "#/$defs/Id<T> é", "#/%24defs/Id%3CT%3E%20%C3%A9", "#/$defs/a~1b", "#/$defs/a~0b",
         "#/$defs/a~b", "#/$defs/~01", "#/$defs/a+b", "#/$defs/100%25", "#/$defs/100%", "#/$defs/7"})
-    EXPECT_EQ(through(sound), "12") << sound;
+    EXPECT_EQ(through(sound), (std::vector<Call>{{"f", R"({"a":"12"})"}})) << sound;
   for (const char* broken : {"", "#/anyOf/2", "#/$defs/a/b", "other.json#/$defs/7", "#/properties/a"})
-    EXPECT_EQ(through(broken), 12) << broken;
+    EXPECT_EQ(through(broken), (std::vector<Call>{{"f", R"({"a":12})"}})) << broken;
 }
 
 TEST(Reply, AnXmlCallMayEndTheReasoningAndNameAChoiceThatLooksLikeJson) {
