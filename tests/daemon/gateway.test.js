@@ -128,6 +128,33 @@ test("a reply that breaks off is asked for again, and what it cost is estimated"
   assert.ok(used.input_tokens > 2 * usage.input + 500);
 });
 
+for (const [api, route] of [["chat", "chat/completions"], ["responses", "responses"], ["messages", "messages"]]) {
+  test(`the transcript has what an agent was given in ${api}, though it hangs up before the provider ends`, async (t) => {
+    const throughText = (events) => events.slice(0, events.findIndex((event) => event.includes("Half")) + 1);
+    const replies = [
+      (response, eventsOf) => response.write(eventsOf({ text: "Whole" }).join("") + `data: {"last": 1}\n\n`),
+      (response, eventsOf) => response.write(throughText(eventsOf({ text: "HalfRest" })).join("")),
+      (response, eventsOf) => response.end(throughText(eventsOf({ text: "HalfRest" })).join("")),
+    ];
+    const { daemon } = await withModel(t, first(replies, never), { model: { api } });
+    const body = JSON.stringify({ stream: true, max_tokens: 99, [api === "responses" ? "input" : "messages"]: [{ role: "user", content: "Go" }] });
+    const asking = `curl -sN $OPENAI_BASE_URL/${route} -d '${body}'`;
+    const leavingAt = (word) => `${asking} >/tmp/${word} & until grep -qs ${word} /tmp/${word}; do sleep 0.05; done; kill $!`;
+    await sessionOf(daemon, { command: `${leavingAt("last")}; ${leavingAt("Half")}; ${asking} >/dev/null` });
+    assert.deepEqual((await transcriptOf(daemon, 1)).match(/^said: .*/gm)?.sort(), ["said: Half", "said: Half", "said: Whole"]);
+  });
+}
+
+test("an agent that hangs up after each whole reply still has its calls recorded, and is stopped when it loops", async (t) => {
+  const lingering = (response, eventsOf) => response.write(eventsOf(call("again")).join(""));
+  const { daemon } = await withModel(t, () => lingering);
+  const body = JSON.stringify({ stream: true, messages: [{ role: "user", content: "Go" }] });
+  const command = `for i in $(seq 12); do curl -sN $OPENAI_BASE_URL/chat/completions -d '${body}' >/tmp/$i &
+    until grep -qs DONE /tmp/$i; do sleep 0.05; done; kill $!; done; sleep 2`;
+  assert.equal((await sessionOf(daemon, { command })).outcome, "looping");
+  assert.match(await transcriptOf(daemon, 1), /^call: again/m);
+});
+
 test("a local error that sounds like a provider's is not taken for one", async (t) => {
   const { daemon } = await withModel(t, never);
   const { outcome, detail } = await sessionOf(daemon, { command: "echo '401 permission denied: rate limit, timed out' >&2; exit 1" });

@@ -189,7 +189,10 @@ class Gateway::Relay {
     const Model& model = route.model;
     // Providers quote the key that they refuse.
     if (answer.fault) answer.fault->words = one_line(context_.secrets.removed_from(answer.fault->words), 400);
-    const bool went_well = !answer.fault && !answer.was_cancelled && answer.rejection == 0;
+    const bool had_it_all = answer.reply.is_whole && has_passed_on_ && !is_translated_;
+    const bool went_well = !answer.fault && answer.rejection == 0 && (!answer.was_cancelled || had_it_all);
+    // The agent may act on a part of a reply, too.
+    if (!went_well && has_passed_on_) context_.transcript.add(EntryKind::said, answer.reply.text);
     {
       const std::scoped_lock lock(gateway_.mutex_);
       context_.daemon.with_data([&](DataFolder& data) {

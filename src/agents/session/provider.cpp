@@ -183,6 +183,20 @@ void estimate_usage(Reply& reply, std::size_t request_bytes) {
   usage.calls = 1;
 }
 
+void classify_reply(Answer& answer, const ModelCall& call) {
+  if (const Json& error = answer.reply.error; !error.is_null()) {
+    classify(answer, status_of(error), error, dump(error), {});
+  } else if (!answer.reply.is_whole) {
+    answer.fault = {FaultKind::outage, fmt::format("sent no whole reply in the API `{}`", call.model.api)};
+  } else if (answer.reply.broken_by != Break::none) {
+    const bool is_full = answer.reply.broken_by == Break::full_context;
+    answer.rejection = 400;
+    answer.cause = is_full ? ErrorCause::too_long : ErrorCause::other;
+    answer.complaint = is_full ? "the reply reached the end of the model's context window"
+                               : "the model stopped with a refusal to answer";
+  }
+}
+
 }  // namespace
 
 Answer ask(const ModelCall& call) {
@@ -214,17 +228,6 @@ Answer ask(const ModelCall& call) {
       return answer;
     }
     reader.end();
-    if (const Json& error = answer.reply.error; !error.is_null()) {
-      classify(answer, status_of(error), error, dump(error), {});
-    } else if (!answer.reply.is_whole) {
-      answer.fault = {FaultKind::outage, fmt::format("sent no whole reply in the API `{}`", call.model.api)};
-    } else if (answer.reply.broken_by != Break::none) {
-      const bool is_full = answer.reply.broken_by == Break::full_context;
-      answer.rejection = 400;
-      answer.cause = is_full ? ErrorCause::too_long : ErrorCause::other;
-      answer.complaint = is_full ? "the reply reached the end of the model's context window"
-                                 : "the model stopped with a refusal to answer";
-    }
   } catch (const Cancelled&) {
     answer.was_cancelled = true;
   } catch (const Error& failure) {
@@ -232,6 +235,8 @@ Answer ask(const ModelCall& call) {
     if (!answer.reply.is_whole)
       answer.fault = {FaultKind::outage, fmt::format("did not answer ({})", failure.what())};
   }
+  // An agent may hang up at a reply's last word, before the provider has.
+  if (!answer.fault && (!answer.was_cancelled || answer.reply.is_whole)) classify_reply(answer, call);
   // A provider that was at work charges for it, whoever hung up.
   const bool has_worked = answer.reply.error.is_null()
                               ? reader.has_begun() || was_silent || answer.was_cancelled
