@@ -30,6 +30,8 @@ test("the built-in agent and Pi run sessions, no-ops stay refused, and the model
   const ticks = () => fs.readFileSync(`/proc/${server}/stat`, "utf8").split(" ").slice(13, 15).reduce((sum, part) => sum + Number(part), 0);
   let waited = 0;
   for (let index = 0; index < noOps; index++) {
+    // After each fruitless session a lane waits twice as long, unless it is resumed.
+    for (const { id } of lanes) await daemon.ok("resume_lane", { lane: id });
     await until("a request", async () => (await daemon.ok("list_models")).items[0].serving.running, 400);
     const dead = `int unused_${index}(int x) { return x * ${index + 3}; }`;
     const patch = `--- a/src/tuning.h\n+++ b/src/tuning.h\n@@ -1,0 +2 @@\n+${dead}\n`;
@@ -46,7 +48,8 @@ test("the built-in agent and Pi run sessions, no-ops stay refused, and the model
     });
     const { verdict, reason } = await daemon.wait(id);
     t.diagnostic(`no-op ${index}: ${verdict}; the model's process took ${10 * (last - before)} ms meanwhile`);
-    assert.match(verdict, /^(no_gain|inconclusive)$/, reason);
+    // The judge may call 1 no-op in 200 slower (kLossAlpha), which refuses it too.
+    assert.match(verdict, /^(no_gain|inconclusive|slower)$/, reason);
     assert.ok(last - before <= 2, "the model worked while the judge did");
   }
   assert.ok(waited > 0, "no request ever waited for the judge");
