@@ -306,7 +306,7 @@ test("an owner's forms change the daemon, and a viewer gets none", async (t) => 
     ["/settings", "guest (viewer)"],
   ]) {
     await guest.goto(address);
-    await guest.getByText(text).waitFor();
+    await guest.getByText(text).first().waitFor();
     await settled(guest);
     assert.equal(
       await guest.getByRole("button", { name: /Approve|Reject|Add|Pause|Create|Change/ }).count(),
